@@ -1,0 +1,78 @@
+cmake_minimum_required(VERSION 3.22)
+project(headrace VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Data loading and preprocessing for machine learning")
+
+option(HEADRACE_CUDA "Build the GPU kernels, if nvcc is found" ON)
+option(HEADRACE_TESTS "Build the C tests" OFF)
+set(HEADRACE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(GNUInstallDirs)
+
+# Without contraction, float arithmetic rounds alike on every device.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
+                    -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+if(HEADRACE_SANITIZE)
+  add_compile_options(-g -fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${HEADRACE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(JPEG)
+find_package(PNG)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
+if(NOT JPEG_FOUND OR NOT PNG_FOUND OR NOT RANDOM123_INCLUDE_DIR)
+  message(FATAL_ERROR "Headrace needs libjpeg-turbo, libpng and Random123. On Debian or Ubuntu: "
+                      "apt-get install libjpeg-dev libpng-dev librandom123-dev")
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/(kernels/x86/.*|device/(no_)?cuda)\\.c$")
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.cu)
+set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE C)
+
+add_library(headrace_core OBJECT ${sources} ${kernel_sources})
+target_include_directories(headrace_core PUBLIC include src)
+target_include_directories(headrace_core SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
+target_compile_definitions(headrace_core PUBLIC _GNU_SOURCE PRIVATE HR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(headrace_core PUBLIC JPEG::JPEG PNG::PNG Threads::Threads m ${CMAKE_DL_LIBS})
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  file(GLOB avx2_sources CONFIGURE_DEPENDS src/kernels/x86/*_avx2.c)
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS -mavx2)
+  target_sources(headrace_core PRIVATE ${avx2_sources})
+endif()
+
+include(cmake/registry.cmake)
+include(cmake/cuda.cmake)
+
+if(SKBUILD)
+  add_subdirectory(python)
+  return()
+endif()
+
+add_library(headrace SHARED)
+target_link_libraries(headrace PRIVATE headrace_core)
+target_include_directories(headrace INTERFACE include)
+set_target_properties(headrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+add_executable(train examples/train.c)
+target_link_libraries(train PRIVATE headrace)
+
+file(RELATIVE_PATH prefix_from_pkgconfig "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
+     "${CMAKE_INSTALL_PREFIX}")
+configure_file(cmake/headrace.pc.in headrace.pc @ONLY)
+install(TARGETS headrace)
+install(DIRECTORY include/headrace TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/headrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(HEADRACE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

@@ -1,0 +1,111 @@
+"""The benchmark's graphs. `library` is `headrace` or `nvidia.dali`; nothing else differs."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+MEAN = [0.485 * 255, 0.456 * 255, 0.406 * 255]
+STD = [0.229 * 255, 0.224 * 255, 0.225 * 255]
+
+Step = Callable[[], Any]
+
+
+@dataclasses.dataclass
+class Setup:
+    library: Any
+    photos: Path
+    gpu: bool
+    batch_size: int
+    pipeline_settings: dict[str, Any]
+    decoder_settings: dict[str, Any]
+
+    @property
+    def device(self) -> str:
+        return "gpu" if self.gpu else "cpu"
+
+    @property
+    def decoding(self) -> dict[str, Any]:
+        return {"device": "mixed" if self.gpu else "cpu", **self.decoder_settings}
+
+    def build(self, graph: Callable[[Any], Any], **overrides: Any) -> Any:
+        settings = {"device_id": 0 if self.gpu else None, **self.pipeline_settings, **overrides}
+        pipeline = self.library.Pipeline(batch_size=self.batch_size, seed=1, **settings)
+        with pipeline:
+            pipeline.set_outputs(*graph(self.library.fn))
+        pipeline.build()
+        return pipeline
+
+
+def train(setup: Setup) -> Step:
+    def graph(fn: Any) -> Any:
+        files, labels = fn.readers.file(file_root=str(setup.photos), random_shuffle=True)
+        images = fn.decoders.image_random_crop(files, random_area=[0.08, 1.0], **setup.decoding)
+        images = fn.resize(images, size=[224, 224], antialias=True)
+        mirror = fn.random.coin_flip()
+        return fn.crop_mirror_normalize(images, mean=MEAN, std=STD, mirror=mirror), labels
+
+    return setup.build(graph).run
+
+
+def val(setup: Setup) -> Step:
+    def graph(fn: Any) -> Any:
+        files, labels = fn.readers.file(file_root=str(setup.photos))
+        images = fn.resize(fn.decoders.image(files, **setup.decoding), resize_shorter=256)
+        return fn.crop_mirror_normalize(images, crop=[224, 224], mean=MEAN, std=STD), labels
+
+    return setup.build(graph).run
+
+
+def resize(setup: Setup) -> Step:
+    def decode(fn: Any) -> Any:
+        files, _ = fn.readers.file(file_root=str(setup.photos))
+        return [fn.decoders.image(files, **setup.decoding)]
+
+    (decoded,) = setup.build(decode).run()
+
+    def graph(fn: Any) -> Any:
+        images = fn.external_source(lambda: decoded, device=setup.device, no_copy=True)
+        return [fn.resize(images, size=[224, 224])]
+
+    return setup.build(graph).run
+
+
+def serve(setup: Setup) -> Step:
+    def graph(fn: Any) -> Any:
+        files = fn.external_source(name="file")
+        images = fn.decoders.image(files, output_type=setup.library.types.BGR, **setup.decoding)
+        return [fn.crop_mirror_normalize(fn.resize(images, size=[224, 224]), mean=MEAN, std=STD)]
+
+    pipeline = setup.build(graph, prefetch_queue_depth=1)
+    files = itertools.cycle(np.fromfile(path, np.uint8) for path in list_photos(setup.photos))
+
+    def step() -> Any:
+        pipeline.feed_input("file", [next(files)])
+        return pipeline.run()[0].as_cpu().as_array()
+
+    return step
+
+
+def list_photos(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*/*"))
+
+
+@dataclasses.dataclass(frozen=True)
+class Workload:
+    make: Callable[[Setup], Step]
+    gpu_batch: int
+    cpu_batch: int
+    decodes: bool = True
+
+
+WORKLOADS = {
+    "train": Workload(train, 256, 64),
+    "val": Workload(val, 256, 64),
+    "resize": Workload(resize, 256, 64, decodes=False),
+    "resize-16": Workload(resize, 16, 16, decodes=False),
+    "serve": Workload(serve, 1, 1),
+}

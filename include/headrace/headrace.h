@@ -1,0 +1,274 @@
+/* Headrace: files in, augmented batches of tensors out.
+ *
+ * Describe a graph of operators, create a pipeline from it, and call hr_pipeline_run for each
+ * batch. examples/train.c is a whole program.
+ *
+ * Errors.    A function that can fail returns an hr_error, or NULL on success. The caller frees it.
+ * Ownership. Whatever a function is given is copied, unless its comment says otherwise. A string
+ *            that it returns lives as long as the object that it came from.
+ * Threads.   A graph belongs to one thread at a time. Pipelines and batches may be used from any
+ *            thread, but not while they are being destroyed.
+ * Versions.  A struct that starts with `size` may grow. Set `size` to its sizeof and leave unused
+ *            fields zero.
+ */
+#ifndef HEADRACE_H
+#define HEADRACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HR_API __attribute__((visibility("default")))
+
+/* Errors */
+
+typedef struct hr_error hr_error;
+
+typedef enum hr_error_kind {
+    HR_ERROR_ARGUMENT = 1, /* the graph or a call is wrong */
+    HR_ERROR_DATA,         /* a sample cannot be processed */
+    HR_ERROR_IO,
+    HR_ERROR_MEMORY,
+    HR_ERROR_DEVICE,
+    HR_ERROR_NO_INPUT, /* an external source has not been fed */
+} hr_error_kind;
+
+HR_API hr_error_kind hr_error_kind_of(const hr_error *error);
+HR_API const char *hr_error_message(const hr_error *error);
+HR_API void hr_error_free(hr_error *error);
+
+/* Tensors and batches */
+
+typedef enum hr_dtype {
+    HR_UINT8,
+    HR_UINT16,
+    HR_UINT32,
+    HR_UINT64,
+    HR_INT8,
+    HR_INT16,
+    HR_INT32,
+    HR_INT64,
+    HR_FLOAT16,
+    HR_FLOAT32,
+    HR_FLOAT64,
+    HR_BOOL,
+    HR_BFLOAT16 = 32,
+} hr_dtype;
+
+typedef enum hr_placement {
+    HR_FOLLOW_INPUTS, /* for a node: on the GPU if an input is there */
+    HR_CPU,
+    HR_GPU,
+    HR_MIXED, /* for a decoder: host input, GPU output */
+} hr_placement;
+
+enum { HR_MAX_DIMENSIONS = 8 };
+
+/* One sample: a dense, row-major array. */
+typedef struct hr_tensor {
+    void *data;
+    const char *source; /* the file that it came from, or NULL */
+    hr_dtype dtype;
+    int32_t ndim;
+    int64_t shape[HR_MAX_DIMENSIONS];
+    char layout[HR_MAX_DIMENSIONS + 1]; /* a letter a dimension, such as "HWC", or empty */
+} hr_tensor;
+
+/* Samples of one type and rank, packed back to back. A batch is reference-counted and may outlive
+ * its pipeline. */
+typedef struct hr_batch hr_batch;
+
+/* A CUstream or cudaStream_t. NULL is the legacy default stream. */
+typedef void *hr_stream;
+
+HR_API hr_batch *hr_batch_retain(hr_batch *batch);
+HR_API void hr_batch_release(hr_batch *batch);
+HR_API int hr_batch_size(const hr_batch *batch);
+HR_API const hr_tensor *hr_batch_samples(const hr_batch *batch);
+/* Whether all samples have one shape, so that the first one's data is the whole batch's. */
+HR_API bool hr_batch_is_uniform(const hr_batch *batch);
+/* The GPU that holds the data, or -1 for host memory. */
+HR_API int hr_batch_gpu(const hr_batch *batch);
+/* Call this before `stream` touches the batch. The stream waits until the data is ready, and the
+ * memory is reused only after the work that it and the default stream hold when the batch is
+ * released. The stream must exist until then. */
+HR_API hr_error *hr_batch_use_on_stream(hr_batch *batch, hr_stream stream);
+/* Blocks until the data is ready. Host batches always are. */
+HR_API hr_error *hr_batch_wait(hr_batch *batch);
+/* Gives a new reference to the same samples in host memory. */
+HR_API hr_error *hr_batch_to_host(hr_batch *batch, hr_batch **host);
+
+/* Operators */
+
+typedef enum hr_parameter_type {
+    HR_PARAMETER_BOOL,
+    HR_PARAMETER_INT,
+    HR_PARAMETER_FLOAT,
+    HR_PARAMETER_DTYPE,
+    HR_PARAMETER_STRING,
+} hr_parameter_type;
+
+typedef struct hr_operator_info {
+    size_t size;
+    const char *name;
+    const char *help;
+    int min_inputs, max_inputs;
+    int outputs;
+    const char *extra_output; /* the flag that adds one more output, or NULL */
+    int parameter_count;
+    bool runs_on_gpu, runs_mixed;
+} hr_operator_info;
+
+typedef struct hr_parameter_info {
+    size_t size;
+    const char *name;
+    const char *help;
+    hr_parameter_type type;
+    bool is_list, is_per_sample, is_required;
+    bool is_ignored; /* a tuning hint that has no effect here */
+    const double *default_numbers;
+    int default_count;
+    const char *default_string;
+} hr_parameter_info;
+
+/* Each returns false once an index is past the end. */
+HR_API bool hr_describe_operator(int index, hr_operator_info *info);
+HR_API bool hr_describe_parameter(int operator_index, int index, hr_parameter_info *info);
+
+/* Graphs */
+
+typedef struct hr_graph hr_graph;
+
+/* An output of a node. Nodes are numbered from 1, so a zeroed edge means none. */
+typedef struct hr_edge {
+    int node;
+    int output;
+} hr_edge;
+
+/* A named argument: `count` numbers, `count` strings, or a CPU edge with a value a sample. */
+typedef struct hr_argument {
+    const char *name;
+    const double *numbers;
+    const char *const *strings;
+    size_t count;
+    hr_edge per_sample;
+} hr_argument;
+
+typedef struct hr_node_spec {
+    size_t size;
+    const char *op;     /* such as "decoders.image" */
+    const char *name;   /* needed to feed a source or to ask about a reader */
+    const char *origin; /* where the user made the node; quoted in errors */
+    hr_placement placement;
+    int input_count;
+    const hr_edge *inputs;
+    int argument_count;
+    const hr_argument *arguments;
+} hr_node_spec;
+
+HR_API hr_error *hr_graph_create(hr_graph **graph);
+HR_API void hr_graph_destroy(hr_graph *graph);
+/* Checks and adds a node, and gives its first output. */
+HR_API hr_error *hr_graph_add_node(hr_graph *graph, const hr_node_spec *spec, hr_edge *output);
+/* Gives the same data on HR_CPU or HR_GPU. Nothing is copied if it is there already. */
+HR_API hr_error *hr_graph_add_transfer(hr_graph *graph, hr_edge input, hr_placement to,
+                                       hr_edge *output);
+HR_API hr_error *hr_graph_add_output(hr_graph *graph, hr_edge output);
+
+/* Pipelines */
+
+typedef struct hr_pipeline hr_pipeline;
+
+enum {
+    HR_GPU_CURRENT = -1, /* the calling thread's GPU, touched only if the graph needs one */
+    HR_GPU_AUTO = -2,    /* the same, but without a GPU the whole graph runs on the CPU */
+};
+
+enum {
+    HR_MAX_BATCH_SIZE = 1 << 20,
+    HR_MAX_THREADS = 1024,
+    HR_MAX_PREFETCH_DEPTH = 64,
+};
+
+typedef struct hr_pipeline_options {
+    size_t size;
+    int batch_size;     /* the most samples in a batch */
+    int threads;        /* 0: one for each usable core */
+    int gpu;            /* an index, HR_GPU_CURRENT or HR_GPU_AUTO */
+    int prefetch_depth; /* 0: two */
+    uint64_t seed;
+    bool disable_fusion;
+} hr_pipeline_options;
+
+typedef struct hr_reader_info {
+    size_t size;
+    int64_t samples; /* in all shards together */
+    int shard_count, shard;
+    bool pads_last_batch, sticks_to_shard;
+} hr_reader_info;
+
+/* How the images in the batches returned so far were decoded. */
+typedef struct hr_decoder_statistics {
+    size_t size;
+    uint64_t on_gpu;
+    uint64_t on_cpu;
+    uint64_t redone_on_cpu; /* the GPU began, then found damage or gave up */
+} hr_decoder_statistics;
+
+/* The pipeline keeps the graph alive. It may be destroyed at once, but no longer changed. */
+HR_API hr_error *hr_pipeline_create(hr_graph *graph, const hr_pipeline_options *options,
+                                    hr_pipeline **pipeline);
+HR_API void hr_pipeline_destroy(hr_pipeline *pipeline);
+
+/* Queues a copy of one batch for the external source `name`. `where` is HR_CPU or HR_GPU; GPU data
+ * is copied on `stream`. */
+HR_API hr_error *hr_pipeline_feed(hr_pipeline *pipeline, const char *name, const hr_tensor *samples,
+                                  int count, hr_placement where, hr_stream stream);
+/* Queues a reference to a batch, without a copy. */
+HR_API hr_error *hr_pipeline_feed_batch(hr_pipeline *pipeline, const char *name, hr_batch *batch);
+
+/* Starts prefetching, and says whether hr_pipeline_run would now return without waiting. Waits for
+ * that for at most `milliseconds`. */
+HR_API bool hr_pipeline_poll(hr_pipeline *pipeline, int milliseconds);
+/* Gives the next batch of each of hr_pipeline_output_count outputs; the caller releases them. After
+ * an error in a sample that batch is gone, and the next call gives the one after it. */
+HR_API hr_error *hr_pipeline_run(hr_pipeline *pipeline, hr_batch **outputs);
+
+HR_API int hr_pipeline_output_count(const hr_pipeline *pipeline);
+/* The GPU in use, or -1. */
+HR_API int hr_pipeline_gpu(const hr_pipeline *pipeline);
+/* The plan: a line for each step, with its device and what was fused into it. */
+HR_API const char *hr_pipeline_explain(const hr_pipeline *pipeline);
+/* Each of these three returns NULL once `index` is past the end. */
+HR_API const char *hr_pipeline_input_name(const hr_pipeline *pipeline, int index);
+HR_API const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr_reader_info *info);
+HR_API const char *hr_pipeline_warning(const hr_pipeline *pipeline, int index);
+HR_API void hr_pipeline_decoder_statistics(hr_pipeline *pipeline, hr_decoder_statistics *result);
+
+/* The library and the machine */
+
+typedef struct hr_gpu_info {
+    size_t size;
+    char name[128];
+    uint64_t memory_bytes;
+    int capability_major, capability_minor;
+    bool is_emulated; /* the test device, whose memory is the host's */
+} hr_gpu_info;
+
+HR_API const char *hr_version(void);
+/* The instruction set of the CPU kernels in use: "avx2" or "scalar". */
+HR_API const char *hr_simd(void);
+/* A format and the library that decodes it, or NULL once `index` is past the end. */
+HR_API const char *hr_codec_description(int index);
+/* Fails, with the reason, if there is no such GPU. */
+HR_API hr_error *hr_describe_gpu(int index, hr_gpu_info *info);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

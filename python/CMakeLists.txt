@@ -1,0 +1,7 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.SABIModule)
+
+file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.c)
+Python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI ${extension_sources})
+target_link_libraries(_core PRIVATE headrace_core)
+target_link_options(_core PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map)
+install(TARGETS _core DESTINATION headrace)

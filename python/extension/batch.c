@@ -1,0 +1,79 @@
+#include "extension.h"
+
+static const char capsule_name[] = "headrace.batch";
+
+static void release(PyObject *capsule) {
+    hr_batch_release(PyCapsule_GetPointer(capsule, capsule_name));
+}
+
+PyObject *wrap_batch(hr_batch *batch) {
+    PyObject *capsule = PyCapsule_New(batch, capsule_name, release);
+    if (!capsule)
+        hr_batch_release(batch);
+    return capsule;
+}
+
+int to_batch(PyObject *capsule, void *batch) {
+    return (*(void **)batch = PyCapsule_GetPointer(capsule, capsule_name)) != NULL;
+}
+
+static PyObject *describe(PyObject *module, PyObject *capsule) {
+    hr_batch *batch;
+    if (!to_batch(capsule, &batch))
+        return NULL;
+    const hr_tensor *first = hr_batch_samples(batch);
+    return Py_BuildValue("iisiN", hr_batch_size(batch), first->dtype, first->layout,
+                         hr_batch_gpu(batch), PyBool_FromLong(hr_batch_is_uniform(batch)));
+}
+
+static PyObject *sample(PyObject *module, PyObject *arguments) {
+    hr_batch *batch;
+    int index;
+    if (!PyArg_ParseTuple(arguments, "O&i", to_batch, &batch, &index))
+        return NULL;
+    if (index < 0 || index >= hr_batch_size(batch))
+        return PyErr_Format(PyExc_IndexError, "there is no sample %d in a batch of %d", index,
+                            hr_batch_size(batch));
+    const hr_tensor *tensor = &hr_batch_samples(batch)[index];
+    PyObject *shape = PyList_New(0);
+    for (int i = 0; i < tensor->ndim; i++)
+        append_or_clear(&shape, PyLong_FromLongLong(tensor->shape[i]));
+    return Py_BuildValue("NNN", PyLong_FromVoidPtr(tensor->data), shape, text_or_none(tensor->source));
+}
+
+static PyObject *use_on_stream(PyObject *module, PyObject *arguments) {
+    hr_batch *batch;
+    hr_stream stream;
+    if (!PyArg_ParseTuple(arguments, "O&O&", to_batch, &batch, to_address, &stream))
+        return NULL;
+    hr_error *error;
+    WITHOUT_GIL(error = hr_batch_use_on_stream(batch, stream));
+    return none_unless(error);
+}
+
+static PyObject *wait_for(PyObject *module, PyObject *capsule) {
+    hr_batch *batch;
+    if (!to_batch(capsule, &batch))
+        return NULL;
+    hr_error *error;
+    WITHOUT_GIL(error = hr_batch_wait(batch));
+    return none_unless(error);
+}
+
+static PyObject *to_host(PyObject *module, PyObject *capsule) {
+    hr_batch *batch, *host = NULL;
+    if (!to_batch(capsule, &batch))
+        return NULL;
+    hr_error *error;
+    WITHOUT_GIL(error = hr_batch_to_host(batch, &host));
+    return error ? raise_error(error) : wrap_batch(host);
+}
+
+PyMethodDef batch_functions[] = {
+    {"batch_describe", describe, METH_O},
+    {"batch_sample", sample, METH_VARARGS},
+    {"batch_use_on_stream", use_on_stream, METH_VARARGS},
+    {"batch_wait", wait_for, METH_O},
+    {"batch_to_host", to_host, METH_O},
+    {NULL},
+};

@@ -1,0 +1,42 @@
+/* headrace._core: the public C API as plain functions on capsules. _core.pyi has the signatures. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <headrace/headrace.h>
+
+extern PyMethodDef batch_functions[], dlpack_functions[], graph_functions[], pipeline_functions[];
+
+/* Consumes `error`, sets the Python exception, and returns NULL. */
+PyObject *raise_error(hr_error *error);
+/* None, or raise_error. */
+PyObject *none_unless(hr_error *error);
+/* Appends and consumes `item`. On a failure, which a NULL item is, the list becomes NULL. */
+void append_or_clear(PyObject **list, PyObject *item);
+/* A str from bytes that may hold a path, or None. */
+PyObject *text_or_none(const char *text);
+
+/* Consumes `batch`. */
+PyObject *wrap_batch(hr_batch *batch);
+
+/* Converters for "O&". */
+int to_batch(PyObject *capsule, void *batch);
+int to_graph(PyObject *capsule, void *graph);
+int to_address(PyObject *integer, void *address);
+int to_optional_bytes(PyObject *bytes, void *text);
+/* A tuple of ints into a shape_buffer. */
+int to_shape(PyObject *tuple, void *shape);
+
+/* With room for the batch's own dimension. */
+typedef struct shape_buffer {
+    int ndim;
+    int64_t extents[HR_MAX_DIMENSIONS + 1];
+} shape_buffer;
+
+#define WITHOUT_GIL(statement)                                                                     \
+    do {                                                                                           \
+        PyThreadState *thread_state = PyEval_SaveThread();                                         \
+        statement;                                                                                 \
+        PyEval_RestoreThread(thread_state);                                                        \
+    } while (0)

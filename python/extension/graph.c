@@ -1,0 +1,106 @@
+#include "extension.h"
+
+static const char capsule_name[] = "headrace.graph";
+
+static void destroy(PyObject *capsule) {
+    hr_graph_destroy(PyCapsule_GetPointer(capsule, capsule_name));
+}
+
+int to_graph(PyObject *capsule, void *graph) {
+    return (*(void **)graph = PyCapsule_GetPointer(capsule, capsule_name)) != NULL;
+}
+
+static PyObject *create(PyObject *module, PyObject *unused) {
+    hr_graph *graph;
+    hr_error *error = hr_graph_create(&graph);
+    if (error)
+        return raise_error(error);
+    PyObject *capsule = PyCapsule_New(graph, capsule_name, destroy);
+    if (!capsule)
+        hr_graph_destroy(graph);
+    return capsule;
+}
+
+/* Converts each item of a list into a new zeroed array, which the caller frees in any case. */
+static bool convert_list(PyObject *list, size_t item_size, int (*convert)(PyObject *, void *),
+                         void *array) {
+    Py_ssize_t count = PyList_Size(list);
+    char *items = *(void **)array = count < 0 ? NULL : calloc((size_t)count + 1, item_size);
+    if (count >= 0 && !items)
+        PyErr_NoMemory();
+    for (Py_ssize_t i = 0; items && i < count; i++)
+        if (!convert(PyList_GetItem(list, i), items + (size_t)i * item_size))
+            return false;
+    return items;
+}
+
+static int to_edge(PyObject *pair, void *result) {
+    hr_edge *edge = result;
+    return PyArg_Parse(pair, "(ii)", &edge->node, &edge->output);
+}
+
+/* (name, value): bytes hold doubles, a list holds strings, and a tuple is an edge. */
+static int to_argument(PyObject *pair, void *result) {
+    hr_argument *argument = result;
+    PyObject *value;
+    if (!PyArg_ParseTuple(pair, "sO", &argument->name, &value))
+        return false;
+    if (PyTuple_Check(value))
+        return to_edge(value, &argument->per_sample);
+    if (PyList_Check(value)) {
+        argument->count = (size_t)PyList_Size(value);
+        return convert_list(value, sizeof(char *), to_optional_bytes, &argument->strings);
+    }
+    argument->numbers = (const double *)PyBytes_AsString(value);
+    argument->count = argument->numbers ? (size_t)PyBytes_Size(value) / sizeof(double) : 0;
+    return argument->numbers != NULL;
+}
+
+static PyObject *add_node(PyObject *module, PyObject *arguments) {
+    hr_graph *graph;
+    hr_node_spec spec = {sizeof spec};
+    PyObject *inputs, *named, *result = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&szO&iO!O!", to_graph, &graph, &spec.op, &spec.name,
+                          to_optional_bytes, &spec.origin, &spec.placement, &PyList_Type, &inputs,
+                          &PyList_Type, &named))
+        return NULL;
+    spec.input_count = (int)PyList_Size(inputs);
+    spec.argument_count = (int)PyList_Size(named);
+    if (convert_list(inputs, sizeof(hr_edge), to_edge, &spec.inputs) &&
+        convert_list(named, sizeof(hr_argument), to_argument, &spec.arguments)) {
+        hr_edge output;
+        hr_error *error = hr_graph_add_node(graph, &spec, &output);
+        result = error ? raise_error(error) : PyLong_FromLong(output.node);
+    }
+    for (int i = 0; spec.arguments && i < spec.argument_count; i++)
+        free((void *)spec.arguments[i].strings);
+    free((void *)spec.arguments);
+    free((void *)spec.inputs);
+    return result;
+}
+
+static PyObject *add_transfer(PyObject *module, PyObject *arguments) {
+    hr_graph *graph;
+    hr_edge input, output;
+    hr_placement to;
+    if (!PyArg_ParseTuple(arguments, "O&O&i", to_graph, &graph, to_edge, &input, &to))
+        return NULL;
+    hr_error *error = hr_graph_add_transfer(graph, input, to, &output);
+    return error ? raise_error(error) : PyLong_FromLong(output.node);
+}
+
+static PyObject *add_output(PyObject *module, PyObject *arguments) {
+    hr_graph *graph;
+    hr_edge output;
+    if (!PyArg_ParseTuple(arguments, "O&O&", to_graph, &graph, to_edge, &output))
+        return NULL;
+    return none_unless(hr_graph_add_output(graph, output));
+}
+
+PyMethodDef graph_functions[] = {
+    {"graph_create", create, METH_NOARGS},
+    {"graph_add_node", add_node, METH_VARARGS},
+    {"graph_add_transfer", add_transfer, METH_VARARGS},
+    {"graph_add_output", add_output, METH_VARARGS},
+    {NULL},
+};

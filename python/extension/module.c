@@ -1,0 +1,77 @@
+/* The module, and what describes the library. */
+#include "extension.h"
+
+static PyObject *describe_parameter(const hr_parameter_info *info) {
+    PyObject *numbers = PyList_New(0);
+    for (int i = 0; i < info->default_count; i++)
+        append_or_clear(&numbers, PyFloat_FromDouble(info->default_numbers[i]));
+    return Py_BuildValue("ssiNNNNNz", info->name, info->help, info->type,
+                         PyBool_FromLong(info->is_list), PyBool_FromLong(info->is_per_sample),
+                         PyBool_FromLong(info->is_required), PyBool_FromLong(info->is_ignored),
+                         numbers, info->default_string);
+}
+
+static PyObject *operators(PyObject *module, PyObject *unused) {
+    PyObject *list = PyList_New(0);
+    hr_operator_info op = {sizeof op};
+    hr_parameter_info parameter = {sizeof parameter};
+    for (int i = 0; list && hr_describe_operator(i, &op); i++) {
+        PyObject *parameters = PyList_New(0);
+        for (int j = 0; parameters && hr_describe_parameter(i, j, &parameter); j++)
+            append_or_clear(&parameters, describe_parameter(&parameter));
+        append_or_clear(&list, Py_BuildValue("ssiiizNNN", op.name, op.help, op.min_inputs,
+                                             op.max_inputs, op.outputs, op.extra_output,
+                                             PyBool_FromLong(op.runs_on_gpu),
+                                             PyBool_FromLong(op.runs_mixed), parameters));
+    }
+    return list;
+}
+
+static PyObject *version(PyObject *module, PyObject *unused) {
+    return PyUnicode_FromString(hr_version());
+}
+
+static PyObject *simd(PyObject *module, PyObject *unused) {
+    return PyUnicode_FromString(hr_simd());
+}
+
+static PyObject *codecs(PyObject *module, PyObject *unused) {
+    PyObject *list = PyList_New(0);
+    for (int i = 0; hr_codec_description(i); i++)
+        append_or_clear(&list, PyUnicode_FromString(hr_codec_description(i)));
+    return list;
+}
+
+static PyObject *describe_gpu(PyObject *module, PyObject *arguments) {
+    int index;
+    if (!PyArg_ParseTuple(arguments, "i", &index))
+        return NULL;
+    hr_gpu_info info = {sizeof info};
+    hr_error *error;
+    WITHOUT_GIL(error = hr_describe_gpu(index, &info));
+    if (error)
+        return raise_error(error);
+    return Py_BuildValue("sKiiN", info.name, (unsigned long long)info.memory_bytes,
+                         info.capability_major, info.capability_minor,
+                         PyBool_FromLong(info.is_emulated));
+}
+
+static PyMethodDef library_functions[] = {
+    {"operators", operators, METH_NOARGS},
+    {"version", version, METH_NOARGS},
+    {"simd", simd, METH_NOARGS},
+    {"codecs", codecs, METH_NOARGS},
+    {"describe_gpu", describe_gpu, METH_VARARGS},
+    {NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "headrace._core", NULL, -1, library_functions};
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyMethodDef *groups[] = {batch_functions, dlpack_functions, graph_functions, pipeline_functions};
+    PyObject *module = PyModule_Create(&definition);
+    for (size_t i = 0; module && i < sizeof groups / sizeof(PyMethodDef *); i++)
+        if (PyModule_AddFunctions(module, groups[i]) < 0)
+            Py_CLEAR(module);
+    return module;
+}

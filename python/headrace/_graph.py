@@ -1,0 +1,100 @@
+"""Nodes as Python objects, and their translation to the library's graph.
+
+A node belongs to no pipeline. A pipeline finds its nodes by walking back from its outputs.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from . import _core
+
+PLACEMENTS = {None: 0, "cpu": 1, "gpu": 2, "mixed": 3}
+TRANSFER = "transfer"
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+_serials = itertools.count()
+
+
+def _user_line() -> str:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+class Edge(NamedTuple):
+    node: "Node"
+    output: int
+
+
+@dataclasses.dataclass(eq=False)
+class Node:
+    operator: str
+    device: str | None
+    inputs: list[Edge]
+    arguments: dict[str, bytes | list[bytes] | Edge] = dataclasses.field(default_factory=dict)
+    name: str | None = None
+    feeder: Any = None  # how an external source gets its data
+    origin: str = dataclasses.field(default_factory=_user_line)
+    serial: int = dataclasses.field(default_factory=lambda: next(_serials))
+
+    def __post_init__(self) -> None:
+        if scopes.stack:
+            scopes.stack[-1]._adopt(self)
+
+    def edges(self) -> list[Edge]:
+        return self.inputs + [edge for edge in self.arguments.values() if isinstance(edge, Edge)]
+
+
+class _Scopes(threading.local):
+    """The pipelines whose graphs this thread is defining."""
+
+    def __init__(self) -> None:
+        self.stack: list[Any] = []
+
+
+scopes = _Scopes()
+
+
+def with_ancestors(nodes: Iterable[Node]) -> list[Node]:
+    """The nodes and all that they depend on, in the order that they were made."""
+    found = set(nodes)
+    pending = list(found)
+    while pending:
+        for edge in pending.pop().edges():
+            if edge.node not in found:
+                found.add(edge.node)
+                pending.append(edge.node)
+    return sorted(found, key=lambda node: node.serial)
+
+
+def lower(nodes: list[Node], outputs: list[Edge]) -> _core.Graph:
+    graph = _core.graph_create()
+    numbers: dict[Node, int] = {}
+
+    def number(edge: Edge) -> tuple[int, int]:
+        return numbers[edge.node], edge.output
+
+    for node in nodes:
+        placement = PLACEMENTS[node.device]
+        inputs = [number(edge) for edge in node.inputs]
+        if node.operator == TRANSFER:
+            numbers[node] = _core.graph_add_transfer(graph, inputs[0], placement)
+            continue
+        arguments = [
+            (name, number(value) if isinstance(value, Edge) else value)
+            for name, value in node.arguments.items()
+        ]
+        numbers[node] = _core.graph_add_node(
+            graph, node.operator, node.name, os.fsencode(node.origin), placement, inputs, arguments
+        )
+    for edge in outputs:
+        _core.graph_add_output(graph, number(edge))
+    return graph

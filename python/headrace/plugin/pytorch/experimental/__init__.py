@@ -1,0 +1,1 @@
+"""Parts of the PyTorch plug-in that DALI calls experimental."""

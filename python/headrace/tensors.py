@@ -1,0 +1,218 @@
+"""What a pipeline returns. Memory stays valid for as long as anything refers to it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core, types
+
+__all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]
+
+_DLPACK_CPU, _DLPACK_CUDA = 1, 2
+_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
+_DLPACK_BFLOAT16 = (4, 16)
+_DEFAULT_STREAM = 0
+
+
+class _Tensor:
+    """A dense view of part of a batch."""
+
+    def __init__(
+        self, batch: _core.Batch, address: int, shape: Sequence[int], layout: str, source: str = ""
+    ) -> None:
+        self._batch = batch
+        self._address = address
+        self._shape = tuple(shape)
+        self._layout = layout
+        self._source = source
+        _, dtype, _, self._gpu, _ = _core.batch_describe(batch)
+        self.dtype = types.DALIDataType(dtype)
+
+    def shape(self) -> list[int]:
+        return list(self._shape)
+
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    def layout(self) -> str:
+        return self._layout
+
+    def source_info(self) -> str:
+        """The file that the sample came from, or an empty string."""
+        return self._source
+
+    def data_ptr(self) -> int:
+        """The address of the data, which is ready when this returns."""
+        _core.batch_wait(self._batch)
+        _core.batch_use_on_stream(self._batch, _DEFAULT_STREAM)
+        return self._address
+
+    def _interface(self) -> dict[str, Any]:
+        typestr = np.dtype(types.to_numpy_type(self.dtype)).str
+        data = (self.data_ptr(), False)
+        return {"shape": self._shape, "typestr": typestr, "data": data, "version": 3}
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU, 0
+
+    def __dlpack__(
+        self,
+        stream: int | None = None,
+        *,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        device = self.__dlpack_device__()
+        if copy or (dl_device is not None and tuple(dl_device) != device):
+            raise BufferError("a tensor is exported only in place; use as_cpu() to move it")
+        if stream == -1:  # the consumer will not say where it reads
+            _core.batch_wait(self._batch)
+        _core.batch_use_on_stream(self._batch, stream if stream and stream > 1 else _DEFAULT_STREAM)
+        element = _DLPACK_BFLOAT16
+        if self.dtype != types.BFLOAT16:
+            dtype = np.dtype(types.to_numpy_type(self.dtype))
+            element = (_DLPACK_CODES[dtype.kind], 8 * dtype.itemsize)
+        versioned = max_version is not None and max_version[0] >= 1
+        return _core.batch_to_dlpack(
+            self._batch, self._address, self._shape, element, device, versioned
+        )
+
+    def __repr__(self) -> str:
+        details = f"shape={self.shape()}, dtype={self.dtype.name}, layout={self._layout!r}"
+        return f"{type(self).__name__}({details})"
+
+
+class TensorCPU(_Tensor):
+    """An array in host memory. NumPy and DLPack consumers take it without a copy."""
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        return self._interface()
+
+    def as_cpu(self) -> "TensorCPU":
+        return self
+
+
+class TensorGPU(_Tensor):
+    """An array on the GPU. DLPack orders it on the consumer's stream; the array interface waits."""
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return self._interface()
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        is_emulated = _core.describe_gpu(self._gpu)[-1]
+        return (_DLPACK_CPU, 0) if is_emulated else (_DLPACK_CUDA, self._gpu)
+
+    def __array__(self, *arguments: Any, **keywords: Any) -> Any:
+        raise TypeError("the tensor is on the GPU; bring it to the host with as_cpu()")
+
+    def device_id(self) -> int:
+        return self._gpu
+
+    def as_cpu(self) -> TensorCPU:
+        """A copy in host memory."""
+        host = _core.batch_to_host(self._batch)
+        offset = self._address - _core.batch_sample(self._batch, 0)[0]
+        address = _core.batch_sample(host, 0)[0] + offset
+        return TensorCPU(host, address, self._shape, self._layout, self._source)
+
+
+_TensorType = TypeVar("_TensorType", bound=_Tensor)
+
+
+class _TensorList(Generic[_TensorType]):
+    """A batch: samples of one type and rank, packed back to back."""
+
+    _tensor_type: type[_TensorType]
+
+    def __init__(self, batch: _core.Batch) -> None:
+        self._batch = batch
+        self._size, dtype, self._layout, self._gpu, self._uniform = _core.batch_describe(batch)
+        self.dtype = types.DALIDataType(dtype)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, index: int) -> _TensorType:
+        position = index + self._size if -self._size <= index < 0 else index
+        address, shape, source = _core.batch_sample(self._batch, position)
+        return self._tensor_type(self._batch, address, shape, self._layout, source or "")
+
+    def __iter__(self) -> Iterator[_TensorType]:
+        return (self[index] for index in range(self._size))
+
+    def shape(self) -> list[tuple[int, ...]]:
+        return [tuple(_core.batch_sample(self._batch, index)[1]) for index in range(self._size)]
+
+    def layout(self) -> str:
+        return self._layout
+
+    def is_dense_tensor(self) -> bool:
+        """Whether all samples have one shape."""
+        return self._uniform
+
+    def data_ptr(self) -> int:
+        return self[0].data_ptr()
+
+    def as_tensor(self) -> _TensorType:
+        """The whole batch as one array, without a copy."""
+        address, shape, _ = _core.batch_sample(self._batch, 0)
+        if not self._uniform:
+            other = next(other for other in self.shape() if other != tuple(shape))
+            raise RuntimeError(
+                f"the batch is not one array: it has samples of shape {tuple(shape)} and {other}"
+            )
+        layout = "N" + self._layout if self._layout else ""
+        return self._tensor_type(self._batch, address, (self._size, *shape), layout)
+
+    def as_reshaped_tensor(self, new_shape: Sequence[int]) -> _TensorType:
+        """All the batch's elements as one array of the given shape, without a copy."""
+        elements = sum(math.prod(shape) for shape in self.shape())
+        if math.prod(new_shape) != elements or min(new_shape, default=0) < 0:
+            raise ValueError(f"{elements} elements do not make the shape {tuple(new_shape)}")
+        return self._tensor_type(self._batch, _core.batch_sample(self._batch, 0)[0], new_shape, "")
+
+    def as_cpu(self) -> "TensorListCPU":
+        """The batch in host memory: a copy, unless it is there already."""
+        return TensorListCPU(_core.batch_to_host(self._batch))
+
+    def __repr__(self) -> str:
+        details = f"{self._size} samples, dtype={self.dtype.name}, layout={self._layout!r}"
+        return f"{type(self).__name__}({details})"
+
+
+class TensorListCPU(_TensorList[TensorCPU]):
+    """A batch in host memory."""
+
+    _tensor_type = TensorCPU
+
+    def at(self, index: int) -> NDArray[Any]:
+        """One sample as a NumPy array, without a copy."""
+        return np.asarray(self[index])
+
+    def as_array(self) -> NDArray[Any]:
+        """The whole batch as a NumPy array, without a copy."""
+        return np.asarray(self.as_tensor())
+
+
+class TensorListGPU(_TensorList[TensorGPU]):
+    """A batch on the GPU."""
+
+    _tensor_type = TensorGPU
+
+    def at(self, index: int) -> TensorGPU:
+        return self[index]
+
+    def device_id(self) -> int:
+        return self._gpu
+
+
+def _wrap(batch: _core.Batch) -> TensorListCPU | TensorListGPU:
+    return TensorListCPU(batch) if _core.batch_describe(batch)[3] < 0 else TensorListGPU(batch)

@@ -1,0 +1,124 @@
+"""Element types, colour spaces and filters, under DALI's names and numbers."""
+
+import dataclasses
+import enum
+from typing import Any
+
+import numpy as np
+
+
+class DALIDataType(enum.IntEnum):
+    NO_TYPE = -1
+    UINT8 = 0
+    UINT16 = 1
+    UINT32 = 2
+    UINT64 = 3
+    INT8 = 4
+    INT16 = 5
+    INT32 = 6
+    INT64 = 7
+    FLOAT16 = 8
+    FLOAT = 9
+    FLOAT64 = 10
+    BOOL = 11
+    BFLOAT16 = 32
+
+
+class DALIImageType(enum.IntEnum):
+    RGB = 0
+    BGR = 1
+    GRAY = 2
+    YCbCr = 3
+    ANY_DATA = 4
+
+
+class DALIInterpType(enum.IntEnum):
+    INTERP_NN = 0
+    INTERP_LINEAR = 1
+    INTERP_CUBIC = 2
+    INTERP_LANCZOS3 = 3
+    INTERP_TRIANGULAR = 4
+    INTERP_GAUSSIAN = 5
+
+
+NO_TYPE = DALIDataType.NO_TYPE
+UINT8 = DALIDataType.UINT8
+UINT16 = DALIDataType.UINT16
+UINT32 = DALIDataType.UINT32
+UINT64 = DALIDataType.UINT64
+INT8 = DALIDataType.INT8
+INT16 = DALIDataType.INT16
+INT32 = DALIDataType.INT32
+INT64 = DALIDataType.INT64
+FLOAT16 = DALIDataType.FLOAT16
+FLOAT = DALIDataType.FLOAT
+FLOAT64 = DALIDataType.FLOAT64
+BOOL = DALIDataType.BOOL
+BFLOAT16 = DALIDataType.BFLOAT16
+
+RGB = DALIImageType.RGB
+BGR = DALIImageType.BGR
+GRAY = DALIImageType.GRAY
+YCbCr = DALIImageType.YCbCr
+ANY_DATA = DALIImageType.ANY_DATA
+
+INTERP_NN = DALIInterpType.INTERP_NN
+INTERP_LINEAR = DALIInterpType.INTERP_LINEAR
+INTERP_CUBIC = DALIInterpType.INTERP_CUBIC
+INTERP_LANCZOS3 = DALIInterpType.INTERP_LANCZOS3
+INTERP_TRIANGULAR = DALIInterpType.INTERP_TRIANGULAR
+INTERP_GAUSSIAN = DALIInterpType.INTERP_GAUSSIAN
+
+NCHW = "CHW"
+NHWC = "HWC"
+SAME = ""
+
+CPU_ONLY_DEVICE_ID = -99999
+
+
+@dataclasses.dataclass(frozen=True)
+class BatchInfo:
+    """What an external source with `batch_info=True` is called with."""
+
+    iteration: int
+    epoch_idx: int
+
+
+@dataclasses.dataclass(frozen=True)
+class SampleInfo:
+    """What an external source with `batch=False` is called with."""
+
+    idx_in_epoch: int
+    idx_in_batch: int
+    iteration: int
+    epoch_idx: int
+
+
+_NUMPY_TYPES: dict[DALIDataType, np.dtype[Any]] = {
+    dtype: np.dtype("float32" if dtype == FLOAT else dtype.name.lower())
+    for dtype in DALIDataType
+    if dtype not in (NO_TYPE, BFLOAT16)
+}
+_FROM_NUMPY = {numpy_type: dtype for dtype, numpy_type in _NUMPY_TYPES.items()}
+
+
+def to_numpy_type(dali_type: DALIDataType) -> type[Any]:
+    """The NumPy scalar type with the same elements."""
+    if dali_type not in _NUMPY_TYPES:
+        raise TypeError(f"NumPy has no {DALIDataType(dali_type).name} type; use DLPack, or cast")
+    numpy_type: type[Any] = _NUMPY_TYPES[dali_type].type
+    return numpy_type
+
+
+def to_dali_type(framework_type: Any) -> DALIDataType:
+    """The element type for a NumPy or PyTorch type, or its name."""
+    if isinstance(framework_type, DALIDataType):
+        return framework_type
+    if type(framework_type).__module__ == "torch":
+        framework_type = str(framework_type).removeprefix("torch.")
+    if isinstance(framework_type, str) and framework_type == "bfloat16":
+        return BFLOAT16
+    numpy_type = np.dtype(framework_type)
+    if numpy_type not in _FROM_NUMPY:
+        raise TypeError(f"a tensor cannot hold elements of type {numpy_type}")
+    return _FROM_NUMPY[numpy_type]

@@ -1,0 +1,63 @@
+/* Finding and describing operators. */
+#include "api/sized.h"
+#include "graph/graph.h"
+#include "ops/registry.h"
+
+static const hr_operator *operator_at(int index) {
+    int i = 0;
+    while (hr_operators[i] && i != index)
+        i++;
+    return hr_operators[i];
+}
+
+bool hr_describe_operator(int index, hr_operator_info *result) {
+    const hr_operator *op = operator_at(index);
+    if (!op)
+        return false;
+    hr_operator_info info = {
+        .name = op->name,
+        .help = op->help,
+        .min_inputs = op->min_inputs,
+        .max_inputs = op->max_inputs,
+        .outputs = op->outputs,
+        .extra_output = op->extra_output ? op->extra_output->name : NULL,
+        .runs_on_gpu = op->devices & HR_ON_GPU,
+        .runs_mixed = op->devices & HR_ON_MIXED,
+    };
+    while (hr_operator_parameter(op, info.parameter_count))
+        info.parameter_count++;
+    hr_write_sized(result, &info, sizeof info);
+    return true;
+}
+
+bool hr_describe_parameter(int operator_index, int index, hr_parameter_info *result) {
+    const hr_operator *op = operator_at(operator_index);
+    const hr_parameter *parameter = op ? hr_operator_parameter(op, index) : NULL;
+    if (!parameter)
+        return false;
+    hr_parameter_info info = {
+        .name = parameter->name,
+        .help = parameter->help,
+        .type = parameter->type,
+        .is_list = parameter->max_count > 1,
+        .is_per_sample = parameter->flags & HR_PER_SAMPLE,
+        .is_required = parameter->flags & HR_REQUIRED,
+        .is_ignored = parameter->flags & HR_IGNORED,
+        .default_numbers = parameter->initial.values,
+        .default_count = parameter->initial.count,
+        .default_string = parameter->choices ? parameter->choices[0] : parameter->initial_string,
+    };
+    hr_write_sized(result, &info, sizeof info);
+    return true;
+}
+
+hr_error *hr_graph_add_node(hr_graph *graph, const hr_node_spec *given, hr_edge *output) {
+    hr_node_spec spec;
+    hr_read_sized(&spec, sizeof spec, given);
+    if (!spec.op)
+        return hr_fail(HR_ERROR_ARGUMENT, "an hr_node_spec needs its `size` and an `op`");
+    for (const hr_operator *const *op = hr_operators; *op; op++)
+        if (strcmp((*op)->name, spec.op) == 0)
+            return hr_graph_add(graph, *op, &spec, output);
+    return hr_fail(HR_ERROR_ARGUMENT, "there is no operator `%s`", spec.op);
+}

@@ -1,0 +1,9 @@
+/* What the processor offers. */
+#pragma once
+
+#include <stdbool.h>
+
+/* False also when the environment has HEADRACE_SIMD=scalar. */
+bool hr_cpu_has_avx2(void);
+/* The cores that this process may run on. */
+int hr_cpu_count(void);

@@ -1,0 +1,22 @@
+/* Errors are values: a kind and a message that gains context on its way up. */
+#pragma once
+
+#include <headrace/headrace.h>
+
+#define HR_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define HR_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+/* Returns from the calling function if `call` fails. */
+#define HR_TRY(call)                                                                               \
+    do {                                                                                           \
+        hr_error *hr_try_error = (call);                                                           \
+        if (hr_try_error)                                                                          \
+            return hr_try_error;                                                                   \
+    } while (0)
+
+HR_NEVER_NULL HR_PRINTF(2) hr_error *hr_fail(hr_error_kind kind, const char *format, ...);
+HR_NEVER_NULL hr_error *hr_out_of_memory(void);
+/* "cannot ACTION PATH: the text of errno". */
+HR_NEVER_NULL hr_error *hr_fail_errno(const char *action, const char *path);
+/* Consumes `cause` and gives "CONTEXT: its message". */
+HR_NEVER_NULL HR_PRINTF(2) hr_error *hr_error_within(hr_error *cause, const char *format, ...);

@@ -1,0 +1,46 @@
+/* The subset common to C and CUDA. Code that includes only this and its like builds as either. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __CUDACC__
+#define HR_INLINE static __device__ __forceinline__
+#define HR_TABLE static __device__ const
+#define HR_UNROLL _Pragma("unroll")
+#else
+#define HR_INLINE static inline __attribute__((unused))
+#define HR_TABLE static const
+#define HR_UNROLL
+#endif
+
+#define HR_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+HR_INLINE int hr_min(int a, int b) {
+    return a < b ? a : b;
+}
+
+HR_INLINE int hr_max(int a, int b) {
+    return a > b ? a : b;
+}
+
+HR_INLINE int hr_clamp(int value, int low, int high) {
+    return hr_min(hr_max(value, low), high);
+}
+
+HR_INLINE uint32_t hr_divide_up(uint32_t value, uint32_t divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+/* `alignment` is a power of two. */
+HR_INLINE size_t hr_align(size_t value, size_t alignment) {
+    return (value + alignment - 1) & ~(alignment - 1);
+}
+
+/* Columns [left, right) of rows [top, bottom). */
+typedef struct hr_rect {
+    int top, left, bottom, right;
+} hr_rect;

@@ -1,0 +1,30 @@
+/* Counter-based random numbers. Every value is a function of a key, a position and a draw number.
+ * These functions fix the random streams, which stay the same between releases. */
+#pragma once
+
+#include "base/portable.h"
+
+#include <Random123/philox.h>
+
+typedef struct hr_random {
+    uint64_t key;      /* one for each random operator */
+    uint64_t position; /* one for each sample that it sees */
+} hr_random;
+
+HR_INLINE uint64_t hr_random_bits(hr_random random, uint64_t draw) {
+    philox4x32_ctr_t counter = {{(uint32_t)draw, (uint32_t)(draw >> 32), (uint32_t)random.position,
+                                 (uint32_t)(random.position >> 32)}};
+    philox4x32_key_t key = {{(uint32_t)random.key, (uint32_t)(random.key >> 32)}};
+    philox4x32_ctr_t bits = philox4x32_R(10, counter, key);
+    return (uint64_t)bits.v[1] << 32 | bits.v[0];
+}
+
+/* In [0, 1). */
+HR_INLINE double hr_random_unit(hr_random random, uint64_t draw) {
+    return (double)(hr_random_bits(random, draw) >> 11) * (1.0 / 9007199254740992.0);
+}
+
+/* In [0, count). */
+HR_INLINE int hr_random_below(hr_random random, uint64_t draw, int count) {
+    return (int)(hr_random_unit(random, draw) * count);
+}

@@ -1,0 +1,30 @@
+/* Growing strings and lists of strings. Both start zeroed. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdarg.h>
+
+typedef struct hr_text {
+    char *data;
+    size_t length, capacity;
+    bool failed; /* an append ran out of memory; later ones do nothing */
+} hr_text;
+
+HR_PRINTF(2) void hr_text_append(hr_text *text, const char *format, ...);
+void hr_text_append_list(hr_text *text, const char *format, va_list arguments);
+void hr_text_free(hr_text *text);
+
+/* The strings share one buffer, so millions of them cost little more than their bytes. */
+typedef struct hr_strings {
+    hr_text text;
+    size_t *starts;
+    size_t count, capacity;
+} hr_strings;
+
+HR_PRINTF(2) hr_error *hr_strings_add(hr_strings *strings, const char *format, ...);
+/* Valid until the next addition. */
+const char *hr_strings_at(const hr_strings *strings, size_t index);
+/* Orders the strings by their bytes. */
+void hr_strings_sort(hr_strings *strings);
+void hr_strings_free(hr_strings *strings);

@@ -1,0 +1,9 @@
+/* The implementations behind device.h. */
+#pragma once
+
+#include "device/device.h"
+
+hr_error *hr_cuda_open(int index, hr_device **device);
+hr_error *hr_cuda_describe(int index, hr_gpu_info *info);
+
+extern hr_device hr_emulated_device;

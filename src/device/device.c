@@ -1,0 +1,26 @@
+#include "device/backends.h"
+
+#include <stdlib.h>
+
+static bool emulating(void) {
+    const char *choice = getenv("HEADRACE_EMULATE_GPU");
+    return choice && strcmp(choice, "1") == 0;
+}
+
+static hr_error *check_emulated_index(int index) {
+    return index > 0 ? hr_fail(HR_ERROR_DEVICE, "there is no GPU %d; found 1", index) : NULL;
+}
+
+hr_error *hr_device_open(int index, hr_device **device) {
+    if (!emulating())
+        return hr_cuda_open(index, device);
+    *device = &hr_emulated_device;
+    return check_emulated_index(index);
+}
+
+hr_error *hr_device_describe(int index, hr_gpu_info *info) {
+    if (!emulating())
+        return hr_cuda_describe(index, info);
+    *info = (hr_gpu_info){.name = "emulated GPU (for tests)", .is_emulated = true};
+    return check_emulated_index(index);
+}

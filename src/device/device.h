@@ -1,0 +1,43 @@
+/* The one interface to a GPU: CUDA's driver, or the emulated device that tests use. */
+#pragma once
+
+#include "base/error.h"
+#include "device/launch.h"
+
+typedef enum hr_memory_kind {
+    HR_MEMORY_HOST,
+    HR_MEMORY_PINNED, /* host memory that kernels and copy engines can reach */
+    HR_MEMORY_GPU,
+} hr_memory_kind;
+
+typedef void *hr_event;
+typedef struct hr_device hr_device;
+
+/* Any thread may call these. A device lives until the process ends. */
+typedef struct hr_device_methods {
+    hr_error *(*allocate)(hr_device *, hr_memory_kind kind, size_t bytes, void **data);
+    void (*free)(hr_device *, hr_memory_kind kind, void *data);
+    hr_error *(*copy)(hr_device *, hr_stream stream, void *to, const void *from, size_t bytes);
+    hr_error *(*launch)(hr_device *, hr_stream stream, const hr_pass *pass, uint32_t blocks,
+                        hr_launch launch);
+
+    hr_error *(*create_stream)(hr_device *, hr_stream *stream);
+    void (*destroy_stream)(hr_device *, hr_stream stream);
+    /* Creates the event if it is NULL. */
+    hr_error *(*record)(hr_device *, hr_stream stream, hr_event *event);
+    void (*destroy_event)(hr_device *, hr_event event);
+    bool (*has_passed)(hr_device *, hr_event event);
+    hr_error *(*make_stream_wait)(hr_device *, hr_stream stream, hr_event event);
+    /* Sleeps until the event has passed or, given NULL, until the whole device is idle. */
+    hr_error *(*wait)(hr_device *, hr_event event);
+} hr_device_methods;
+
+struct hr_device {
+    const hr_device_methods *methods;
+    int index;
+};
+
+/* `index` may be HR_GPU_CURRENT. With HEADRACE_EMULATE_GPU=1 in the environment, the only GPU is
+ * the emulated one. */
+hr_error *hr_device_open(int index, hr_device **device);
+hr_error *hr_device_describe(int index, hr_gpu_info *info);

@@ -1,0 +1,76 @@
+/* A device for tests: it runs the GPU's launches on the calling thread, in memory of their own.
+ * It checks the logic of kernels and transfers. It cannot show races or speed. */
+#include "device/backends.h"
+
+#include <stdlib.h>
+
+static hr_error *allocate(hr_device *device, hr_memory_kind kind, size_t bytes, void **data) {
+    if (posix_memalign(data, 256, bytes))
+        return hr_out_of_memory();
+    memset(*data, 0xA5, bytes); /* so that nothing comes to rely on fresh memory being zero */
+    return NULL;
+}
+
+static void free_memory(hr_device *device, hr_memory_kind kind, void *data) {
+    free(data);
+}
+
+static hr_error *copy(hr_device *device, hr_stream stream, void *to, const void *from,
+                      size_t bytes) {
+    memcpy(to, from, bytes);
+    return NULL;
+}
+
+static hr_error *launch_pass(hr_device *device, hr_stream stream, const hr_pass *pass,
+                             uint32_t blocks, hr_launch launch) {
+    /* Backwards, because a GPU promises no order among blocks. */
+    for (uint32_t block = blocks; block-- > 0;) {
+        uint32_t job = hr_launch_find_job(launch, block);
+        pass->run_block_on_host(launch.jobs + (size_t)job * launch.job_size,
+                                block - launch.first_block[job]);
+    }
+    return NULL;
+}
+
+/* Work is done by the time it is queued, so streams and events hold nothing. */
+
+static hr_error *create_stream(hr_device *device, hr_stream *stream) {
+    *stream = device;
+    return NULL;
+}
+
+static hr_error *record(hr_device *device, hr_stream stream, hr_event *event) {
+    *event = device;
+    return NULL;
+}
+
+static void destroy(hr_device *device, void *handle) {
+}
+
+static bool has_passed(hr_device *device, hr_event event) {
+    return true;
+}
+
+static hr_error *make_stream_wait(hr_device *device, hr_stream stream, hr_event event) {
+    return NULL;
+}
+
+static hr_error *wait_for(hr_device *device, hr_event event) {
+    return NULL;
+}
+
+static const hr_device_methods methods = {
+    .allocate = allocate,
+    .free = free_memory,
+    .copy = copy,
+    .launch = launch_pass,
+    .create_stream = create_stream,
+    .destroy_stream = destroy,
+    .record = record,
+    .destroy_event = destroy,
+    .has_passed = has_passed,
+    .make_stream_wait = make_stream_wait,
+    .wait = wait_for,
+};
+
+hr_device hr_emulated_device = {.methods = &methods};

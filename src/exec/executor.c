@@ -1,0 +1,254 @@
+#include "exec/executor.h"
+
+#include "base/sizes.h"
+#include "exec/iteration.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+/* Reading, the upload and the kernels of different batches overlap only with this many more. */
+enum { EXTRA_GPU_LANES = 2 };
+
+typedef struct lane {
+    hr_executor *executor;
+    hr_iteration iteration;
+    pthread_t thread;
+    pthread_cond_t admitted;
+    bool has_thread;
+    enum { IDLE, RUNNING, FINISHED } status;
+    hr_batch **outputs;
+    hr_error *error;
+} lane;
+
+typedef struct feed_queue {
+    hr_batch **batches;
+    size_t first, end, capacity;
+} feed_queue;
+
+struct hr_executor {
+    const hr_plan *plan;
+    hr_workers *workers;
+    hr_block **worker_scratch;
+    int threads, lane_count, initialized_lanes;
+    lane *lanes; /* batch n runs on lane n % lane_count */
+
+    pthread_mutex_t lock;
+    pthread_cond_t finished;
+    feed_queue *queues; /* for each step */
+    uint64_t admitted, delivered;
+    int64_t position;
+    bool started, stopping;
+    hr_decoder_statistics decoded;
+};
+
+static lane *lane_of(hr_executor *executor, uint64_t batch_number) {
+    return &executor->lanes[batch_number % (uint64_t)executor->lane_count];
+}
+
+static const hr_step *find_unfed_step(const hr_executor *executor) {
+    for (int i = 0; i < executor->plan->step_count; i++)
+        if (executor->plan->steps[i].node->op->is_fed &&
+            executor->queues[i].first == executor->queues[i].end)
+            return &executor->plan->steps[i];
+    return NULL;
+}
+
+/* Hands batches to idle lanes, as far as the inputs go. The lock is held. */
+static void admit_batches(hr_executor *executor) {
+    const hr_plan *plan = executor->plan;
+    for (lane *next; executor->started && (next = lane_of(executor, executor->admitted))->status == IDLE &&
+                     !find_unfed_step(executor);) {
+        hr_iteration *iteration = &next->iteration;
+        iteration->count = plan->batch_size;
+        for (int i = plan->step_count; i-- > 0;) { /* so the first source sets the count */
+            if (plan->steps[i].node->op->is_fed) {
+                iteration->fed[i] = executor->queues[i].batches[executor->queues[i].first++];
+                iteration->count = iteration->fed[i]->count;
+            }
+        }
+        iteration->workspace.batch_number = executor->admitted++;
+        iteration->position = executor->position;
+        executor->position += iteration->count;
+        next->status = RUNNING;
+        pthread_cond_signal(&next->admitted);
+    }
+}
+
+static void *run_lane(void *context) {
+    lane *self = context;
+    hr_executor *executor = self->executor;
+    pthread_mutex_lock(&executor->lock);
+    while (self->status == RUNNING || !executor->stopping) {
+        if (self->status != RUNNING) {
+            pthread_cond_wait(&self->admitted, &executor->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&executor->lock);
+        self->error = hr_iteration_run(&self->iteration, self->outputs);
+        pthread_mutex_lock(&executor->lock);
+        self->status = FINISHED;
+        pthread_cond_broadcast(&executor->finished);
+    }
+    pthread_mutex_unlock(&executor->lock);
+    return NULL;
+}
+
+static hr_error *start_lane(hr_executor *executor, hr_pool *pool) {
+    lane *self = &executor->lanes[executor->initialized_lanes++];
+    self->executor = executor;
+    pthread_cond_init(&self->admitted, NULL);
+    HR_TRY(hr_iteration_init(&self->iteration, executor->plan, pool, executor->workers,
+                             executor->worker_scratch));
+    self->outputs = calloc((size_t)executor->plan->output_count, sizeof(hr_batch *));
+    if (!self->outputs)
+        return hr_out_of_memory();
+    HR_TRY(hr_thread_start(&self->thread, "headrace-lane", run_lane, self));
+    self->has_thread = true;
+    return NULL;
+}
+
+static hr_error *start_threads(hr_executor *executor, hr_pool *pool) {
+    executor->worker_scratch = calloc((size_t)executor->threads, sizeof(hr_block *));
+    executor->lanes = calloc((size_t)executor->lane_count, sizeof(lane));
+    executor->queues = calloc((size_t)executor->plan->step_count, sizeof(feed_queue));
+    if (!executor->worker_scratch || !executor->lanes || !executor->queues)
+        return hr_out_of_memory();
+    HR_TRY(hr_workers_create(executor->threads, &executor->workers));
+    while (executor->initialized_lanes < executor->lane_count)
+        HR_TRY(start_lane(executor, pool));
+    return NULL;
+}
+
+hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, int threads, int prefetch_depth,
+                             hr_executor **result) {
+    hr_executor *executor = malloc(sizeof *executor);
+    if (!executor)
+        return hr_out_of_memory();
+    int extra = plan->device && prefetch_depth > 1 ? EXTRA_GPU_LANES : 0;
+    *executor = (hr_executor){.plan = plan, .threads = threads, .lane_count = prefetch_depth + extra};
+    pthread_mutex_init(&executor->lock, NULL);
+    pthread_cond_init(&executor->finished, NULL);
+    hr_error *error = start_threads(executor, pool);
+    if (error)
+        hr_executor_destroy(executor);
+    else
+        *result = executor;
+    return error;
+}
+
+static void stop_lane(hr_executor *executor, lane *self) {
+    pthread_mutex_lock(&executor->lock);
+    executor->stopping = true;
+    pthread_cond_signal(&self->admitted);
+    pthread_mutex_unlock(&executor->lock);
+    if (self->has_thread)
+        pthread_join(self->thread, NULL);
+    if (self->status == FINISHED) {
+        hr_error_free(self->error);
+        for (int i = 0; i < executor->plan->output_count; i++)
+            hr_batch_release(self->outputs[i]);
+    }
+    hr_iteration_destroy(&self->iteration);
+    pthread_cond_destroy(&self->admitted);
+    free(self->outputs);
+}
+
+void hr_executor_destroy(hr_executor *executor) {
+    if (!executor)
+        return;
+    for (int i = 0; i < executor->initialized_lanes; i++)
+        stop_lane(executor, &executor->lanes[i]);
+    hr_workers_destroy(executor->workers);
+    for (int i = 0; executor->worker_scratch && i < executor->threads; i++)
+        hr_block_release(executor->worker_scratch[i]);
+    for (int i = 0; executor->queues && i < executor->plan->step_count; i++) {
+        feed_queue *queue = &executor->queues[i];
+        while (queue->first < queue->end)
+            hr_batch_release(queue->batches[queue->first++]);
+        free(queue->batches);
+    }
+    pthread_cond_destroy(&executor->finished);
+    pthread_mutex_destroy(&executor->lock);
+    free(executor->worker_scratch);
+    free(executor->lanes);
+    free(executor->queues);
+    free(executor);
+}
+
+static bool push(feed_queue *queue, hr_batch *batch) {
+    size_t waiting = queue->end - queue->first;
+    if (queue->first > waiting) {
+        memcpy(queue->batches, queue->batches + queue->first, waiting * sizeof(hr_batch *));
+        queue->first = 0;
+        queue->end = waiting;
+    }
+    if (!hr_reserve(&queue->batches, &queue->capacity, queue->end + 1, sizeof(hr_batch *)))
+        return false;
+    queue->batches[queue->end++] = hr_batch_retain(batch);
+    return true;
+}
+
+hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch) {
+    pthread_mutex_lock(&executor->lock);
+    bool pushed = push(&executor->queues[step], batch);
+    admit_batches(executor);
+    pthread_mutex_unlock(&executor->lock);
+    return pushed ? NULL : hr_out_of_memory();
+}
+
+/* Returns the next batch's lane once it is not running, or at the deadline. The lock is held. */
+static lane *await_next(hr_executor *executor, const struct timespec *deadline) {
+    executor->started = true;
+    admit_batches(executor);
+    for (int late = 0; !late && lane_of(executor, executor->delivered)->status == RUNNING;)
+        late = deadline ? pthread_cond_clockwait(&executor->finished, &executor->lock,
+                                                 CLOCK_MONOTONIC, deadline)
+                        : pthread_cond_wait(&executor->finished, &executor->lock);
+    return lane_of(executor, executor->delivered);
+}
+
+bool hr_executor_poll(hr_executor *executor, int milliseconds) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    int64_t nanoseconds = deadline.tv_nsec + (int64_t)hr_max(milliseconds, 0) * 1000000;
+    deadline.tv_sec += nanoseconds / 1000000000;
+    deadline.tv_nsec = nanoseconds % 1000000000;
+    pthread_mutex_lock(&executor->lock);
+    bool ready = await_next(executor, &deadline)->status != RUNNING;
+    pthread_mutex_unlock(&executor->lock);
+    return ready;
+}
+
+/* The lock is held. */
+static hr_error *deliver(hr_executor *executor, lane *next, hr_batch **outputs) {
+    hr_error *error = next->error;
+    memcpy(outputs, next->outputs, (size_t)executor->plan->output_count * sizeof(hr_batch *));
+    if (!error) {
+        const hr_workspace *workspace = &next->iteration.workspace;
+        executor->decoded.on_gpu += (uint64_t)workspace->decoded_on_gpu;
+        executor->decoded.on_cpu += (uint64_t)workspace->decoded_on_cpu;
+        executor->decoded.redone_on_cpu += (uint64_t)workspace->redone_on_cpu;
+    }
+    next->status = IDLE;
+    executor->delivered++;
+    admit_batches(executor);
+    return error;
+}
+
+hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs) {
+    pthread_mutex_lock(&executor->lock);
+    lane *next = await_next(executor, NULL);
+    hr_error *error = next->status == FINISHED
+                          ? deliver(executor, next, outputs)
+                          : hr_error_in_node(hr_fail(HR_ERROR_NO_INPUT, "it has not been fed"),
+                                             find_unfed_step(executor)->node);
+    pthread_mutex_unlock(&executor->lock);
+    return error;
+}
+
+hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor) {
+    pthread_mutex_lock(&executor->lock);
+    hr_decoder_statistics decoded = executor->decoded;
+    pthread_mutex_unlock(&executor->lock);
+    return decoded;
+}

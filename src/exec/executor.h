@@ -1,0 +1,18 @@
+/* Runs batches ahead of the consumer. Each batch in flight has a lane: a thread that walks it
+ * through the plan, and sleeps while the workers or the GPU do the work. */
+#pragma once
+
+#include "plan/plan.h"
+
+typedef struct hr_executor hr_executor;
+
+/* The plan and the pool outlive the executor. */
+hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, int threads, int prefetch_depth,
+                             hr_executor **executor);
+void hr_executor_destroy(hr_executor *executor);
+
+/* Queues a reference to `batch` for a step that is fed. */
+hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch);
+bool hr_executor_poll(hr_executor *executor, int milliseconds);
+hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs);
+hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor);

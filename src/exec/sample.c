@@ -1,0 +1,162 @@
+/* Preparing and running one sample's steps. */
+#include "exec/iteration.h"
+
+#include "kernels/image.h"
+
+/* A worker keeps up to this much scratch memory however little it needs. */
+enum { SCRATCH_KEPT_BYTES = 16 << 20 };
+
+static hr_tensor *tensor_at(const hr_iteration *it, int slot, int sample) {
+    return &it->values[slot].samples[sample];
+}
+
+static hr_job *job_at(const hr_iteration *it, const hr_step *step, int sample) {
+    size_t size = hr_operator_job_size(step->node->op);
+    return (hr_job *)(it->jobs[step - it->plan->steps] + (size_t)sample * size);
+}
+
+hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample) {
+    hr_job *job = job_at(it, step, sample);
+    const hr_step *head = hr_step_head(it->plan, step);
+    for (int i = 0; i < hr_min(head->node->input_count, HR_JOB_INPUTS); i++)
+        job->input[i] = tensor_at(it, head->edges[i], sample)->data;
+    for (int i = 0; i < step->node->output_count; i++)
+        job->output[i] = tensor_at(it, step->outputs[i], sample)->data;
+    return job;
+}
+
+static hr_error *blame(hr_error *cause, const hr_iteration *it, const hr_step *step, int sample) {
+    /* A reader's errors name the file themselves. */
+    if (!step->node->op->describe_reader)
+        cause = hr_error_in_sample(cause, tensor_at(it, step->outputs[0], sample), sample);
+    return hr_error_in_node(cause, step->node);
+}
+
+static size_t scratch_bytes(const hr_iteration *it, const hr_step *step, int sample) {
+    const hr_kernel *kernel = step->node->op->kernel;
+    return kernel ? hr_kernel_scratch_bytes(kernel, job_at(it, step, sample)) : 0;
+}
+
+static hr_error *take_scratch(hr_iteration *it, int worker, size_t bytes, char **memory) {
+    hr_block **block = worker == HR_CALLING_THREAD ? &it->own_scratch : &it->worker_scratch[worker];
+    size_t capacity = *block ? (*block)->capacity : 0;
+    if (!*block || capacity < bytes || (capacity > SCRATCH_KEPT_BYTES && capacity / 4 > bytes)) {
+        hr_block_release(*block);
+        *block = NULL;
+        HR_TRY(hr_pool_take(it->workspace.pool, HR_MEMORY_HOST, bytes, NULL, block));
+    }
+    *memory = (*block)->data;
+    return NULL;
+}
+
+static hr_error *run_job(hr_iteration *it, const hr_step *step, int sample, char *scratch) {
+    const hr_operator *op = step->node->op;
+    hr_job *job = hr_bind_job(it, step, sample);
+    job->scratch = scratch;
+    if (!op->kernel)
+        return op->run_sample(job);
+    hr_kernel_run_on_cpu(op->kernel, job);
+    return NULL;
+}
+
+static hr_error *run_early(hr_iteration *it, const hr_step *step, int sample, int worker) {
+    if (!step->node->op->kernel && !step->node->op->run_sample)
+        return NULL;
+    for (int i = 0; i < step->node->output_count; i++) {
+        hr_tensor *output = tensor_at(it, step->outputs[i], sample);
+        HR_TRY(hr_workspace_allocate(&it->workspace, hr_tensor_bytes(output), &output->data));
+    }
+    char *scratch;
+    HR_TRY(take_scratch(it, worker, scratch_bytes(it, step, sample), &scratch));
+    return run_job(it, step, sample, scratch);
+}
+
+static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) {
+    const hr_node *node = step->node;
+    hr_call call = hr_step_call(step);
+    call.workspace = &it->workspace;
+    call.position = it->position + sample;
+    call.random.position = it->workspace.batch_number * (uint64_t)it->plan->batch_size + (uint64_t)sample;
+    for (int i = 0; i < node->edge_count; i++)
+        call.inputs[i] = tensor_at(it, step->edges[i], sample);
+    for (int i = 0; i < node->output_count; i++) {
+        call.outputs[i] = tensor_at(it, step->outputs[i], sample);
+        if (!node->op->is_fed)
+            *call.outputs[i] = (hr_tensor){.source = node->input_count ? call.inputs[0]->source : NULL};
+    }
+    for (int i = 0; i < node->arguments.count; i++) {
+        const hr_binding *binding = &node->arguments.items[i];
+        if (binding->edge >= 0)
+            HR_TRY(hr_parameter_check_sample(binding->parameter, call.inputs[binding->edge]));
+    }
+    hr_job *job = memset(job_at(it, step, sample), 0, hr_operator_job_size(node->op));
+    return node->op->prepare(&call, job);
+}
+
+static void apply_fusion(hr_iteration *it, const hr_step *step, int sample) {
+    hr_image_job *job = (hr_image_job *)job_at(it, step, sample);
+    if (step->absorbs != HR_NONE) {
+        hr_image_job *earlier = (hr_image_job *)job_at(it, &it->plan->steps[step->absorbs], sample);
+        hr_image_job_append(earlier, job);
+        *job = *earlier;
+    }
+    if (step->narrows != HR_NONE) {
+        const hr_step *decoder = &it->plan->steps[step->narrows];
+        decoder->node->op->narrow(job_at(it, decoder, sample), hr_image_job_footprint(job));
+    }
+}
+
+hr_error *hr_prepare_sample(void *iteration, int sample, int worker) {
+    hr_iteration *it = iteration;
+    const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
+    for (const hr_step *step = steps; step < end; step++) {
+        if (step->stage != it->stage)
+            continue;
+        hr_error *error = prepare_job(it, step, sample);
+        if (!error)
+            apply_fusion(it, step, sample);
+        if (!error && step->is_early && !step->is_absorbed)
+            error = run_early(it, step, sample, worker);
+        if (error)
+            return blame(error, it, step, sample);
+    }
+    return NULL;
+}
+
+/* Gives the sample's local slots their places from `memory` on, if that is not NULL. Returns the
+ * bytes that they take. */
+static size_t place_local_slots(hr_iteration *it, int sample, char *memory) {
+    const hr_plan *plan = it->plan;
+    size_t used = 0;
+    for (int i = 0; i < plan->slot_count; i++) {
+        const hr_slot *slot = &plan->slots[i];
+        if (slot->storage != HR_STORAGE_LOCAL || plan->steps[slot->producer].stage != it->stage)
+            continue;
+        hr_tensor *tensor = tensor_at(it, i, sample);
+        tensor->data = memory ? memory + used : NULL;
+        used += hr_align(hr_tensor_bytes(tensor), HR_BLOCK_ALIGNMENT);
+    }
+    return used;
+}
+
+hr_error *hr_run_sample(void *iteration, int sample, int worker) {
+    hr_iteration *it = iteration;
+    const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
+    size_t local_bytes = place_local_slots(it, sample, NULL), most_scratch = 0;
+    for (const hr_step *step = steps; step < end; step++) {
+        bool runs = step->stage == it->stage && hr_step_runs_per_sample(step);
+        size_t bytes = runs ? scratch_bytes(it, step, sample) : 0;
+        most_scratch = bytes > most_scratch ? bytes : most_scratch;
+    }
+    char *memory;
+    HR_TRY(take_scratch(it, worker, local_bytes + most_scratch, &memory));
+    place_local_slots(it, sample, memory);
+    for (const hr_step *step = steps; step < end; step++) {
+        if (step->stage != it->stage || !hr_step_runs_per_sample(step))
+            continue;
+        hr_error *error = run_job(it, step, sample, memory + local_bytes);
+        if (error)
+            return blame(error, it, step, sample);
+    }
+    return NULL;
+}

@@ -1,0 +1,32 @@
+/* A graph: checked nodes in the order that they were made, and its outputs. */
+#pragma once
+
+#include "op/operator.h"
+
+enum { HR_MAX_NODES = 1 << 16 };
+
+typedef struct hr_node {
+    const hr_operator *op;
+    char *name, *origin; /* either may be NULL */
+    hr_placement placement;
+    hr_bindings arguments;
+    int input_count, edge_count, output_count;
+    hr_edge edges[HR_MAX_EDGES]; /* the inputs, then the per-sample arguments */
+} hr_node;
+
+struct hr_graph {
+    atomic_int references;
+    bool frozen; /* a pipeline has been made from it */
+    hr_node *nodes;
+    size_t node_count, node_capacity;
+    hr_edge *outputs;
+    size_t output_count, output_capacity;
+};
+
+/* `spec->op` is not read. */
+hr_error *hr_graph_add(hr_graph *graph, const hr_operator *op, const hr_node_spec *spec,
+                       hr_edge *output);
+hr_graph *hr_graph_retain(hr_graph *graph);
+
+/* Consumes `cause`, and names the operator, the node and where it was made. */
+HR_NEVER_NULL hr_error *hr_error_in_node(hr_error *cause, const hr_node *node);

@@ -1,0 +1,92 @@
+/* What the threads of a block do together, and the few intrinsics that kernels use. */
+#pragma once
+
+#include "kernels/kernel.h"
+
+typedef struct hr_scan_space {
+    uint32_t warp_totals[32];
+} hr_scan_space;
+
+/* Replaces each value with the sum of those before it, and returns the total. Every thread calls
+ * it; it has a barrier at each end. */
+HR_INLINE uint32_t hr_block_scan(uint32_t *values, uint32_t count, hr_scan_space *space) {
+    uint32_t total = 0;
+#ifdef __CUDACC__
+    uint32_t lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    __syncthreads();
+    for (uint32_t first = 0; first < count; first += blockDim.x) {
+        uint32_t index = first + threadIdx.x;
+        uint32_t value = index < count ? values[index] : 0, sum = value;
+        for (uint32_t distance = 1; distance < 32; distance *= 2) {
+            uint32_t lower = __shfl_up_sync(~0u, sum, distance);
+            sum += lane >= distance ? lower : 0;
+        }
+        if (lane == 31)
+            space->warp_totals[warp] = sum;
+        __syncthreads();
+        uint32_t warp_total = lane < blockDim.x / 32 ? space->warp_totals[lane] : 0;
+        uint32_t before = __reduce_add_sync(~0u, lane < warp ? warp_total : 0);
+        if (index < count)
+            values[index] = total + before + sum - value;
+        total += __reduce_add_sync(~0u, warp_total);
+        __syncthreads();
+    }
+#else
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t value = values[i];
+        values[i] = total;
+        total += value;
+    }
+#endif
+    return total;
+}
+
+/* Returns the old value. */
+HR_INLINE uint32_t hr_atomic_add(uint32_t *target, uint32_t value) {
+#ifdef __CUDACC__
+    return atomicAdd(target, value);
+#else
+    *target += value;
+    return *target - value;
+#endif
+}
+
+HR_INLINE void hr_atomic_min(uint32_t *target, uint32_t value) {
+#ifdef __CUDACC__
+    atomicMin(target, value);
+#else
+    *target = value < *target ? value : *target;
+#endif
+}
+
+HR_INLINE uint32_t hr_count_bits(uint32_t bits) {
+#ifdef __CUDACC__
+    return __popc(bits);
+#else
+    return (uint32_t)__builtin_popcount(bits);
+#endif
+}
+
+/* `bits` is not zero. */
+HR_INLINE uint32_t hr_lowest_bit(uint32_t bits) {
+#ifdef __CUDACC__
+    return __ffs(bits) - 1;
+#else
+    return (uint32_t)__builtin_ctz(bits);
+#endif
+}
+
+/* The top 32 bits of high:low, shifted left by `shift` modulo 32. */
+HR_INLINE uint32_t hr_funnel_left(uint32_t high, uint32_t low, uint32_t shift) {
+#ifdef __CUDACC__
+    return __funnelshift_l(low, high, shift);
+#else
+    return (uint32_t)(((uint64_t)high << 32 | low) << (shift & 31) >> 32);
+#endif
+}
+
+/* Copies whole words between places aligned to 4 bytes. The caller adds the barrier. */
+HR_INLINE void hr_block_copy(void *to, const void *from, size_t bytes) {
+    HR_PARALLEL_FOR (i, bytes / 4)
+        ((uint32_t *)to)[i] = ((const uint32_t *)from)[i];
+}

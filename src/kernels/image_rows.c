@@ -1,0 +1,147 @@
+#include "kernels/image_rows.h"
+
+#include "base/cpu.h"
+#include "kernels/convert.h"
+
+#include <pthread.h>
+
+enum { MAX_CHANNELS = 4 };
+
+static const hr_row_functions *best_rows = &hr_scalar_rows;
+
+static void choose_rows(void) {
+#ifdef __x86_64__
+    if (hr_cpu_has_avx2())
+        best_rows = &hr_avx2_rows;
+#endif
+}
+
+const hr_row_functions *hr_best_rows(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_rows);
+    return best_rows;
+}
+
+static bool is_interleaved(const hr_image_view *view) {
+    return view->pixel_stride == view->channels;
+}
+
+bool hr_image_rows_accept(const hr_image_job *job) {
+    const hr_image_view *input = &job->input, *output = &job->output;
+    return hr_resamples_in_fixed_point(job) && is_interleaved(input) &&
+           input->channels <= MAX_CHANNELS && output->channels == input->channels &&
+           hr_dtype_size(output->dtype) <= 4 && output->height && output->width &&
+           job->y.end - job->y.begin == output->height &&
+           job->x.end - job->x.begin == output->width;
+}
+
+static size_t pixel_row_bytes(const hr_image_job *job) {
+    return hr_align((size_t)job->output.width * (size_t)job->input.channels + HR_ROW_SLACK, 32);
+}
+
+size_t hr_image_rows_scratch_bytes(const hr_image_job *job) {
+    size_t column_sums = (size_t)job->input.width * (size_t)job->input.channels * sizeof(int16_t);
+    return pixel_row_bytes(job) + column_sums + HR_ROW_SLACK;
+}
+
+typedef enum store_method {
+    STORE_BYTES,
+    STORE_FLOAT_PLANES,
+    STORE_BY_TABLE,
+} store_method;
+
+typedef struct row_store {
+    store_method method;
+    float multiplier[MAX_CHANNELS], offset[MAX_CHANNELS];
+    uint32_t table[MAX_CHANNELS][256]; /* each row holds 256 packed output elements */
+} row_store;
+
+static void plan_store(row_store *store, const hr_image_job *job) {
+    const hr_image_view *output = &job->output;
+    for (int c = 0; c < MAX_CHANNELS; c++) {
+        store->multiplier[c] = job->normalizes ? job->multiplier[c] : 1;
+        store->offset[c] = job->normalizes ? job->offset[c] : 0;
+    }
+    if (output->dtype == HR_UINT8 && !job->normalizes && is_interleaved(output)) {
+        store->method = STORE_BYTES;
+    } else if (output->dtype == HR_FLOAT32 && output->channels == 3 && output->pixel_stride == 1) {
+        store->method = STORE_FLOAT_PLANES;
+    } else {
+        store->method = STORE_BY_TABLE;
+        for (int c = 0; c < output->channels; c++)
+            for (size_t level = 0; level < 256; level++)
+                hr_store_float(store->table[c], level, output->dtype,
+                               (float)level * store->multiplier[c] + store->offset[c]);
+    }
+}
+
+static inline void look_up_row(const row_store *store, hr_image_view output, char *row,
+                               const uint8_t *pixels, int element_size) {
+    for (size_t c = 0; c < (size_t)output.channels; c++)
+        for (size_t x = 0; x < (size_t)output.width; x++)
+            hr_copy_element(row, x * (size_t)output.pixel_stride + c * (size_t)output.channel_stride,
+                            store->table[c], pixels[x * (size_t)output.channels + c], element_size);
+}
+
+static void store_row(const row_store *store, const hr_image_job *job,
+                      const hr_row_functions *functions, int y, const uint8_t *pixels) {
+    hr_image_view output = job->output;
+    int size = hr_dtype_size(output.dtype);
+    char *row = (char *)job->base.output[0] + (size_t)y * (size_t)output.row_stride * (size_t)size;
+    if (store->method == STORE_BYTES)
+        memcpy(row, pixels, (size_t)output.width * (size_t)output.channels);
+    else if (store->method == STORE_FLOAT_PLANES)
+        functions->normalize_to_planes((float *)row, (size_t)output.channel_stride, pixels,
+                                       output.width, store->multiplier, store->offset);
+    else if (size == 1) /* a copy of the loop for each size */
+        look_up_row(store, output, row, pixels, 1);
+    else if (size == 2)
+        look_up_row(store, output, row, pixels, 2);
+    else
+        look_up_row(store, output, row, pixels, 4);
+}
+
+static const uint8_t *input_pixel(const hr_image_job *job, int y, int x) {
+    return (const uint8_t *)job->base.input[0] + (size_t)y * (size_t)job->input.row_stride +
+           (size_t)x * (size_t)job->input.channels;
+}
+
+static inline void reverse_pixels(uint8_t *to, const uint8_t *last, int width, size_t channels) {
+    for (size_t x = 0; x < (size_t)width; x++)
+        memcpy(to + x * channels, last - x * channels, channels);
+}
+
+static const uint8_t *window_row(const hr_image_job *job, int y, uint8_t *pixels) {
+    const uint8_t *first = input_pixel(job, job->y.start + job->y.step * y, job->x.start);
+    if (job->x.step > 0)
+        return first;
+    if (job->input.channels == 3)
+        reverse_pixels(pixels, first, job->output.width, 3);
+    else
+        reverse_pixels(pixels, first, job->output.width, (size_t)job->input.channels);
+    return pixels;
+}
+
+static const uint8_t *resampled_row(const hr_image_job *job, const hr_row_functions *functions,
+                                    hr_rect footprint, int y, uint8_t *pixels) {
+    int16_t *sums = (int16_t *)(pixels + pixel_row_bytes(job));
+    hr_taps y_taps = hr_y_taps(job);
+    int channels = job->input.channels, count = (footprint.right - footprint.left) * channels;
+    functions->filter_columns(
+        sums, input_pixel(job, y_taps.first[y], footprint.left), (size_t)job->input.row_stride,
+        (const int16_t *)y_taps.weights + (ptrdiff_t)y * y_taps.stride, job->y.taps, count);
+    functions->filter_row(pixels, sums, footprint.left, hr_x_taps(job), job->output.width,
+                          channels);
+    return pixels;
+}
+
+void hr_image_rows_run(const hr_image_job *job, const hr_row_functions *functions) {
+    row_store store;
+    plan_store(&store, job);
+    hr_rect footprint = hr_image_job_footprint(job);
+    uint8_t *pixels = (uint8_t *)job->base.scratch + hr_all_taps_bytes(job);
+    for (int y = 0; y < job->output.height; y++)
+        store_row(&store, job, functions, y,
+                  job->resamples ? resampled_row(job, functions, footprint, y, pixels)
+                                 : window_row(job, y, pixels));
+}

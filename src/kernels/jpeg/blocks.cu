@@ -1,0 +1,181 @@
+/* Pass 7: decode, dequantise and transform the blocks that the region needs, one a thread. */
+#include "kernels/jpeg/huffman.h"
+
+enum {
+    BLOCK_THREADS = 128,
+    /* libjpeg-turbo's SIMD transform adds pairs of values in 16 bits. No real image comes near the
+     * point where that wraps, so a stream that does is left to it. */
+    LARGEST_SAFE_VALUE = 16383,
+};
+
+HR_TABLE uint8_t natural_order[64] = {
+    0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,  12, 19, 26, 33, 40, 48,
+    41, 34, 27, 20, 13, 6,  7,  14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23,
+    30, 37, 44, 51, 58, 59, 52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63,
+};
+
+/* Element [i][thread], so that each thread keeps to one bank. */
+typedef union coefficient_pair {
+    int16_t values[2];
+    uint32_t both;
+} coefficient_pair;
+
+typedef struct block_space {
+    jpeg_table table;
+    uint32_t steps[64]; /* for each zig-zag index: the quantiser, above the natural index */
+    coefficient_pair coefficients[32][BLOCK_THREADS];
+} block_space;
+
+/* The sum of a component's DC differences, from the start of the image to a block. */
+HR_INLINE uint32_t dc_sum_at(const hr_jpeg_job *job, uint32_t component, jpeg_block block) {
+    uint32_t piece = (block.ac_position - block.dc_bits) / JPEG_PIECE_BITS;
+    return JPEG_ARRAY(uint32_t, job, dc_sums)[component * job->max_pieces + piece] + block.dc_sum;
+}
+
+/* A restart sets the prediction back to zero. */
+HR_INLINE int dc_value(const hr_jpeg_job *job, uint32_t component, uint32_t number) {
+    const jpeg_block *blocks = JPEG_ARRAY(jpeg_block, job, blocks);
+    const hr_jpeg_component *c = &job->components[component];
+    uint32_t sum = dc_sum_at(job, component, blocks[number]);
+    if (number >= job->blocks_in_interval) {
+        uint32_t previous_mcu = number - number % job->blocks_in_interval - job->blocks_in_mcu;
+        uint32_t last = c->first_in_mcu + (uint32_t)(c->blocks_across * c->blocks_down) - 1;
+        sum -= dc_sum_at(job, component, blocks[previous_mcu + last]);
+    }
+    return (int16_t)sum;
+}
+
+/* Zero only if `value` is safe. */
+HR_INLINE uint32_t excess_of(int value) {
+    return (uint32_t)(value < 0 ? -value : value) & ~(uint32_t)LARGEST_SAFE_VALUE;
+}
+
+HR_INLINE uint32_t put_coefficient(block_space *space, uint32_t thread, uint32_t zigzag, int value) {
+    uint32_t step = space->steps[zigzag];
+    value *= (int)(step >> 6);
+    space->coefficients[step % 64 / 2][thread].values[step % 2] = (int16_t)value;
+    return excess_of(value);
+}
+
+/* Returns false for a block that runs past its 64 values, or has an unsafe one. */
+HR_INLINE bool decode_block(const hr_jpeg_job *job, uint32_t component, uint32_t number,
+                            block_space *space, uint32_t thread) {
+    jpeg_reader reader = jpeg_reader_at(JPEG_ARRAY(uint32_t, job, words),
+                                        JPEG_ARRAY(jpeg_block, job, blocks)[number].ac_position);
+    uint32_t stream_bits = jpeg_progress_of(job)->stream_bits;
+    for (int i = 0; i < 32; i++)
+        space->coefficients[i][thread].both = 0;
+    uint32_t excess = put_coefficient(space, thread, 0, dc_value(job, component, number));
+    for (uint32_t zigzag = 0; zigzag < 63;) {
+        uint32_t window = jpeg_peek(&reader), symbol = jpeg_look_up(&space->table, window);
+        uint32_t next = reader.position + jpeg_symbol_bits(symbol);
+        zigzag += jpeg_symbol_advance(symbol);
+        if (next > stream_bits)
+            return false;
+        if (zigzag > 63)
+            return !excess && !jpeg_symbol_value_bits(symbol);
+        excess |= put_coefficient(space, thread, zigzag, jpeg_symbol_value(symbol, window));
+        jpeg_move_to(&reader, next);
+    }
+    return !excess;
+}
+
+/* libjpeg's accurate integer transform, of the 8 values `step` apart from `v` on. */
+HR_INLINE void transform(int *v, size_t step, int bias, int shift) {
+    int v1 = v[step], v2 = v[2 * step], v3 = v[3 * step], v5 = v[5 * step], v6 = v[6 * step];
+    int v7 = v[7 * step];
+    int sum = 8192 * (v[0] + v[4 * step]) + bias, difference = 8192 * (v[0] - v[4 * step]) + bias;
+    int outer = 10703 * v2 + 4433 * v6, inner = 4433 * v2 - 10704 * v6;
+    int even[4] = {sum + outer, difference + inner, difference - inner, sum - outer};
+    int odd[4] = {
+        11363 * v1 + 9633 * v3 + 6437 * v5 + 2260 * v7,
+        9633 * v1 - 2259 * v3 - 11362 * v5 - 6436 * v7,
+        6437 * v1 - 11362 * v3 + 2261 * v5 + 9633 * v7,
+        2260 * v1 - 6436 * v3 + 9633 * v5 - 11363 * v7,
+    };
+    HR_UNROLL
+    for (size_t i = 0; i < 4; i++) {
+        v[i * step] = (even[i] + odd[i]) >> shift;
+        v[(7 - i) * step] = (even[i] - odd[i]) >> shift;
+    }
+}
+
+HR_INLINE bool transform_block(const block_space *space, uint32_t thread, uint8_t *to,
+                               uint32_t stride) {
+    int v[64];
+    uint32_t excess = 0;
+    HR_UNROLL
+    for (int i = 0; i < 64; i++)
+        v[i] = (int16_t)(space->coefficients[i / 2][thread].both >> (i % 2 * 16));
+    HR_UNROLL
+    for (int column = 0; column < 8; column++)
+        transform(v + column, 8, 1 << 10, 11);
+    HR_UNROLL
+    for (int i = 0; i < 64; i++)
+        excess |= excess_of(v[i]);
+    if (excess)
+        return false;
+    HR_UNROLL
+    for (size_t row = 0; row < 8; row++) {
+        transform(v + 8 * row, 1, (1 << 17) + (128 << 18), 18);
+        uint64_t samples = 0;
+        HR_UNROLL
+        for (size_t i = 0; i < 8; i++)
+            samples |= (uint64_t)hr_clamp(v[8 * row + i], 0, 255) << (8 * i);
+        *(uint64_t *)(to + row * stride) = samples;
+    }
+    return true;
+}
+
+HR_INLINE uint32_t needed_blocks_of(const hr_jpeg_component *c) {
+    return (uint32_t)((c->blocks.bottom - c->blocks.top) * (c->blocks.right - c->blocks.left));
+}
+
+HR_INLINE void make_block(const hr_jpeg_job *job, uint32_t component, uint32_t index,
+                          block_space *space, uint32_t thread) {
+    const hr_jpeg_component *c = &job->components[component];
+    uint32_t stride = jpeg_plane_stride(c), row = index / (stride / 8), column = index % (stride / 8);
+    uint32_t y = (uint32_t)c->blocks.top + row, x = (uint32_t)c->blocks.left + column;
+    uint32_t down = (uint32_t)c->blocks_down, across = (uint32_t)c->blocks_across;
+    uint32_t mcu = y / down * job->mcus_across + x / across;
+    uint32_t number = mcu * job->blocks_in_mcu + c->first_in_mcu + y % down * across + x % across;
+    uint8_t *to = (uint8_t *)job->base.scratch + c->plane_at + 8 * ((size_t)row * stride + column);
+    if (!decode_block(job, component, number, space, thread) ||
+        !transform_block(space, thread, to, stride))
+        jpeg_progress_of(job)->bad_values = 1;
+}
+
+HR_INLINE uint32_t groups_of(const hr_jpeg_component *c) {
+    return hr_divide_up(needed_blocks_of(c), BLOCK_THREADS);
+}
+
+HR_INLINE uint32_t count_block_groups(const hr_jpeg_job *job) {
+    uint32_t groups = 0;
+    for (int i = 0; i < job->output_components; i++)
+        groups += groups_of(&job->components[i]);
+    return groups;
+}
+
+/* A group keeps to one component: it needs one table, and its blocks take about equally long. */
+HR_INLINE void make_blocks(const hr_jpeg_job *job, uint32_t group, block_space *space) {
+    if (!jpeg_is_indexed(job))
+        return;
+    uint32_t component = 0;
+    while (group >= groups_of(&job->components[component]))
+        group -= groups_of(&job->components[component++]);
+    const hr_jpeg_component *c = &job->components[component];
+    hr_block_copy(&space->table, JPEG_ARRAY(jpeg_table, job, tables) + c->ac_table,
+                  sizeof(jpeg_table));
+    HR_PARALLEL_FOR (i, 64) {
+        const uint8_t *bytes = jpeg_file(job) + c->quantizers_at + (c->wide_quantizers ? 2 * i : i);
+        uint32_t quantizer = c->wide_quantizers ? (uint32_t)bytes[0] << 8 | bytes[1] : bytes[0];
+        space->steps[i] = quantizer << 6 | natural_order[i];
+    }
+    hr_barrier();
+    uint32_t first = group * BLOCK_THREADS;
+    HR_PARALLEL_FOR (i, hr_min((int)(needed_blocks_of(c) - first), BLOCK_THREADS))
+        make_block(job, component, first + i, space, i);
+}
+
+HR_PASS(hr_jpeg_blocks_pass, hr_jpeg_job, block_space, BLOCK_THREADS, count_block_groups,
+        make_blocks);

@@ -1,0 +1,65 @@
+/* What the JPEG passes hand to each other, in the job's scratch memory. */
+#pragma once
+
+#include "kernels/block.h"
+#include "kernels/jpeg/jpeg.h"
+
+enum {
+    JPEG_THREADS = 256,
+    JPEG_CHUNK_BYTES = 16384, /* of the file, for one block of the unstuffing passes */
+    JPEG_PIECE_BITS = 1024,   /* of the unstuffed stream, for one thread of the walking passes */
+    JPEG_QUICK_BITS = 10,
+};
+
+/* At the start of the scratch memory. Each flag is set by one pass and read only by later ones, so
+ * that all threads of a block agree on it. */
+typedef struct jpeg_progress {
+    uint32_t stream_bits;
+    uint32_t bad_markers, unsettled, bad_codes, bad_values;
+} jpeg_progress;
+
+typedef struct jpeg_chunk {
+    uint32_t kept_bytes, restarts, has_end;
+} jpeg_chunk;
+
+/* A symbol is described by 16 bits: the bits that it takes up with its value (5), the value's bits
+ * (4), and how far it moves along the zig-zag (7). */
+typedef struct jpeg_table {
+    uint16_t quick[1 << JPEG_QUICK_BITS]; /* 0 where the code is longer */
+    uint32_t limits[17]; /* the next 16 bits are below limits[n] if the code has at most n */
+    int32_t first_symbol[17];
+    uint16_t symbols[256];
+} jpeg_table;
+
+typedef struct __attribute__((aligned(8))) jpeg_block {
+    uint32_t ac_position;
+    uint16_t dc_sum;  /* of its component's differences since the start of the piece */
+    uint16_t dc_bits; /* between the block's start and ac_position */
+} jpeg_block;
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define JPEG_ARRAY(type, job, name) ((type *)((job)->base.scratch + (job)->at.name))
+
+HR_INLINE jpeg_progress *jpeg_progress_of(const hr_jpeg_job *job) {
+    return (jpeg_progress *)job->base.scratch;
+}
+
+HR_INLINE bool jpeg_is_settled(const hr_jpeg_job *job) {
+    return !jpeg_progress_of(job)->bad_markers && !jpeg_progress_of(job)->unsettled;
+}
+
+HR_INLINE bool jpeg_is_indexed(const hr_jpeg_job *job) {
+    return jpeg_is_settled(job) && !jpeg_progress_of(job)->bad_codes;
+}
+
+HR_INLINE uint32_t jpeg_piece_count(const hr_jpeg_job *job) {
+    return hr_divide_up(jpeg_progress_of(job)->stream_bits, JPEG_PIECE_BITS);
+}
+
+HR_INLINE const uint8_t *jpeg_file(const hr_jpeg_job *job) {
+    return (const uint8_t *)job->base.input[0];
+}
+
+HR_INLINE uint32_t jpeg_plane_stride(const hr_jpeg_component *component) {
+    return 8 * (uint32_t)(component->blocks.right - component->blocks.left);
+}

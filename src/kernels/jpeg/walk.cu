@@ -1,0 +1,262 @@
+/* Passes 3 to 6: find where each block starts, and its DC value.
+ *
+ * The stream is cut into pieces, and a symbol belongs to the piece in which it starts. A walk from
+ * a wrong guess soon falls into step with the true one. So every piece is walked from a guess, and
+ * again whenever the state that it was entered with differs from its predecessor's exit. */
+#include "kernels/jpeg/huffman.h"
+
+enum {
+    SETTLE_THREADS = 512,
+    /* Periodic streams may never fall into step, and then each round settles only one piece. */
+    MAX_ROUNDS = 512,
+};
+
+typedef struct table_space {
+    jpeg_table tables[HR_JPEG_MAX_TABLES];
+} table_space;
+
+typedef struct walker {
+    jpeg_reader reader;
+    const jpeg_table *tables;
+    const uint32_t *interval_ends;
+    uint32_t interval, last_interval, interval_end;
+    uint32_t dc_tables, ac_tables, last_field;
+    uint32_t field; /* 3 times the block's index in its MCU */
+    uint32_t zigzag;
+} walker;
+
+/* A state is the position past a piece's start (5 bits), the zig-zag index (6) and the field (5). */
+HR_INLINE uint16_t walker_state(const walker *w, uint32_t piece) {
+    uint32_t overshoot = (w->reader.position - piece * JPEG_PIECE_BITS) & 31;
+    return (uint16_t)(overshoot | w->zigzag << 5 | w->field << 11);
+}
+
+HR_INLINE walker walker_at(const hr_jpeg_job *job, const table_space *space, uint32_t piece,
+                           uint32_t state) {
+    uint32_t position = piece * JPEG_PIECE_BITS + (state & 31);
+    const uint32_t *ends = JPEG_ARRAY(uint32_t, job, interval_ends);
+    uint32_t low = 0, high = job->interval_count - 1;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (ends[middle] < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    walker w = {jpeg_reader_at(JPEG_ARRAY(uint32_t, job, words), position),
+                space->tables,
+                ends,
+                low,
+                job->interval_count - 1,
+                ends[low],
+                job->dc_tables,
+                job->ac_tables,
+                3 * (job->blocks_in_mcu - 1),
+                state >> 11,
+                state >> 5 & 63};
+    return w;
+}
+
+HR_INLINE uint32_t walker_symbol(const walker *w) {
+    uint32_t table = (w->zigzag ? w->ac_tables : w->dc_tables) >> w->field & 7;
+    return jpeg_look_up(&w->tables[table], jpeg_peek(&w->reader));
+}
+
+/* An interval is padded with 1 bits, which are never a whole code: a symbol that would cross its
+ * end is that padding. */
+HR_INLINE bool walker_fits(const walker *w, uint32_t symbol) {
+    return w->reader.position + jpeg_symbol_bits(symbol) <= w->interval_end;
+}
+
+HR_INLINE void walker_take(walker *w, uint32_t symbol) {
+    jpeg_move_to(&w->reader, w->reader.position + jpeg_symbol_bits(symbol));
+    w->zigzag += jpeg_symbol_advance(symbol);
+    if (w->zigzag >= 64) {
+        w->zigzag = 0;
+        w->field = w->field == w->last_field ? 0 : w->field + 3;
+    }
+}
+
+/* Returns false at the end of the stream. */
+HR_INLINE bool walker_restart(walker *w) {
+    jpeg_move_to(&w->reader, w->interval_end);
+    w->zigzag = w->field = 0;
+    if (w->interval == w->last_interval)
+        return false;
+    w->interval_end = w->interval_ends[++w->interval];
+    return true;
+}
+
+/* Returns how many blocks start in the piece. */
+HR_INLINE uint32_t walk_piece(walker *w, uint32_t piece) {
+    uint32_t blocks = 0, end = (piece + 1) * JPEG_PIECE_BITS;
+    while (w->reader.position < end) {
+        uint32_t symbol = walker_symbol(w);
+        if (walker_fits(w, symbol)) {
+            blocks += w->zigzag == 0;
+            walker_take(w, symbol);
+        } else if (!walker_restart(w)) {
+            break;
+        }
+    }
+    return blocks;
+}
+
+HR_INLINE void record_piece(const hr_jpeg_job *job, walker *w, uint32_t piece) {
+    JPEG_ARRAY(uint32_t, job, first_blocks)[piece] = walk_piece(w, piece);
+    JPEG_ARRAY(uint16_t, job, exits)[piece] = walker_state(w, piece + 1);
+}
+
+HR_INLINE void load_tables(const hr_jpeg_job *job, table_space *space) {
+    hr_block_copy(space->tables, JPEG_ARRAY(jpeg_table, job, tables),
+                  (size_t)job->table_count * sizeof(jpeg_table));
+    hr_barrier();
+}
+
+HR_INLINE uint32_t count_piece_groups(const hr_jpeg_job *job) {
+    return hr_divide_up(job->max_pieces, JPEG_THREADS);
+}
+
+HR_INLINE int pieces_in_group(const hr_jpeg_job *job, uint32_t group) {
+    return hr_clamp((int)jpeg_piece_count(job) - (int)(group * JPEG_THREADS), 0, JPEG_THREADS);
+}
+
+/* Each walk takes a run-up through the piece before its own. */
+HR_INLINE void guess_pieces(const hr_jpeg_job *job, uint32_t group, table_space *space) {
+    if (jpeg_progress_of(job)->bad_markers)
+        return;
+    load_tables(job, space);
+    HR_PARALLEL_FOR (i, pieces_in_group(job, group)) {
+        uint32_t piece = group * JPEG_THREADS + i;
+        walker w = walker_at(job, space, piece ? piece - 1 : 0, 0);
+        if (piece)
+            walk_piece(&w, piece - 1);
+        JPEG_ARRAY(uint16_t, job, entries)[piece] = walker_state(&w, piece);
+        record_piece(job, &w, piece);
+    }
+}
+
+HR_PASS(hr_jpeg_guess_pass, hr_jpeg_job, table_space, JPEG_THREADS, count_piece_groups,
+        guess_pieces);
+
+typedef struct settle_space {
+    table_space tables;
+    uint32_t queued[2]; /* for even and odd rounds */
+    hr_scan_space scan;
+} settle_space;
+
+HR_INLINE uint32_t *round_queue(const hr_jpeg_job *job, uint32_t round) {
+    return JPEG_ARRAY(uint32_t, job, queue) + (size_t)(round % 2) * job->max_pieces;
+}
+
+HR_INLINE void queue_if_changed(const hr_jpeg_job *job, uint32_t piece, uint32_t round,
+                                settle_space *space) {
+    uint16_t *entries = JPEG_ARRAY(uint16_t, job, entries);
+    uint16_t entry = JPEG_ARRAY(uint16_t, job, exits)[piece - 1];
+    if (entries[piece] != entry) {
+        entries[piece] = entry;
+        round_queue(job, round)[hr_atomic_add(&space->queued[round % 2], 1)] = piece;
+    }
+}
+
+HR_INLINE uint32_t one_block(const hr_jpeg_job *job) {
+    return 1;
+}
+
+/* Walks again until every entry is its predecessor's exit, then numbers the blocks. */
+HR_INLINE void settle_pieces(const hr_jpeg_job *job, uint32_t block, settle_space *space) {
+    if (jpeg_progress_of(job)->bad_markers)
+        return;
+    uint32_t pieces = jpeg_piece_count(job), round = 0;
+    HR_PARALLEL_FOR (i, 1)
+        space->queued[0] = 0;
+    load_tables(job, &space->tables);
+    HR_PARALLEL_FOR (i, pieces - 1)
+        queue_if_changed(job, i + 1, 0, space);
+    hr_barrier();
+    for (uint32_t count; (count = space->queued[round % 2]) && round < MAX_ROUNDS; round++) {
+        const uint32_t *queue = round_queue(job, round);
+        HR_PARALLEL_FOR (i, 1)
+            space->queued[(round + 1) % 2] = 0;
+        HR_PARALLEL_FOR (i, count) {
+            uint32_t piece = queue[i];
+            walker w =
+                walker_at(job, &space->tables, piece, JPEG_ARRAY(uint16_t, job, entries)[piece]);
+            record_piece(job, &w, piece);
+        }
+        hr_barrier();
+        HR_PARALLEL_FOR (i, count)
+            if (queue[i] + 1 < pieces)
+                queue_if_changed(job, queue[i] + 1, round + 1, space);
+        hr_barrier();
+    }
+    uint32_t blocks = hr_block_scan(JPEG_ARRAY(uint32_t, job, first_blocks), pieces, &space->scan);
+    HR_PARALLEL_FOR (i, 1)
+        jpeg_progress_of(job)->unsettled = space->queued[round % 2] || blocks < job->block_count;
+}
+
+HR_PASS(hr_jpeg_settle_pass, hr_jpeg_job, settle_space, SETTLE_THREADS, one_block, settle_pieces);
+
+/* Notes the blocks that start in a piece, as far as the region needs them, and adds up each
+ * component's DC differences. Returns false if the stream is damaged. */
+HR_INLINE bool index_piece(const hr_jpeg_job *job, walker *w, uint32_t piece, uint32_t sums[3]) {
+    jpeg_block *blocks = JPEG_ARRAY(jpeg_block, job, blocks);
+    uint32_t next = JPEG_ARRAY(uint32_t, job, first_blocks)[piece];
+    uint32_t end = (piece + 1) * JPEG_PIECE_BITS, per_interval = job->blocks_in_interval;
+    uint32_t needed = job->needed_blocks, components = job->block_components;
+    while (w->reader.position < end && next + (w->zigzag == 0) <= needed) {
+        uint32_t symbol = walker_symbol(w);
+        if (!walker_fits(w, symbol)) {
+            if (w->zigzag || next != (w->interval + 1) * per_interval || !walker_restart(w))
+                return false;
+            continue;
+        }
+        if (jpeg_symbol_advance(symbol) == JPEG_NO_SUCH_CODE)
+            return false;
+        if (w->zigzag == 0) {
+            if (next >= (w->interval + 1) * per_interval)
+                return false;
+            uint32_t component = components >> w->field & 7, bits = jpeg_symbol_bits(symbol);
+            uint32_t difference = (uint32_t)jpeg_symbol_value(symbol, jpeg_peek(&w->reader));
+            HR_UNROLL
+            for (uint32_t c = 0; c < 3; c++)
+                sums[c] += c == component ? difference : 0;
+            uint32_t sum = component == 0 ? sums[0] : component == 1 ? sums[1] : sums[2];
+            jpeg_block block = {w->reader.position + bits, (uint16_t)sum, (uint16_t)bits};
+            blocks[next++] = block;
+        }
+        walker_take(w, symbol);
+    }
+    return true;
+}
+
+HR_INLINE void index_pieces(const hr_jpeg_job *job, uint32_t group, table_space *space) {
+    if (!jpeg_is_settled(job))
+        return;
+    load_tables(job, space);
+    HR_PARALLEL_FOR (i, pieces_in_group(job, group)) {
+        uint32_t piece = group * JPEG_THREADS + i, sums[3] = {0, 0, 0};
+        walker w = walker_at(job, space, piece, JPEG_ARRAY(uint16_t, job, entries)[piece]);
+        if (!index_piece(job, &w, piece, sums))
+            jpeg_progress_of(job)->bad_codes = 1;
+        HR_UNROLL
+        for (uint32_t c = 0; c < 3; c++)
+            JPEG_ARRAY(uint32_t, job, dc_sums)[c * job->max_pieces + piece] = sums[c];
+    }
+}
+
+HR_PASS(hr_jpeg_index_pass, hr_jpeg_job, table_space, JPEG_THREADS, count_piece_groups,
+        index_pieces);
+
+HR_INLINE uint32_t count_output_components(const hr_jpeg_job *job) {
+    return (uint32_t)job->output_components;
+}
+
+HR_INLINE void sum_dc(const hr_jpeg_job *job, uint32_t component, hr_scan_space *space) {
+    if (jpeg_is_indexed(job))
+        hr_block_scan(JPEG_ARRAY(uint32_t, job, dc_sums) + (size_t)component * job->max_pieces,
+                      jpeg_piece_count(job), space);
+}
+
+HR_PASS(hr_jpeg_dc_pass, hr_jpeg_job, hr_scan_space, SETTLE_THREADS, count_output_components,
+        sum_dc);

@@ -1,0 +1,73 @@
+/* Kernels: arithmetic on plain job structs, written once for the CPU and the GPU.
+ *
+ * Every .cu file here is compiled twice, as CUDA and as C. A pass is the body of one thread block,
+ * written as HR_PARALLEL_FOR loops with barriers between them. Code outside those loops runs on
+ * every thread with the same values, and nothing private to a thread lasts past a loop. On the host
+ * the loops are plain ones. */
+#pragma once
+
+#include "device/launch.h"
+
+enum { HR_JOB_INPUTS = 3, HR_JOB_OUTPUTS = 2, HR_MAX_PASSES = 8 };
+
+/* The first member of every job. The framework fills it in once the memory exists. */
+typedef struct hr_job {
+    const void *input[HR_JOB_INPUTS];
+    void *output[HR_JOB_OUTPUTS];
+    char *scratch; /* aligned to 256 bytes */
+    const void *constants; /* a table that `prepare` made with hr_call_constants */
+    size_t constant_bytes;
+} hr_job;
+
+typedef struct hr_kernel {
+    size_t job_size;
+    const hr_pass *passes[HR_MAX_PASSES];     /* run in order; unused ones are NULL */
+    size_t (*scratch_bytes)(const void *job); /* optional */
+    void (*run_on_cpu)(const void *job);      /* optional: a faster way to the passes' result */
+} hr_kernel;
+
+/* The shared memory of a pass that has none. */
+typedef char hr_unshared;
+
+#ifdef __CUDACC__
+
+#define HR_PARALLEL_FOR(index, count)                                                              \
+    for (uint32_t index = threadIdx.x; index < (uint32_t)(count); index += blockDim.x)
+
+HR_INLINE void hr_barrier(void) {
+    __syncthreads();
+}
+
+#define HR_PASS(name, job_type, shared_type, threads, count_blocks, body)                          \
+    extern "C" __global__ void __launch_bounds__(threads) name(hr_launch launch) {                 \
+        __shared__ shared_type shared;                                                             \
+        uint32_t job = hr_launch_find_job(launch, blockIdx.x);                                     \
+        body((const job_type *)(launch.jobs + (size_t)job * launch.job_size),                      \
+             blockIdx.x - launch.first_block[job], &shared);                                       \
+    }                                                                                              \
+    struct name##_entry
+
+#else
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define HR_PARALLEL_FOR(index, count) for (uint32_t index = 0; index < (uint32_t)(count); index++)
+
+HR_INLINE void hr_barrier(void) {
+}
+
+/* Defines the pass `name` from `count_blocks(job)` and `body(job, block, shared)`. */
+#define HR_PASS(name, job_type, shared_type, threads, count_blocks, body)                          \
+    static uint32_t name##_blocks(const void *job) {                                               \
+        return count_blocks((const job_type *)job);                                                \
+    }                                                                                              \
+    static void name##_on_host(const void *job, uint32_t block) {                                  \
+        shared_type shared;                                                                        \
+        body((const job_type *)job, block, &shared);                                               \
+    }                                                                                              \
+    const hr_pass name = {#name, threads, name##_blocks, name##_on_host}
+
+void hr_pass_run_on_cpu(const hr_pass *pass, const void *job);
+void hr_kernel_run_on_cpu(const hr_kernel *kernel, const void *job);
+size_t hr_kernel_scratch_bytes(const hr_kernel *kernel, const void *job);
+
+#endif

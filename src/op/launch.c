@@ -1,0 +1,120 @@
+/* Getting data and jobs to the GPU. */
+#include "op/workspace.h"
+
+hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from, size_t bytes) {
+    hr_device *device = workspace->device;
+    return bytes ? device->methods->copy(device, workspace->stream, to, from, bytes) : NULL;
+}
+
+static bool lies_in(const hr_tensor *sample, const hr_block *block) {
+    return (uintptr_t)sample->data - (uintptr_t)block->data < block->capacity;
+}
+
+/* The part of a block that holds samples, from an aligned start. */
+static size_t find_used_range(const hr_block *block, const hr_tensor *samples, int count,
+                              size_t *begin) {
+    size_t end = 0;
+    *begin = block->capacity;
+    for (int i = 0; i < count; i++) {
+        if (!lies_in(&samples[i], block))
+            continue;
+        size_t offset = (size_t)((char *)samples[i].data - block->data);
+        size_t past = offset + hr_tensor_bytes(&samples[i]);
+        *begin = offset < *begin ? offset & ~(size_t)63 : *begin;
+        end = past > end ? past : end;
+    }
+    return end ? hr_align(end - *begin, 64) : 0;
+}
+
+hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_value *value, int count,
+                              const void **addresses) {
+    size_t blocks = value->block ? 1 : workspace->held_count, total = 0, begin;
+    for (size_t b = 0; b < blocks; b++)
+        total += find_used_range(value->block ? value->block : workspace->held[b], value->samples,
+                                 count, &begin);
+    hr_block *mirror;
+    HR_TRY(hr_workspace_take(workspace, HR_MEMORY_GPU, total, &mirror));
+    char *next = mirror->data;
+    for (size_t b = 0; b < blocks; b++) {
+        const hr_block *block = value->block ? value->block : workspace->held[b];
+        size_t bytes = find_used_range(block, value->samples, count, &begin);
+        HR_TRY(hr_workspace_copy(workspace, next, block->data + begin, bytes));
+        for (int i = 0; bytes && i < count; i++)
+            if (lies_in(&value->samples[i], block))
+                addresses[i] = next + ((char *)value->samples[i].data - (block->data + begin));
+        next += bytes;
+    }
+    return NULL;
+}
+
+/* One piece of GPU memory holds the jobs, each pass's block numbers, the jobs' constants, and last
+ * their scratch memory, which is not uploaded. */
+typedef struct package {
+    char *host, *gpu;
+    size_t numbers_at, constants_at, uploaded_bytes, total_bytes;
+    int passes;
+} package;
+
+static package measure_package(const hr_kernel *kernel, hr_job *const *jobs, size_t count) {
+    package p = {.numbers_at = count * kernel->job_size};
+    while (p.passes < HR_MAX_PASSES && kernel->passes[p.passes])
+        p.passes++;
+    p.constants_at = hr_align(p.numbers_at + (size_t)p.passes * (count + 1) * sizeof(uint32_t), 16);
+    p.uploaded_bytes = p.constants_at;
+    for (size_t i = 0; i < count; i++) {
+        p.uploaded_bytes += hr_align(jobs[i]->constant_bytes, 16);
+        p.total_bytes += hr_kernel_scratch_bytes(kernel, jobs[i]);
+    }
+    p.total_bytes += hr_align(p.uploaded_bytes, HR_BLOCK_ALIGNMENT);
+    return p;
+}
+
+static void pack_jobs(const package *p, const hr_kernel *kernel, hr_job *const *jobs, size_t count) {
+    size_t constants_at = p->constants_at;
+    size_t scratch_at = hr_align(p->uploaded_bytes, HR_BLOCK_ALIGNMENT);
+    for (size_t i = 0; i < count; i++) {
+        hr_job *job = memcpy(p->host + i * kernel->job_size, jobs[i], kernel->job_size);
+        if (job->constant_bytes)
+            memcpy(p->host + constants_at, job->constants, job->constant_bytes);
+        job->constants = p->gpu + constants_at;
+        job->scratch = p->gpu + scratch_at;
+        constants_at += hr_align(job->constant_bytes, 16);
+        scratch_at += hr_kernel_scratch_bytes(kernel, job);
+    }
+}
+
+static hr_error *number_blocks(uint32_t *first_block, const hr_pass *pass, hr_job *const *jobs,
+                               size_t count) {
+    uint64_t total = first_block[0] = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += pass->count_blocks(jobs[i]);
+        first_block[i + 1] = (uint32_t)total;
+    }
+    return total > INT32_MAX ? hr_fail(HR_ERROR_DATA, "the batch is too large for one launch") : NULL;
+}
+
+hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, hr_job *const *jobs,
+                              int job_count) {
+    size_t count = (size_t)job_count;
+    package p = measure_package(kernel, jobs, count);
+    hr_block *block;
+    HR_TRY(hr_workspace_take(workspace, HR_MEMORY_GPU, p.total_bytes, &block));
+    HR_TRY(hr_workspace_allocate(workspace, p.uploaded_bytes, (void **)&p.host));
+    p.gpu = block->data;
+    pack_jobs(&p, kernel, jobs, count);
+    uint32_t *numbers = (uint32_t *)(p.host + p.numbers_at);
+    for (size_t i = 0; i < (size_t)p.passes; i++)
+        HR_TRY(number_blocks(numbers + i * (count + 1), kernel->passes[i], jobs, count));
+    HR_TRY(hr_workspace_copy(workspace, p.gpu, p.host, p.uploaded_bytes));
+
+    hr_device *device = workspace->device;
+    for (size_t i = 0; i < (size_t)p.passes; i++) {
+        uint32_t blocks = numbers[i * (count + 1) + count];
+        hr_launch launch = {p.gpu, (const uint32_t *)(p.gpu + p.numbers_at) + i * (count + 1),
+                            (uint32_t)kernel->job_size, (uint32_t)count};
+        if (blocks)
+            HR_TRY(device->methods->launch(device, workspace->stream, kernel->passes[i], blocks,
+                                           launch));
+    }
+    return NULL;
+}

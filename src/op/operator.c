@@ -1,0 +1,127 @@
+#include "op/operator.h"
+
+#include "kernels/convert.h"
+
+const hr_parameter hr_seed_parameter = {
+    "seed", HR_PARAMETER_INT,
+    "Gives a random operator a stream of its own. When negative, it follows the pipeline's seed.",
+    .initial = HR_NUMBERS(-1)};
+
+static const hr_parameter *const common_parameters[] = {
+    &hr_seed_parameter, HR_HINT("bytes_per_sample_hint"), HR_HINT("preserve")};
+
+const hr_parameter *hr_operator_parameter(const hr_operator *op, int index) {
+    int own = 0;
+    while (op->parameters && op->parameters[own])
+        own++;
+    if (index < 0 || index >= own + (int)HR_COUNT_OF(common_parameters))
+        return NULL;
+    return index < own ? op->parameters[index] : common_parameters[index - own];
+}
+
+size_t hr_operator_job_size(const hr_operator *op) {
+    size_t size = op->kernel ? op->kernel->job_size : op->job_size;
+    return size ? size : sizeof(hr_job);
+}
+
+bool hr_given(const hr_call *call, const hr_parameter *parameter) {
+    return hr_bindings_find(call->arguments, parameter);
+}
+
+bool hr_is_per_sample(const hr_call *call, const hr_parameter *parameter) {
+    const hr_binding *binding = hr_bindings_find(call->arguments, parameter);
+    return binding && binding->edge >= 0;
+}
+
+/* The argument as an array. */
+typedef struct number_list {
+    const void *data;
+    int count;
+    hr_dtype dtype;
+} number_list;
+
+static number_list numbers_of(const hr_call *call, const hr_parameter *parameter) {
+    const hr_binding *binding = hr_bindings_find(call->arguments, parameter);
+    if (!binding)
+        return (number_list){parameter->initial.values, parameter->initial.count, HR_FLOAT64};
+    if (binding->edge < 0)
+        return (number_list){binding->numbers, binding->count, HR_FLOAT64};
+    const hr_tensor *sample = call->inputs[binding->edge];
+    return (number_list){sample->data, (int)hr_tensor_elements(sample), sample->dtype};
+}
+
+int hr_count(const hr_call *call, const hr_parameter *parameter) {
+    return numbers_of(call, parameter).count;
+}
+
+double hr_number_at(const hr_call *call, const hr_parameter *parameter, int index) {
+    number_list list = numbers_of(call, parameter);
+    if (list.count == 1)
+        index = 0;
+    return index < list.count ? hr_load_double(list.data, (size_t)index, list.dtype) : 0;
+}
+
+double hr_number(const hr_call *call, const hr_parameter *parameter) {
+    return hr_number_at(call, parameter, 0);
+}
+
+int hr_integer(const hr_call *call, const hr_parameter *parameter) {
+    return (int)fmin(fmax(hr_number(call, parameter), INT32_MIN), INT32_MAX);
+}
+
+bool hr_flag(const hr_call *call, const hr_parameter *parameter) {
+    return hr_number(call, parameter) != 0;
+}
+
+hr_dtype hr_dtype_or(const hr_call *call, const hr_parameter *parameter, hr_dtype otherwise) {
+    return hr_count(call, parameter) ? (hr_dtype)hr_integer(call, parameter) : otherwise;
+}
+
+const hr_strings *hr_string_list(const hr_call *call, const hr_parameter *parameter) {
+    static const hr_strings none;
+    const hr_binding *binding = hr_bindings_find(call->arguments, parameter);
+    return binding ? &binding->strings : &none;
+}
+
+const char *hr_string(const hr_call *call, const hr_parameter *parameter) {
+    const hr_strings *list = hr_string_list(call, parameter);
+    if (list->count)
+        return hr_strings_at(list, 0);
+    return parameter->initial_string ? parameter->initial_string : "";
+}
+
+hr_error *hr_exclusive(const hr_call *call, const hr_parameter *a, const hr_parameter *b) {
+    if (!hr_given(call, a) || !hr_given(call, b))
+        return NULL;
+    return hr_fail(HR_ERROR_ARGUMENT, "give `%s` or `%s`, not both", a->name, b->name);
+}
+
+hr_error *hr_together(const hr_call *call, const hr_parameter *a, const hr_parameter *b) {
+    if (hr_given(call, a) == hr_given(call, b))
+        return NULL;
+    return hr_fail(HR_ERROR_ARGUMENT, "give both `%s` and `%s`, or neither", a->name, b->name);
+}
+
+hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data) {
+    return hr_workspace_allocate(call->workspace, bytes, data);
+}
+
+hr_error *hr_call_constants(const hr_call *call, hr_job *job, size_t bytes, void **table) {
+    HR_TRY(hr_call_allocate(call, bytes, table));
+    job->constants = *table;
+    job->constant_bytes = bytes;
+    return NULL;
+}
+
+void hr_shape_like(hr_tensor *to, const hr_tensor *from) {
+    const char *source = to->source;
+    *to = *from;
+    to->data = NULL;
+    to->source = source;
+}
+
+hr_error *hr_error_in_sample(hr_error *cause, const hr_tensor *sample, int index) {
+    if (sample && sample->source)
+        return hr_error_within(cause, "%s", sample->source);
+    return hr_error_within(cause, "sample %d", index);
+}

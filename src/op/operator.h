@@ -1,0 +1,127 @@
+/* The operator contract. An operator is one constant descriptor, named hr_op_SOMETHING, in a file
+ * under src/ops; the build registers it.
+ *
+ * Most operators supply `prepare` and a kernel. The framework checks arguments, allocates, threads,
+ * copies and synchronises. */
+#pragma once
+
+#include "base/random.h"
+#include "op/parameter.h"
+#include "op/workspace.h"
+
+/* Inputs and per-sample arguments together. */
+enum { HR_MAX_EDGES = 32 };
+
+/* One sample's view of a node. Before any sample exists, in `check` and `create`, there are no
+ * tensors, and only constant arguments may be read. */
+typedef struct hr_call {
+    const hr_bindings *arguments;
+    hr_placement placement;
+    int input_count;
+    const hr_tensor *inputs[HR_MAX_EDGES]; /* then the per-sample arguments */
+    hr_tensor *outputs[HR_JOB_OUTPUTS];    /* zeroed, but for the first input's source */
+    const void *state;
+    hr_random random;
+    int64_t position; /* how many samples the pipeline has made before this one */
+    hr_workspace *workspace;
+} hr_call;
+
+/* A batch's view of a node on the GPU, whose outputs have their memory. */
+typedef struct hr_batch_call {
+    hr_workspace *workspace;
+    int count;
+    hr_job **jobs;
+    const hr_value *input, *output; /* the first of each */
+} hr_batch_call;
+
+typedef struct hr_setup {
+    int batch_size;
+    hr_strings *warnings;
+} hr_setup;
+
+/* What the planner may assume. The job of the last three is an hr_image_job. */
+typedef enum hr_form {
+    HR_FORM_OPAQUE,
+    HR_FORM_DECODE,   /* has `narrow` */
+    HR_FORM_RESAMPLE, /* keeps the layout and does not pad */
+    HR_FORM_VIEW,     /* only a window inside the image, and flips */
+    HR_FORM_STORE,    /* a view that may also pad, normalise, and change type and layout */
+} hr_form;
+
+enum {
+    HR_ON_CPU = 1 << HR_CPU,
+    HR_ON_GPU = 1 << HR_GPU,
+    HR_ON_MIXED = 1 << HR_MIXED,
+};
+
+typedef struct hr_operator {
+    const char *name;
+    const char *help;
+    unsigned devices;
+    int min_inputs, max_inputs, outputs;
+    const hr_parameter *const *parameters; /* ending in NULL */
+    const hr_parameter *extra_output;      /* a flag that adds one more output */
+    bool is_random;
+    bool is_fed;            /* its output is a batch that the user fed; `prepare` may check it */
+    bool peeks_at_inputs;   /* `prepare` reads their data, not only their shapes */
+
+    /* Optional: refuses a bad combination of arguments as the node is made. */
+    hr_error *(*check)(const hr_call *call);
+    /* Optional: state that lasts as long as the pipeline, and never changes. */
+    hr_error *(*create)(const hr_call *call, hr_setup setup, void **state);
+    void (*destroy)(void *state);
+
+    /* Gives the outputs' types, shapes and layouts, and fills in the job after its hr_job. */
+    hr_error *(*prepare)(const hr_call *call, void *job);
+    const hr_kernel *kernel;
+
+    /* An operator without a kernel runs its jobs itself. One with none of these makes its outputs in
+     * `prepare`, on the CPU, with hr_call_allocate. */
+    size_t job_size;
+    hr_error *(*run_sample)(const void *job);
+    hr_error *(*run_batch)(const hr_batch_call *call);
+
+    hr_form (*form)(const hr_call *call); /* optional */
+    /* Says that only `needed` of the job's output will be read. */
+    void (*narrow)(void *job, hr_rect needed);
+    void (*describe_reader)(const void *state, hr_reader_info *info);
+} hr_operator;
+
+#define HR_PARAMETERS(...) ((const hr_parameter *const[]){__VA_ARGS__, NULL})
+
+/* Reading arguments. The framework has checked their counts and ranges. */
+
+bool hr_given(const hr_call *call, const hr_parameter *parameter);
+bool hr_is_per_sample(const hr_call *call, const hr_parameter *parameter);
+int hr_count(const hr_call *call, const hr_parameter *parameter);
+/* A single value stands for every index. Without any value or default, this is 0. */
+double hr_number_at(const hr_call *call, const hr_parameter *parameter, int index);
+double hr_number(const hr_call *call, const hr_parameter *parameter);
+int hr_integer(const hr_call *call, const hr_parameter *parameter);
+bool hr_flag(const hr_call *call, const hr_parameter *parameter);
+hr_dtype hr_dtype_or(const hr_call *call, const hr_parameter *parameter, hr_dtype otherwise);
+const char *hr_string(const hr_call *call, const hr_parameter *parameter);
+const hr_strings *hr_string_list(const hr_call *call, const hr_parameter *parameter);
+/* Fails if both are given. */
+hr_error *hr_exclusive(const hr_call *call, const hr_parameter *a, const hr_parameter *b);
+/* Fails if only one is given. */
+hr_error *hr_together(const hr_call *call, const hr_parameter *a, const hr_parameter *b);
+
+/* Host memory that lasts until the batch is done. */
+hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data);
+/* Room for a table, which the kernel finds at job->constants on either device. */
+hr_error *hr_call_constants(const hr_call *call, hr_job *job, size_t bytes, void **table);
+/* Gives `to` the type, shape and layout of `from`. */
+void hr_shape_like(hr_tensor *to, const hr_tensor *from);
+/* Consumes `cause`, and names the sample's source or else its index. */
+HR_NEVER_NULL hr_error *hr_error_in_sample(hr_error *cause, const hr_tensor *sample, int index);
+
+/* For the framework. */
+
+extern const hr_parameter hr_seed_parameter;
+/* Copies to the device that the node is placed on. */
+extern const hr_operator hr_transfer_operator;
+
+/* The operator's own parameters, then those that every operator takes, then NULL. */
+const hr_parameter *hr_operator_parameter(const hr_operator *op, int index);
+size_t hr_operator_job_size(const hr_operator *op);

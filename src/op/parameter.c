@@ -1,0 +1,102 @@
+#include "op/parameter.h"
+
+#include "kernels/convert.h"
+
+#include <stdlib.h>
+
+/* Beyond this a double no longer holds every integer. */
+#define LARGEST_INTEGER 9007199254740992.0
+
+static hr_error *check_number(const hr_parameter *parameter, double value) {
+    const char *name = parameter->name;
+    if (!isfinite(value))
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be finite, not %g", name, value);
+    if (parameter->type != HR_PARAMETER_FLOAT &&
+        (value != floor(value) || fabs(value) > LARGEST_INTEGER))
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be an integer of at most 53 bits, not %g",
+                       name, value);
+    if (parameter->type == HR_PARAMETER_DTYPE &&
+        (value < 0 || value > HR_BFLOAT16 || !hr_dtype_size((hr_dtype)value)))
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be an element type, not %g", name, value);
+    if (parameter->min != parameter->max && (value < parameter->min || value > parameter->max))
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be from %.10g to %.10g, not %.10g", name,
+                       parameter->min, parameter->max, value);
+    if (parameter->flags & HR_ONLY_DEFAULT && value != parameter->initial.values[0])
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s`=%g is not implemented. %s", name, value,
+                       parameter->help);
+    return NULL;
+}
+
+static hr_error *check_count(const hr_parameter *parameter, size_t count) {
+    if (parameter->max_count <= 1 && count != 1)
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` takes one value, not %zu", parameter->name, count);
+    if (parameter->max_count > 1 && count > (size_t)parameter->max_count)
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` takes at most %d values, not %zu", parameter->name,
+                       parameter->max_count, count);
+    return NULL;
+}
+
+hr_error *hr_parameter_check_sample(const hr_parameter *parameter, const hr_tensor *sample) {
+    size_t count = hr_tensor_elements(sample);
+    HR_TRY(check_count(parameter, count));
+    for (size_t i = 0; i < count; i++)
+        HR_TRY(check_number(parameter, hr_load_double(sample->data, i, sample->dtype)));
+    return NULL;
+}
+
+static hr_error *bind_numbers(hr_binding *binding, const double *numbers, size_t count) {
+    binding->numbers = calloc(count + 1, sizeof(double));
+    if (!binding->numbers)
+        return hr_out_of_memory();
+    for (size_t i = 0; i < count; i++) {
+        HR_TRY(check_number(binding->parameter, numbers[i]));
+        binding->numbers[i] = numbers[i];
+    }
+    return NULL;
+}
+
+static hr_error *bind_choice(hr_binding *binding, const char *choice) {
+    const char *const *choices = binding->parameter->choices;
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(choices[i], choice) == 0)
+            return bind_numbers(binding, &(double){i}, 1);
+    hr_text list = {0};
+    for (int i = 0; choices[i]; i++)
+        hr_text_append(&list, "%s\"%s\"", i ? ", " : "", choices[i]);
+    hr_error *error = hr_fail(HR_ERROR_ARGUMENT, "`%s` must be one of %s, not \"%s\"",
+                              binding->parameter->name, list.failed ? "" : list.data, choice);
+    hr_text_free(&list);
+    return error;
+}
+
+hr_error *hr_binding_init(hr_binding *binding, const hr_parameter *parameter,
+                          const hr_argument *argument) {
+    *binding = (hr_binding){.parameter = parameter, .edge = -1};
+    if (argument->per_sample.node)
+        return parameter->flags & HR_PER_SAMPLE
+                   ? NULL
+                   : hr_fail(HR_ERROR_ARGUMENT, "`%s` must be a constant", parameter->name);
+    HR_TRY(check_count(parameter, argument->count));
+    binding->count = (int)argument->count;
+    bool wants_strings = parameter->type == HR_PARAMETER_STRING;
+    if (argument->count && !(wants_strings ? (const void *)argument->strings : argument->numbers))
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` takes %s", parameter->name,
+                       wants_strings ? "text" : "numbers");
+    if (!wants_strings)
+        return bind_numbers(binding, argument->numbers, argument->count);
+    for (size_t i = 0; i < argument->count; i++)
+        HR_TRY(hr_strings_add(&binding->strings, "%s", argument->strings[i]));
+    return parameter->choices ? bind_choice(binding, argument->strings[0]) : NULL;
+}
+
+void hr_binding_free(hr_binding *binding) {
+    free(binding->numbers);
+    hr_strings_free(&binding->strings);
+}
+
+const hr_binding *hr_bindings_find(const hr_bindings *bindings, const hr_parameter *parameter) {
+    for (int i = 0; i < bindings->count; i++)
+        if (bindings->items[i].parameter == parameter)
+            return &bindings->items[i];
+    return NULL;
+}

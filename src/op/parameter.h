@@ -1,0 +1,66 @@
+/* The parameters that operators declare, and the arguments that a node gives them. */
+#pragma once
+
+#include "base/text.h"
+#include "tensor/tensor.h"
+
+enum {
+    HR_PER_SAMPLE = 1 << 0, /* may be a CPU tensor */
+    HR_REQUIRED = 1 << 1,
+    HR_IGNORED = 1 << 2,      /* a tuning hint: any value is accepted */
+    HR_ONLY_DEFAULT = 1 << 3, /* not implemented: any other value is an error */
+};
+
+enum { HR_ANY_COUNT = INT32_MAX };
+
+typedef struct hr_numbers {
+    const double *values;
+    int count;
+} hr_numbers;
+
+#define HR_NUMBERS(...)                                                                            \
+    { (const double[]){__VA_ARGS__}, sizeof((const double[]){__VA_ARGS__}) / sizeof(double) }
+
+/* Its address is its identity. */
+typedef struct hr_parameter {
+    const char *name;
+    hr_parameter_type type;
+    const char *help;
+    unsigned flags;
+    int max_count;   /* above 1 for a list */
+    double min, max; /* unchecked if equal; numbers are always finite */
+    hr_numbers initial;
+    const char *initial_string;
+    /* For a string: its values, ending in NULL. The first is the default, and the argument reads as
+     * a number, the index. */
+    const char *const *choices;
+} hr_parameter;
+
+/* A hint from DALI that Headrace has no use for. */
+#define HR_HINT(hint_name)                                                                         \
+    &(const hr_parameter) {                                                                        \
+        .name = (hint_name), .type = HR_PARAMETER_FLOAT, .flags = HR_IGNORED,                      \
+        .help = "Accepted and ignored."                                                            \
+    }
+
+/* A checked argument. */
+typedef struct hr_binding {
+    const hr_parameter *parameter;
+    double *numbers;
+    int count;
+    hr_strings strings;
+    int edge; /* for a per-sample argument: its index among the node's edges; otherwise -1 */
+} hr_binding;
+
+typedef struct hr_bindings {
+    hr_binding *items;
+    int count;
+} hr_bindings;
+
+/* Checks and copies an argument. `binding` is zeroed, and must be freed even after a failure. */
+hr_error *hr_binding_init(hr_binding *binding, const hr_parameter *parameter,
+                          const hr_argument *argument);
+void hr_binding_free(hr_binding *binding);
+const hr_binding *hr_bindings_find(const hr_bindings *bindings, const hr_parameter *parameter);
+/* Checks one sample of a per-sample argument. */
+hr_error *hr_parameter_check_sample(const hr_parameter *parameter, const hr_tensor *sample);

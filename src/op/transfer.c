@@ -1,0 +1,29 @@
+/* The copy between host and GPU, behind .gpu() and .cpu(). */
+#include "op/operator.h"
+
+static hr_error *prepare(const hr_call *call, void *job) {
+    hr_shape_like(call->outputs[0], call->inputs[0]);
+    return NULL;
+}
+
+static hr_error *run_batch(const hr_batch_call *call) {
+    const hr_value *input = call->input;
+    size_t bytes = hr_samples_bytes(input->samples, call->count);
+    void *packed = input->samples[0].data;
+    if (!input->block || input->block->kind == HR_MEMORY_HOST) {
+        HR_TRY(hr_workspace_allocate(call->workspace, bytes, &packed));
+        hr_samples_gather(input->samples, call->count, packed);
+    }
+    return hr_workspace_copy(call->workspace, call->output->block->data, packed, bytes);
+}
+
+const hr_operator hr_transfer_operator = {
+    .name = "transfer",
+    .help = "Copies a batch between the host and the GPU.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .prepare = prepare,
+    .run_batch = run_batch,
+};

@@ -1,0 +1,104 @@
+#include "op/workspace.h"
+
+#include "base/sizes.h"
+
+#include <stdlib.h>
+
+enum { CHUNK_BYTES = 4 << 20 };
+
+hr_error *hr_workspace_init(hr_workspace *workspace, hr_pool *pool, hr_workers *workers) {
+    hr_device *device = hr_pool_device(pool);
+    *workspace = (hr_workspace){.pool = pool, .workers = workers, .device = device};
+    pthread_mutex_init(&workspace->lock, NULL);
+    return device ? device->methods->create_stream(device, &workspace->stream) : NULL;
+}
+
+void hr_workspace_destroy(hr_workspace *workspace) {
+    hr_device *device = workspace->device;
+    hr_workspace_clear(workspace);
+    if (workspace->event)
+        device->methods->destroy_event(device, workspace->event);
+    if (workspace->stream)
+        device->methods->destroy_stream(device, workspace->stream);
+    pthread_mutex_destroy(&workspace->lock);
+    free(workspace->held);
+}
+
+/* Takes over a reference. The lock is held. */
+static hr_error *keep(hr_workspace *workspace, hr_block *block) {
+    if (!hr_reserve(&workspace->held, &workspace->held_capacity, workspace->held_count + 1,
+                    sizeof(hr_block *))) {
+        hr_block_release(block);
+        return hr_out_of_memory();
+    }
+    workspace->held[workspace->held_count++] = block;
+    return NULL;
+}
+
+hr_error *hr_workspace_hold(hr_workspace *workspace, hr_block *block) {
+    pthread_mutex_lock(&workspace->lock);
+    hr_error *error = keep(workspace, hr_block_retain(block));
+    pthread_mutex_unlock(&workspace->lock);
+    return error;
+}
+
+hr_error *hr_workspace_take(hr_workspace *workspace, hr_memory_kind kind, size_t bytes,
+                            hr_block **block) {
+    HR_TRY(hr_pool_take(workspace->pool, kind, bytes, workspace->stream, block));
+    hr_error *error = hr_workspace_hold(workspace, *block);
+    hr_block_release(*block);
+    return error;
+}
+
+/* The lock is held. */
+static hr_error *cut_from_chunk(hr_workspace *workspace, hr_memory_kind kind, size_t bytes,
+                                void **data) {
+    if (!workspace->chunk || workspace->chunk_used + bytes > workspace->chunk->capacity) {
+        hr_block *chunk;
+        HR_TRY(hr_pool_take(workspace->pool, kind, CHUNK_BYTES, NULL, &chunk));
+        HR_TRY(keep(workspace, chunk));
+        workspace->chunk = chunk;
+        workspace->chunk_used = 0;
+    }
+    *data = workspace->chunk->data + workspace->chunk_used;
+    workspace->chunk_used += hr_align(bytes, 64);
+    return NULL;
+}
+
+hr_error *hr_workspace_allocate(hr_workspace *workspace, size_t bytes, void **data) {
+    hr_memory_kind kind = workspace->device ? HR_MEMORY_PINNED : HR_MEMORY_HOST;
+    if (bytes > CHUNK_BYTES / 2) {
+        hr_block *block;
+        HR_TRY(hr_workspace_take(workspace, kind, bytes, &block));
+        *data = block->data;
+        return NULL;
+    }
+    pthread_mutex_lock(&workspace->lock);
+    hr_error *error = cut_from_chunk(workspace, kind, bytes, data);
+    pthread_mutex_unlock(&workspace->lock);
+    return error;
+}
+
+hr_error *hr_workspace_parallel_for(hr_workspace *workspace, int count, hr_task *task,
+                                    void *context) {
+    return hr_workers_run(workspace->workers, workspace->batch_number, count, task, context);
+}
+
+hr_error *hr_workspace_finish(hr_workspace *workspace) {
+    hr_device *device = workspace->device;
+    return device ? device->methods->record(device, workspace->stream, &workspace->event) : NULL;
+}
+
+hr_error *hr_workspace_wait(hr_workspace *workspace) {
+    HR_TRY(hr_workspace_finish(workspace));
+    return workspace->device->methods->wait(workspace->device, workspace->event);
+}
+
+void hr_workspace_clear(hr_workspace *workspace) {
+    hr_device *device = workspace->device;
+    if (workspace->event && !device->methods->has_passed(device, workspace->event))
+        hr_error_free(device->methods->wait(device, workspace->event));
+    while (workspace->held_count)
+        hr_block_release(workspace->held[--workspace->held_count]);
+    workspace->chunk = NULL;
+}

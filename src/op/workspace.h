@@ -1,0 +1,57 @@
+/* What one batch in flight works with: memory, a stream and the worker threads. */
+#pragma once
+
+#include "base/workers.h"
+#include "kernels/kernel.h"
+#include "tensor/batch.h"
+
+/* An edge's samples in one batch. */
+typedef struct hr_value {
+    hr_tensor *samples;
+    hr_block *block; /* where they lie packed, or NULL if they are scattered */
+} hr_value;
+
+typedef struct hr_workspace {
+    hr_pool *pool;
+    hr_workers *workers;
+    hr_device *device; /* NULL without a GPU */
+    hr_stream stream;
+    uint64_t batch_number;
+    atomic_int decoded_on_gpu, decoded_on_cpu, redone_on_cpu; /* images in this batch */
+
+    /* The rest is private. */
+    pthread_mutex_t lock;
+    hr_event event;
+    hr_block **held;
+    size_t held_count, held_capacity;
+    hr_block *chunk; /* the held block that small allocations are cut from */
+    size_t chunk_used;
+} hr_workspace;
+
+/* Must be destroyed even after a failure. */
+hr_error *hr_workspace_init(hr_workspace *workspace, hr_pool *pool, hr_workers *workers);
+void hr_workspace_destroy(hr_workspace *workspace);
+
+/* Any thread may call these three. What they give lasts until hr_workspace_clear. */
+hr_error *hr_workspace_take(hr_workspace *workspace, hr_memory_kind kind, size_t bytes,
+                            hr_block **block);
+hr_error *hr_workspace_hold(hr_workspace *workspace, hr_block *block);
+/* Host memory aligned to 64 bytes, and pinned if there is a GPU. */
+hr_error *hr_workspace_allocate(hr_workspace *workspace, size_t bytes, void **data);
+
+hr_error *hr_workspace_parallel_for(hr_workspace *workspace, int count, hr_task *task,
+                                    void *context);
+hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from, size_t bytes);
+/* Uploads host samples as they lie, in a few copies, and gives each one's address on the GPU. A
+ * kernel may read up to 15 bytes on either side of one. */
+hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_value *value, int count,
+                              const void **addresses);
+/* Sends the jobs in one copy, and launches each of the kernel's passes once for them all. */
+hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, hr_job *const *jobs,
+                              int count);
+/* Sleeps until the stream is idle. */
+hr_error *hr_workspace_wait(hr_workspace *workspace);
+/* Ends a batch's GPU work. Call it once before each hr_workspace_clear. */
+hr_error *hr_workspace_finish(hr_workspace *workspace);
+/* Releases the batch's memory, once the GPU is done with it. */
+void hr_workspace_clear(hr_workspace *workspace);

@@ -1,0 +1,138 @@
+#include "ops/common/decoding.h"
+
+const hr_parameter hr_output_type = {
+    "output_type", HR_PARAMETER_INT,
+    "`types.RGB`, `BGR`, `GRAY`, `YCbCr`, or `ANY_DATA` for the file's own channels.",
+    .max = HR_COLOUR_AS_STORED, .initial = HR_NUMBERS(HR_COLOUR_RGB)};
+const hr_parameter hr_adjust_orientation = {"adjust_orientation", HR_PARAMETER_BOOL,
+                                            "Turns the image upright, as its EXIF data says.",
+                                            .initial = HR_NUMBERS(1)};
+const hr_parameter hr_decoded_dtype = {"dtype", HR_PARAMETER_DTYPE, "Images are decoded to uint8.",
+                                       HR_ONLY_DEFAULT, .initial = HR_NUMBERS(HR_UINT8)};
+const hr_parameter hr_use_fast_idct = {"use_fast_idct", HR_PARAMETER_BOOL,
+                                       "JPEG is always decoded with the accurate transform.",
+                                       HR_ONLY_DEFAULT, .initial = HR_NUMBERS(0)};
+
+hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job) {
+    const hr_tensor *input = call->inputs[0];
+    if (input->dtype != HR_UINT8 || input->ndim != 1)
+        return hr_fail(HR_ERROR_DATA, "expected a file's bytes (1-D uint8), not %d-D %s",
+                       input->ndim, hr_dtype_name(input->dtype));
+    job->file = (hr_bytes){input->data, (size_t)input->shape[0]};
+    HR_TRY(hr_image_read_header(job->file, &job->header));
+    if (!hr_flag(call, &hr_adjust_orientation))
+        job->header.orientation = 1;
+    bool transposed = hr_orientation_transposes(job->header.orientation);
+    job->height = transposed ? job->header.width : job->header.height;
+    job->width = transposed ? job->header.height : job->header.width;
+    job->colour = (hr_colour)hr_integer(call, &hr_output_type);
+    job->on_gpu = call->placement == HR_MIXED && job->header.codec == &hr_jpeg_codec &&
+                  hr_jpeg_describe_job(job->file, &job->jpeg);
+    return NULL;
+}
+
+void hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window) {
+    int height = window.bottom - window.top, width = window.right - window.left;
+    job->window = window;
+    hr_narrow_decode_job(job, (hr_rect){0, 0, height, width});
+    hr_shape_like(call->outputs[0], &(hr_tensor){.dtype = HR_UINT8,
+                                                 .ndim = 3,
+                                                 .shape = {height, width, job->jpeg.target.channels},
+                                                 .layout = "HWC"});
+    if (call->placement == HR_CPU)
+        atomic_fetch_add(&call->workspace->decoded_on_cpu, 1);
+}
+
+void hr_narrow_decode_job(void *opaque, hr_rect needed) {
+    hr_decode_job *job = opaque;
+    if (needed.top == needed.bottom || needed.left == needed.right)
+        needed = (hr_rect){0, 0, 1, 1}; /* a bad file is an error even so */
+    job->jpeg.target = hr_decode_target_for(&job->header, job->colour, job->window, needed);
+    if (job->on_gpu)
+        hr_jpeg_job_plan(&job->jpeg);
+}
+
+hr_form hr_decoder_form(const hr_call *call) {
+    return HR_FORM_DECODE;
+}
+
+static hr_error *decode_into(const hr_decode_job *job, void *output) {
+    return job->header.codec->decode(job->file, &job->header, &job->jpeg.target, output);
+}
+
+hr_error *hr_decode_on_cpu(const void *job) {
+    return decode_into(job, ((const hr_job *)job)->output[0]);
+}
+
+/* The samples of a batch that the CPU is to decode next. */
+typedef struct fallback {
+    const hr_batch_call *call;
+    int *indices;
+    int count;
+} fallback;
+
+static hr_error *decode_and_upload(void *context, int task, int worker) {
+    const fallback *list = context;
+    const hr_batch_call *call = list->call;
+    int index = list->indices[task];
+    const hr_tensor *output = &call->output->samples[index];
+    void *staging;
+    HR_TRY(hr_workspace_allocate(call->workspace, hr_tensor_bytes(output), &staging));
+    hr_error *error = decode_into((const hr_decode_job *)call->jobs[index], staging);
+    if (error)
+        return hr_error_in_sample(error, output, index);
+    return hr_workspace_copy(call->workspace, output->data, staging, hr_tensor_bytes(output));
+}
+
+static bool is_for_gpu(const hr_batch_call *call, int index) {
+    return ((const hr_decode_job *)call->jobs[index])->on_gpu;
+}
+
+/* The kernel reports straight into `decoded`, which is pinned. */
+static hr_error *launch_jpeg_jobs(const hr_batch_call *call, uint32_t *decoded) {
+    const void **files;
+    hr_job **jobs;
+    HR_TRY(hr_workspace_allocate(call->workspace, (size_t)call->count * sizeof(void *),
+                                 (void **)&files));
+    HR_TRY(hr_workspace_allocate(call->workspace, (size_t)call->count * sizeof(void *),
+                                 (void **)&jobs));
+    HR_TRY(hr_workspace_mirror(call->workspace, call->input, call->count, files));
+    int count = 0;
+    for (int i = 0; i < call->count; i++) {
+        decoded[i] = 0;
+        if (is_for_gpu(call, i)) {
+            call->jobs[i]->input[0] = files[i];
+            call->jobs[i]->output[1] = &decoded[i];
+            jobs[count++] = call->jobs[i];
+        }
+    }
+    return hr_workspace_launch(call->workspace, &hr_jpeg_kernel, jobs, count);
+}
+
+hr_error *hr_decode_on_gpu(const hr_batch_call *call) {
+    hr_workspace *workspace = call->workspace;
+    fallback list = {.call = call};
+    uint32_t *decoded;
+    HR_TRY(hr_workspace_allocate(workspace, (size_t)call->count * sizeof(int), (void **)&list.indices));
+    HR_TRY(hr_workspace_allocate(workspace, (size_t)call->count * sizeof *decoded, (void **)&decoded));
+    for (int i = 0; i < call->count; i++)
+        if (!is_for_gpu(call, i))
+            list.indices[list.count++] = i;
+    int attempted = call->count - list.count;
+    atomic_fetch_add(&workspace->decoded_on_cpu, list.count);
+
+    if (attempted)
+        HR_TRY(launch_jpeg_jobs(call, decoded));
+    HR_TRY(hr_workspace_parallel_for(workspace, list.count, decode_and_upload, &list));
+    if (!attempted)
+        return NULL;
+
+    HR_TRY(hr_workspace_wait(workspace));
+    list.count = 0;
+    for (int i = 0; i < call->count; i++)
+        if (is_for_gpu(call, i) && !decoded[i])
+            list.indices[list.count++] = i;
+    workspace->decoded_on_gpu += attempted - list.count;
+    workspace->redone_on_cpu += list.count;
+    return hr_workspace_parallel_for(workspace, list.count, decode_and_upload, &list);
+}

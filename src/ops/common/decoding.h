@@ -1,0 +1,39 @@
+/* Decoding a window of each image, on the CPU or the GPU. */
+#pragma once
+
+#include "codecs/jpeg_header.h"
+#include "op/operator.h"
+
+extern const hr_parameter hr_output_type, hr_adjust_orientation, hr_decoded_dtype, hr_use_fast_idct;
+
+#define HR_DECODER_PARAMETERS                                                                      \
+    &hr_output_type, &hr_adjust_orientation, &hr_decoded_dtype, &hr_use_fast_idct,                 \
+        HR_HINT("affine"), HR_HINT("cache_batch_copy"), HR_HINT("cache_debug"),                    \
+        HR_HINT("cache_size"), HR_HINT("cache_threshold"), HR_HINT("cache_type"),                  \
+        HR_HINT("device_memory_padding"), HR_HINT("device_memory_padding_jpeg2k"),                 \
+        HR_HINT("host_memory_padding"), HR_HINT("host_memory_padding_jpeg2k"),                     \
+        HR_HINT("hw_decoder_load"), HR_HINT("hybrid_huffman_threshold"),                           \
+        HR_HINT("jpeg_fancy_upsampling"), HR_HINT("memory_stats"),                                 \
+        HR_HINT("preallocate_height_hint"), HR_HINT("preallocate_width_hint"),                     \
+        HR_HINT("split_stages"), HR_HINT("use_chunk_allocator")
+
+typedef struct hr_decode_job {
+    hr_jpeg_job jpeg; /* only its hr_job and its target are set unless `on_gpu` */
+    bool on_gpu;
+    hr_bytes file;
+    hr_image_header header;
+    int height, width; /* upright */
+    hr_colour colour;
+    hr_rect window;
+} hr_decode_job;
+
+/* Reads the headers of the first input. */
+hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job);
+/* Shapes the output after a window of the upright image. */
+void hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window);
+
+void hr_narrow_decode_job(void *job, hr_rect needed);
+hr_error *hr_decode_on_cpu(const void *job);
+/* What the GPU decoder does not take, or finds damaged, is decoded on CPU threads and uploaded. */
+hr_error *hr_decode_on_gpu(const hr_batch_call *call);
+hr_form hr_decoder_form(const hr_call *call);

@@ -1,0 +1,30 @@
+#include "ops/common/crop_window.h"
+
+static const hr_parameter dtype = {"dtype", HR_PARAMETER_DTYPE,
+                                   "The output's type. The default is the input's."};
+
+static hr_error *prepare(const hr_call *call, void *opaque) {
+    hr_image_job *job = opaque;
+    HR_TRY(hr_begin_image_job(call, job));
+    HR_TRY(hr_set_crop(call, job, false, false));
+    job->output.dtype = hr_dtype_or(call, &dtype, job->input.dtype);
+    return hr_finish_image_job(call, job, NULL);
+}
+
+static hr_form form(const hr_call *call) {
+    return hr_given(call, &dtype) || hr_crop_may_pad(call) ? HR_FORM_STORE : HR_FORM_VIEW;
+}
+
+const hr_operator hr_op_crop = {
+    .name = "crop",
+    .help = "Cuts a window out of each image.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &dtype),
+    .check = hr_check_crop,
+    .prepare = prepare,
+    .kernel = &hr_image_kernel,
+    .form = form,
+};

@@ -1,0 +1,69 @@
+#include "ops/common/crop_window.h"
+
+static const hr_parameter mirror = {"mirror", HR_PARAMETER_INT,
+                                    "If not 0, the window is flipped from left to right.",
+                                    HR_PER_SAMPLE, .initial = HR_NUMBERS(0)};
+static const hr_parameter mean = {"mean", HR_PARAMETER_FLOAT, "One value, or one for each channel.",
+                                  HR_PER_SAMPLE, .max_count = HR_IMAGE_CHANNEL_VALUES,
+                                  .initial = HR_NUMBERS(0)};
+static const hr_parameter std = {"std", HR_PARAMETER_FLOAT, "One value, or one for each channel.",
+                                 HR_PER_SAMPLE, .max_count = HR_IMAGE_CHANNEL_VALUES,
+                                 .initial = HR_NUMBERS(1)};
+static const hr_parameter scale = {"scale", HR_PARAMETER_FLOAT, "Multiplies the normalised value.",
+                                   .initial = HR_NUMBERS(1)};
+static const hr_parameter shift = {"shift", HR_PARAMETER_FLOAT, "Is added last.",
+                                   .initial = HR_NUMBERS(0)};
+static const hr_parameter dtype = {"dtype", HR_PARAMETER_DTYPE, "The output's type.",
+                                   .initial = HR_NUMBERS(HR_FLOAT32)};
+static const hr_parameter output_layout = {"output_layout", HR_PARAMETER_STRING,
+                                           "CHW, HWC, or empty to keep the input's.",
+                                           .initial_string = "CHW"};
+static const hr_parameter pad_output = {"pad_output", HR_PARAMETER_BOOL,
+                                        "Pads the channels to a power of two.",
+                                        .initial = HR_NUMBERS(0)};
+
+static hr_error *set_normalization(const hr_call *call, hr_image_job *job) {
+    float means[HR_IMAGE_CHANNEL_VALUES], deviations[HR_IMAGE_CHANNEL_VALUES];
+    HR_TRY(hr_read_channel_values(call, &mean, job->input.channels, means));
+    HR_TRY(hr_read_channel_values(call, &std, job->input.channels, deviations));
+    double times = hr_number(call, &scale), plus = hr_number(call, &shift);
+    for (int c = 0; c < hr_min(job->input.channels, HR_IMAGE_CHANNEL_VALUES); c++) {
+        if (deviations[c] == 0)
+            return hr_fail(HR_ERROR_ARGUMENT, "`std` must not be 0");
+        job->multiplier[c] = (float)(times / deviations[c]);
+        job->offset[c] = (float)(plus - means[c] * times / deviations[c]);
+        job->normalizes |= job->multiplier[c] != 1 || job->offset[c] != 0;
+    }
+    return NULL;
+}
+
+static hr_error *prepare(const hr_call *call, void *opaque) {
+    hr_image_job *job = opaque;
+    HR_TRY(hr_begin_image_job(call, job));
+    HR_TRY(hr_set_crop(call, job, false, hr_flag(call, &mirror)));
+    HR_TRY(set_normalization(call, job));
+    job->output.dtype = (hr_dtype)hr_integer(call, &dtype);
+    int *channels = &job->output.channels;
+    if (hr_flag(call, &pad_output) && *channels > 2 && *channels <= HR_IMAGE_MAX_EXTENT)
+        *channels = 1 << (32 - __builtin_clz((unsigned)*channels - 1));
+    return hr_finish_image_job(call, job, hr_string(call, &output_layout));
+}
+
+static hr_form form(const hr_call *call) {
+    return HR_FORM_STORE;
+}
+
+const hr_operator hr_op_crop_mirror_normalize = {
+    .name = "crop_mirror_normalize",
+    .help = "Crops, mirrors, and stores `(x - mean) / std * scale + shift` in any type and layout.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &mirror, &mean, &std,
+                                &scale, &shift, &dtype, &output_layout, &pad_output),
+    .check = hr_check_crop,
+    .prepare = prepare,
+    .kernel = &hr_image_kernel,
+    .form = form,
+};

@@ -1,0 +1,36 @@
+#include "ops/common/image.h"
+
+static const hr_parameter horizontal = {"horizontal", HR_PARAMETER_INT,
+                                        "If not 0, left and right are swapped.", HR_PER_SAMPLE,
+                                        .initial = HR_NUMBERS(1)};
+static const hr_parameter vertical = {"vertical", HR_PARAMETER_INT,
+                                      "If not 0, top and bottom are swapped.", HR_PER_SAMPLE,
+                                      .initial = HR_NUMBERS(0)};
+static const hr_parameter depthwise = {"depthwise", HR_PARAMETER_INT, "Has no effect on an image.",
+                                       HR_PER_SAMPLE, .initial = HR_NUMBERS(0)};
+
+static hr_error *prepare(const hr_call *call, void *opaque) {
+    hr_image_job *job = opaque;
+    HR_TRY(hr_begin_image_job(call, job));
+    int height = job->input.height, width = job->input.width;
+    hr_image_axis_set_window(&job->y, height, 0, height, hr_flag(call, &vertical));
+    hr_image_axis_set_window(&job->x, width, 0, width, hr_flag(call, &horizontal));
+    return hr_finish_image_job(call, job, NULL);
+}
+
+static hr_form form(const hr_call *call) {
+    return HR_FORM_VIEW;
+}
+
+const hr_operator hr_op_flip = {
+    .name = "flip",
+    .help = "Mirrors each image. `horizontal` is on unless it is turned off.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(&horizontal, &vertical, &depthwise),
+    .prepare = prepare,
+    .kernel = &hr_image_kernel,
+    .form = form,
+};

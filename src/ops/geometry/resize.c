@@ -1,0 +1,64 @@
+#include "ops/common/random_window.h"
+#include "ops/common/resampling.h"
+
+static const hr_parameter save_attrs = {"save_attrs", HR_PARAMETER_BOOL,
+                                        "Adds a second output: the input's height and width.",
+                                        .initial = HR_NUMBERS(0)};
+static const hr_parameter crop_size = {"size", HR_PARAMETER_INT,
+                                       "The output's height and width, or one number for both.",
+                                       HR_REQUIRED, .max_count = 2, .min = 1,
+                                       .max = HR_IMAGE_MAX_EXTENT};
+
+static hr_form form(const hr_call *call) {
+    return HR_FORM_RESAMPLE;
+}
+
+static hr_error *prepare_resize(const hr_call *call, void *job) {
+    HR_TRY(hr_begin_image_job(call, job));
+    HR_TRY(hr_set_resize(call, job));
+    if (hr_flag(call, &save_attrs))
+        *call->outputs[1] = (hr_tensor){.dtype = HR_INT32, .ndim = 1, .shape = {2}};
+    return hr_finish_image_job(call, job, NULL);
+}
+
+const hr_operator hr_op_resize = {
+    .name = "resize",
+    .help = "Resamples each image, or a region of it, to a new size.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(HR_RESIZE_PARAMETERS, &save_attrs),
+    .extra_output = &save_attrs,
+    .check = hr_check_resize,
+    .prepare = prepare_resize,
+    .kernel = &hr_image_kernel,
+    .form = form,
+};
+
+static hr_error *prepare_random_crop(const hr_call *call, void *opaque) {
+    hr_image_job *job = opaque;
+    HR_TRY(hr_begin_image_job(call, job));
+    hr_rect window =
+        hr_draw_random_window(call, hr_max(job->input.height, 1), hr_max(job->input.width, 1));
+    hr_span rows = {(float)window.top, (float)window.bottom, (int)hr_number_at(call, &crop_size, 0)};
+    hr_span columns = {(float)window.left, (float)window.right,
+                       (int)hr_number_at(call, &crop_size, 1)};
+    HR_TRY(hr_set_resampling(call, job, rows, columns));
+    return hr_finish_image_job(call, job, NULL);
+}
+
+const hr_operator hr_op_random_resized_crop = {
+    .name = "random_resized_crop",
+    .help = "Resamples a window of random area, shape and place to a fixed size.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(&crop_size, HR_RANDOM_WINDOW_PARAMETERS, HR_FILTER_PARAMETERS),
+    .is_random = true,
+    .check = hr_check_random_window,
+    .prepare = prepare_random_crop,
+    .kernel = &hr_image_kernel,
+    .form = form,
+};

@@ -1,0 +1,51 @@
+/* The plan as text: a line for each step that runs. %N is a slot. */
+#include "plan/passes.h"
+
+static void append_names(hr_text *text, const hr_plan *plan, const hr_step *step) {
+    const hr_node *node = step->node;
+    if (step->absorbs != HR_NONE) {
+        append_names(text, plan, &plan->steps[step->absorbs]);
+        hr_text_append(text, " + ");
+    }
+    if (node->op == &hr_transfer_operator)
+        hr_text_append(text, step->placement == HR_GPU ? "to_gpu" : "to_cpu");
+    else
+        hr_text_append(text, "%s", node->op->name);
+    hr_text_append(text, "(");
+    int shown = 0;
+    if (node->name)
+        hr_text_append(text, "%s\"%s\"", shown++ ? ", " : "", node->name);
+    for (int i = step->absorbs != HR_NONE; i < node->input_count; i++)
+        hr_text_append(text, "%s%%%d", shown++ ? ", " : "", step->edges[i]);
+    for (int i = 0; i < node->arguments.count; i++) {
+        const hr_binding *binding = &node->arguments.items[i];
+        if (binding->edge >= 0)
+            hr_text_append(text, "%s%s=%%%d", shown++ ? ", " : "", binding->parameter->name,
+                           step->edges[binding->edge]);
+    }
+    hr_text_append(text, ")");
+}
+
+static void append_slots(hr_text *text, const int *slots, int count) {
+    for (int i = 0; i < count; i++)
+        hr_text_append(text, "%s%%%d", i ? ", " : "", slots[i]);
+}
+
+void hr_plan_explain(hr_plan *plan) {
+    static const char *const devices[] = {[HR_CPU] = "cpu", [HR_GPU] = "gpu", [HR_MIXED] = "mixed"};
+    hr_text *text = &plan->explanation;
+    for (int i = 0; i < plan->step_count; i++) {
+        const hr_step *step = &plan->steps[i];
+        if (step->is_absorbed)
+            continue;
+        hr_text_append(text, "%-6s ", step->node->op == &hr_transfer_operator ? "copy" : devices[step->placement]);
+        append_slots(text, step->outputs, step->node->output_count);
+        hr_text_append(text, " = ");
+        append_names(text, plan, step);
+        if (step->narrows != HR_NONE)
+            hr_text_append(text, "; only what it reads is decoded");
+        hr_text_append(text, "\n");
+    }
+    hr_text_append(text, "return ");
+    append_slots(text, plan->outputs, plan->output_count);
+}

@@ -1,0 +1,34 @@
+/* Merges chains of image steps into their last one, and tells decoders what is read of them. */
+#include "plan/passes.h"
+
+static hr_form form_of(const hr_step *step) {
+    hr_call call = hr_step_call(step);
+    return step->node->op->form ? step->node->op->form(&call) : HR_FORM_OPAQUE;
+}
+
+/* The step that makes this one's image, if nothing else can see it. */
+static hr_step *private_producer(hr_plan *plan, const hr_step *step) {
+    const hr_slot *slot = &plan->slots[step->edges[0]];
+    hr_step *producer = &plan->steps[slot->producer];
+    bool is_private = slot->uses == 1 && producer->node->output_count == 1;
+    return is_private && producer->stage == step->stage ? producer : NULL;
+}
+
+void hr_plan_fuse(hr_plan *plan) {
+    for (int i = 0; i < plan->step_count; i++) {
+        hr_step *step = &plan->steps[i];
+        hr_form form = form_of(step);
+        hr_step *producer = form >= HR_FORM_RESAMPLE ? private_producer(plan, step) : NULL;
+        if (!producer)
+            continue;
+        hr_form before = form_of(producer);
+        if (before == HR_FORM_DECODE) {
+            step->narrows = (int)(producer - plan->steps);
+        } else if (form != HR_FORM_RESAMPLE && (before == HR_FORM_RESAMPLE || before == HR_FORM_VIEW)) {
+            step->absorbs = (int)(producer - plan->steps);
+            step->narrows = producer->narrows;
+            producer->narrows = HR_NONE;
+            producer->is_absorbed = true;
+        }
+    }
+}

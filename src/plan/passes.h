@@ -1,0 +1,14 @@
+/* The planner's passes, in the order that they run. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Marks the nodes that the outputs depend on. */
+void hr_plan_prune(const hr_graph *graph, bool *live);
+/* Makes a step of each live node, chooses its device, and adds the copies between devices. */
+hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options);
+void hr_plan_stage(hr_plan *plan);
+void hr_plan_fuse(hr_plan *plan);
+/* Chooses the early steps and each slot's storage. */
+void hr_plan_store(hr_plan *plan);
+void hr_plan_explain(hr_plan *plan);

@@ -1,0 +1,135 @@
+#include "plan/passes.h"
+
+#include <stdlib.h>
+
+typedef struct placer {
+    hr_plan *plan;
+    bool has_gpu;                     /* or else everything is placed on the CPU */
+    int (*slots_of)[HR_JOB_OUTPUTS]; /* for each node */
+} placer;
+
+static const hr_node transfer_node = {
+    .op = &hr_transfer_operator, .input_count = 1, .edge_count = 1, .output_count = 1};
+
+static int slot_of(const placer *p, hr_edge edge) {
+    return p->slots_of[edge.node - 1][edge.output];
+}
+
+static hr_step *add_step(hr_plan *plan, const hr_node *node, hr_placement placement,
+                         const int *edges) {
+    hr_step *step = &plan->steps[plan->step_count];
+    *step = (hr_step){.node = node, .placement = placement, .absorbs = HR_NONE, .narrows = HR_NONE};
+    for (int i = 0; i < node->edge_count; i++) {
+        step->edges[i] = edges[i];
+        plan->slots[edges[i]].uses++;
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        step->outputs[i] = plan->slot_count;
+        plan->slots[plan->slot_count++] =
+            (hr_slot){.producer = plan->step_count, .on_gpu = placement != HR_CPU, .copy = HR_NONE};
+    }
+    plan->step_count++;
+    return step;
+}
+
+/* The slot with the same data on the wanted device. Data crosses over at most once. */
+static int move(hr_plan *plan, int slot, bool to_gpu) {
+    if (plan->slots[slot].on_gpu == to_gpu)
+        return slot;
+    if (plan->slots[slot].copy == HR_NONE) {
+        int copy = add_step(plan, &transfer_node, to_gpu ? HR_GPU : HR_CPU, &slot)->outputs[0];
+        plan->slots[slot].copy = copy;
+        plan->slots[copy].copy = slot;
+    }
+    return plan->slots[slot].copy;
+}
+
+static hr_placement choose_placement(const placer *p, const hr_node *node) {
+    if (!p->has_gpu)
+        return HR_CPU;
+    if (node->placement != HR_FOLLOW_INPUTS)
+        return node->placement;
+    for (int i = 0; i < node->input_count && node->op->devices & HR_ON_GPU; i++)
+        if (p->plan->slots[slot_of(p, node->edges[i])].on_gpu)
+            return HR_GPU;
+    return HR_CPU;
+}
+
+static hr_error *refuse_gpu_edge(const hr_node *node, int edge) {
+    for (int i = 0; i < node->arguments.count; i++)
+        if (node->arguments.items[i].edge == edge)
+            return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be on the CPU; bring it back with .cpu()",
+                           node->arguments.items[i].parameter->name);
+    return hr_fail(HR_ERROR_ARGUMENT, "input %d must be on the CPU; bring it back with .cpu()", edge);
+}
+
+static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
+    hr_plan *plan = p->plan;
+    const hr_node *node = &plan->graph->nodes[index];
+    hr_placement placement = choose_placement(p, node);
+    if (node->op == &hr_transfer_operator) {
+        p->slots_of[index][0] = move(plan, slot_of(p, node->edges[0]), placement == HR_GPU);
+        return NULL;
+    }
+    int edges[HR_MAX_EDGES];
+    for (int i = 0; i < node->edge_count; i++) {
+        edges[i] = slot_of(p, node->edges[i]);
+        if (placement == HR_GPU && i < node->input_count)
+            edges[i] = move(plan, edges[i], true);
+        else if (plan->slots[edges[i]].on_gpu)
+            return hr_error_in_node(refuse_gpu_edge(node, i), node);
+    }
+    hr_step *step = add_step(plan, node, placement, edges);
+    step->random_key = random_key;
+    memcpy(p->slots_of[index], step->outputs, sizeof step->outputs);
+    return NULL;
+}
+
+/* Random nodes are numbered as they were made, whether they are live or not. */
+static uint64_t choose_key(const hr_node *node, uint64_t pipeline_seed, uint64_t *numbered) {
+    if (!node->op->is_random)
+        return 0;
+    double seed = hr_number(&(hr_call){.arguments = &node->arguments}, &hr_seed_parameter);
+    ++*numbered;
+    return hr_random_bits(seed < 0 ? (hr_random){pipeline_seed, *numbered} : (hr_random){(uint64_t)seed, 0}, 0);
+}
+
+static hr_error *open_gpu(placer *p, const bool *live, int gpu) {
+    const hr_graph *graph = p->plan->graph;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const hr_node *node = &graph->nodes[i];
+        if (!live[i] || (node->placement != HR_GPU && node->placement != HR_MIXED))
+            continue;
+        hr_device *device = NULL;
+        hr_error *error = hr_device_open(gpu == HR_GPU_AUTO ? HR_GPU_CURRENT : gpu, &device);
+        p->has_gpu = !error;
+        p->plan->device = error ? NULL : device;
+        if (error && gpu != HR_GPU_AUTO)
+            return hr_error_in_node(
+                hr_error_within(error, "it needs a GPU (device_id=\"auto\" falls back to the CPU)"),
+                node);
+        hr_error_free(error);
+        break;
+    }
+    return NULL;
+}
+
+hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options) {
+    const hr_graph *graph = plan->graph;
+    placer p = {.plan = plan, .slots_of = calloc(graph->node_count, sizeof *p.slots_of)};
+    if (!p.slots_of)
+        return hr_out_of_memory();
+    hr_error *error = open_gpu(&p, live, options->gpu);
+    uint64_t numbered = 0;
+    for (size_t i = 0; !error && i < graph->node_count; i++) {
+        uint64_t key = choose_key(&graph->nodes[i], options->seed, &numbered);
+        if (live[i])
+            error = place_node(&p, i, key);
+    }
+    for (int i = 0; !error && i < plan->output_count; i++) {
+        plan->outputs[i] = slot_of(&p, graph->outputs[i]);
+        plan->slots[plan->outputs[i]].uses++;
+    }
+    free(p.slots_of);
+    return error;
+}

@@ -1,0 +1,80 @@
+/* A plan: the steps that a graph's outputs need, each with its device, stage and memory. */
+#pragma once
+
+#include "graph/graph.h"
+
+enum { HR_NONE = -1 };
+
+typedef enum hr_storage {
+    HR_STORAGE_PACKED, /* one block for the batch, once all its shapes are known */
+    HR_STORAGE_EARLY,  /* host memory for each sample, as soon as that is prepared */
+    HR_STORAGE_LOCAL,  /* the worker's own memory, while it runs one sample's steps */
+    HR_STORAGE_FED,
+    HR_STORAGE_FUSED, /* none: only its shapes exist */
+} hr_storage;
+
+/* What flows along an edge. */
+typedef struct hr_slot {
+    int producer;
+    int uses; /* by steps and as outputs */
+    bool on_gpu;
+    int copy; /* the slot with the same data on the other device, or HR_NONE */
+    hr_storage storage;
+    hr_memory_kind memory; /* for HR_STORAGE_PACKED */
+} hr_slot;
+
+typedef struct hr_step {
+    const hr_node *node;
+    hr_placement placement; /* never HR_FOLLOW_INPUTS */
+    uint64_t random_key;
+    void *state;
+    int edges[HR_MAX_EDGES], outputs[HR_JOB_OUTPUTS]; /* slots */
+
+    /* The host waits for the GPU between stages, and within one has no barrier but allocation. */
+    int stage;
+    bool is_early; /* runs right after its prepare, because another step's prepare reads it */
+
+    int absorbs;      /* the step whose job this one extends and runs, or HR_NONE */
+    bool is_absorbed; /* it is prepared, but a later step does its work */
+    int narrows;      /* the decoder that is told what this step reads, or HR_NONE */
+} hr_step;
+
+typedef struct hr_plan {
+    hr_graph *graph;
+    int batch_size;
+    hr_device *device; /* NULL if no step needs one */
+    hr_step *steps;
+    hr_slot *slots;
+    int *outputs; /* slots */
+    int step_count, slot_count, output_count, stage_count;
+    hr_strings warnings;
+    hr_text explanation;
+} hr_plan;
+
+hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr_plan **plan);
+void hr_plan_destroy(hr_plan *plan);
+
+/* Whether the step's work goes on the GPU's stream. A copy to the host does too. */
+static inline bool hr_step_uses_stream(const hr_step *step) {
+    return step->placement != HR_CPU || step->node->op == &hr_transfer_operator;
+}
+
+static inline bool hr_step_downloads(const hr_step *step) {
+    return step->placement == HR_CPU && step->node->op == &hr_transfer_operator;
+}
+
+/* The step whose inputs the job reads: the first of a fused chain. */
+static inline const hr_step *hr_step_head(const hr_plan *plan, const hr_step *step) {
+    while (step->absorbs != HR_NONE)
+        step = &plan->steps[step->absorbs];
+    return step;
+}
+
+/* A call with no sample. */
+static inline hr_call hr_step_call(const hr_step *step) {
+    return (hr_call){.arguments = &step->node->arguments,
+                     .placement = step->placement,
+                     .input_count = step->node->input_count,
+                     .state = step->state,
+                     .random = {step->random_key, 0}};
+}

@@ -1,0 +1,62 @@
+#include "plan/passes.h"
+
+static bool has_only_prepare(const hr_operator *op) {
+    return !op->kernel && !op->run_sample && !op->run_batch && !op->is_fed;
+}
+
+/* Backwards, so that an early step makes its own producers early. */
+static void find_early_steps(hr_plan *plan) {
+    for (int i = plan->step_count; i-- > 0;) {
+        hr_step *step = &plan->steps[i];
+        const hr_node *node = step->node;
+        step->is_early |= has_only_prepare(node->op);
+        if (step->is_early)
+            step->narrows = HR_NONE; /* its decoder will have run before it is prepared */
+        for (int e = 0; e < node->edge_count; e++) {
+            hr_step *producer = &plan->steps[plan->slots[step->edges[e]].producer];
+            bool read_early = step->is_early || node->op->peeks_at_inputs || e >= node->input_count;
+            if (read_early && producer->stage == step->stage && !producer->node->op->is_fed)
+                producer->is_early = true;
+        }
+    }
+}
+
+static hr_storage cheapest_storage(const hr_step *producer) {
+    if (producer->node->op->is_fed)
+        return HR_STORAGE_FED;
+    if (producer->is_absorbed)
+        return HR_STORAGE_FUSED;
+    if (producer->is_early)
+        return HR_STORAGE_EARLY;
+    return hr_step_uses_stream(producer) ? HR_STORAGE_PACKED : HR_STORAGE_LOCAL;
+}
+
+static void keep_for_batch(hr_slot *slot) {
+    if (slot->storage == HR_STORAGE_LOCAL)
+        slot->storage = HR_STORAGE_PACKED;
+}
+
+void hr_plan_store(hr_plan *plan) {
+    find_early_steps(plan);
+    for (int i = 0; i < plan->slot_count; i++) {
+        hr_slot *slot = &plan->slots[i];
+        const hr_step *producer = &plan->steps[slot->producer];
+        slot->storage = cheapest_storage(producer);
+        slot->memory = slot->on_gpu                  ? HR_MEMORY_GPU
+                       : hr_step_downloads(producer) ? HR_MEMORY_PINNED
+                                                     : HR_MEMORY_HOST;
+    }
+    for (int i = 0; i < plan->step_count; i++) {
+        const hr_step *step = &plan->steps[i];
+        for (int e = 0; e < step->node->edge_count; e++) {
+            hr_slot *slot = &plan->slots[step->edges[e]];
+            bool uploaded = hr_step_uses_stream(step) && !slot->on_gpu && e < step->node->input_count;
+            if (uploaded)
+                slot->memory = HR_MEMORY_PINNED;
+            if (uploaded || plan->steps[slot->producer].stage != step->stage)
+                keep_for_batch(slot);
+        }
+    }
+    for (int i = 0; i < plan->output_count; i++)
+        keep_for_batch(&plan->slots[plan->outputs[i]]);
+}

@@ -1,0 +1,235 @@
+#include "tensor/pool.h"
+
+#include "base/process.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { IDLE_TICKS = 256, SMALLEST_BLOCK = 4096 };
+
+struct hr_pool {
+    pthread_mutex_t lock;
+    hr_device *device;
+    unsigned process;
+    hr_block *idle; /* the most recently released first */
+    size_t taken;
+    uint64_t ticks;
+    bool closed;
+};
+
+static void free_block(hr_block *block, hr_device *device) {
+    if (block->kind == HR_MEMORY_HOST) {
+        free(block->data);
+    } else {
+        for (int i = 0; i < HR_BLOCK_MAX_USERS && block->users[i].done; i++) {
+            hr_error_free(device->methods->wait(device, block->users[i].done));
+            device->methods->destroy_event(device, block->users[i].done);
+        }
+        if (block->ready)
+            device->methods->destroy_event(device, block->ready);
+        device->methods->free(device, block->kind, block->data);
+    }
+    free(block);
+}
+
+static void free_idle_blocks(hr_pool *pool, uint64_t idle_ticks) {
+    pthread_mutex_lock(&pool->lock);
+    hr_block **link = &pool->idle;
+    while (*link && pool->ticks - (*link)->idle_since < idle_ticks)
+        link = &(*link)->next_idle;
+    hr_block *stale = *link;
+    *link = NULL;
+    pthread_mutex_unlock(&pool->lock);
+    for (hr_block *next; stale; stale = next) {
+        next = stale->next_idle;
+        free_block(stale, pool->device);
+    }
+}
+
+/* Gives up one claim on the pool, whose lock is held. */
+static void leave_and_unlock(hr_pool *pool) {
+    bool last = --pool->taken == 0;
+    pthread_mutex_unlock(&pool->lock);
+    if (last) {
+        pthread_mutex_destroy(&pool->lock);
+        free(pool);
+    }
+}
+
+hr_error *hr_pool_create(hr_device *device, hr_pool **result) {
+    hr_pool *pool = malloc(sizeof *pool);
+    if (!pool)
+        return hr_out_of_memory();
+    /* The owner counts as one taken block. */
+    *pool = (hr_pool){.device = device, .process = hr_process_generation(), .taken = 1};
+    pthread_mutex_init(&pool->lock, NULL);
+    *result = pool;
+    return NULL;
+}
+
+void hr_pool_close(hr_pool *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->closed = true;
+    pthread_mutex_unlock(&pool->lock);
+    free_idle_blocks(pool, 0);
+    pthread_mutex_lock(&pool->lock);
+    leave_and_unlock(pool);
+}
+
+hr_device *hr_pool_device(const hr_pool *pool) {
+    return pool->device;
+}
+
+void hr_pool_tick(hr_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pool->ticks++;
+    pthread_mutex_unlock(&pool->lock);
+    free_idle_blocks(pool, IDLE_TICKS);
+}
+
+/* Four sizes an octave, so that batches of about one size can use each other's blocks. */
+static size_t size_class(size_t bytes) {
+    if (bytes <= SMALLEST_BLOCK)
+        return SMALLEST_BLOCK;
+    return hr_align(bytes, (size_t)1 << (61 - __builtin_clzll(bytes)));
+}
+
+static bool users_are_done(const hr_block *block, hr_device *device) {
+    for (int i = 0; i < block->user_count; i++)
+        if (!device->methods->has_passed(device, block->users[i].done))
+            return false;
+    return true;
+}
+
+/* The tightest fit that nobody still reads; failing that, the GPU block released longest ago. */
+static hr_block *take_idle(hr_pool *pool, hr_memory_kind kind, size_t bytes) {
+    hr_block **best = NULL, **busy = NULL;
+    size_t largest = 2 * size_class(bytes);
+    pthread_mutex_lock(&pool->lock);
+    for (hr_block **link = &pool->idle; *link; link = &(*link)->next_idle) {
+        hr_block *block = *link;
+        if (block->kind != kind || block->capacity < bytes || block->capacity > largest ||
+            (best && block->capacity >= (*best)->capacity))
+            continue;
+        if (users_are_done(block, pool->device)) {
+            block->user_count = 0;
+            best = link;
+        } else if (kind == HR_MEMORY_GPU) {
+            busy = link;
+        }
+    }
+    hr_block **link = best ? best : busy;
+    hr_block *block = link ? *link : NULL;
+    if (block) {
+        *link = block->next_idle;
+        pool->taken++;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return block;
+}
+
+static hr_error *allocate_data(hr_pool *pool, hr_memory_kind kind, size_t bytes, void **data) {
+    if (kind != HR_MEMORY_HOST)
+        return pool->device->methods->allocate(pool->device, kind, bytes, data);
+    return posix_memalign(data, HR_BLOCK_ALIGNMENT, bytes) ? hr_out_of_memory() : NULL;
+}
+
+static hr_error *take_new(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_block **result) {
+    hr_block *block = malloc(sizeof *block);
+    if (!block)
+        return hr_out_of_memory();
+    size_t capacity = size_class(bytes);
+    void *data = NULL;
+    hr_error *error = allocate_data(pool, kind, capacity + HR_BLOCK_SLACK, &data);
+    if (error) {
+        hr_error_free(error);
+        free_idle_blocks(pool, 0);
+        error = allocate_data(pool, kind, capacity + HR_BLOCK_SLACK, &data);
+    }
+    if (error) {
+        free(block);
+        return hr_error_within(error, "%zu bytes are needed", bytes);
+    }
+    *block =
+        (hr_block){.data = data, .capacity = capacity, .kind = kind, .pool = pool, .references = 1};
+    pthread_mutex_lock(&pool->lock);
+    pool->taken++;
+    pthread_mutex_unlock(&pool->lock);
+    *result = block;
+    return NULL;
+}
+
+hr_error *hr_pool_take(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_stream stream,
+                       hr_block **result) {
+    if (pool->process != hr_process_generation())
+        return hr_fail(HR_ERROR_DEVICE, "this memory belongs to the process before a fork");
+    hr_block *block = take_idle(pool, kind, bytes);
+    if (!block)
+        return take_new(pool, kind, bytes, result);
+    atomic_store(&block->references, 1);
+    for (int i = 0; i < block->user_count; i++) {
+        hr_error *error =
+            pool->device->methods->make_stream_wait(pool->device, stream, block->users[i].done);
+        if (error) {
+            hr_block_release(block);
+            return error;
+        }
+    }
+    block->user_count = 0;
+    *result = block;
+    return NULL;
+}
+
+hr_block *hr_block_retain(hr_block *block) {
+    atomic_fetch_add(&block->references, 1);
+    return block;
+}
+
+void hr_block_add_user(hr_block *block, hr_stream stream) {
+    if (block->kind == HR_MEMORY_HOST)
+        return;
+    pthread_mutex_lock(&block->pool->lock);
+    int known = hr_min(block->user_count, HR_BLOCK_MAX_USERS), slot = 0;
+    while (slot < known && block->users[slot].stream != stream)
+        slot++;
+    if (slot < HR_BLOCK_MAX_USERS)
+        block->users[slot].stream = stream;
+    block->user_count = hr_max(block->user_count, slot + 1);
+    pthread_mutex_unlock(&block->pool->lock);
+}
+
+static void fence_users(hr_block *block, hr_device *device) {
+    bool fenced = block->user_count <= HR_BLOCK_MAX_USERS;
+    for (int i = 0; fenced && i < block->user_count; i++) {
+        hr_error *error =
+            device->methods->record(device, block->users[i].stream, &block->users[i].done);
+        fenced = !error;
+        hr_error_free(error);
+    }
+    if (!fenced) {
+        hr_error_free(device->methods->wait(device, NULL));
+        block->user_count = 0;
+    }
+}
+
+void hr_block_release(hr_block *block) {
+    if (!block || atomic_fetch_sub(&block->references, 1) > 1)
+        return;
+    hr_pool *pool = block->pool;
+    hr_device *device = pool->device;
+    if (pool->process != hr_process_generation())
+        return;
+    fence_users(block, device);
+    pthread_mutex_lock(&pool->lock);
+    bool keep = !pool->closed;
+    if (keep) {
+        block->idle_since = pool->ticks;
+        block->next_idle = pool->idle;
+        pool->idle = block;
+    }
+    leave_and_unlock(pool);
+    if (!keep)
+        free_block(block, device);
+}

@@ -1,0 +1,49 @@
+/* Reference-counted blocks of host, pinned and GPU memory, kept for reuse. */
+#pragma once
+
+#include "device/device.h"
+
+#include <stdatomic.h>
+
+typedef struct hr_pool hr_pool;
+
+enum {
+    HR_BLOCK_ALIGNMENT = 256,
+    /* Every block has this many bytes past those asked for, which wide loads may read. */
+    HR_BLOCK_SLACK = 64,
+    HR_BLOCK_MAX_USERS = 4,
+};
+
+typedef struct hr_block {
+    char *data;
+    size_t capacity; /* without the slack */
+    hr_memory_kind kind;
+    hr_pool *pool;
+    hr_event ready; /* recorded by the writer of a GPU batch */
+
+    /* The rest is the pool's. */
+    atomic_int references;
+    struct hr_block *next_idle;
+    uint64_t idle_since;
+    int user_count; /* above HR_BLOCK_MAX_USERS, release waits for the whole device */
+    struct {
+        hr_stream stream;
+        hr_event done;
+    } users[HR_BLOCK_MAX_USERS];
+} hr_block;
+
+/* `device` is NULL for host memory alone. */
+hr_error *hr_pool_create(hr_device *device, hr_pool **pool);
+/* Frees the idle blocks. The others, and then the pool, go as they are released. */
+void hr_pool_close(hr_pool *pool);
+hr_device *hr_pool_device(const hr_pool *pool);
+/* Call once a batch. Frees the blocks that have long been idle. */
+void hr_pool_tick(hr_pool *pool);
+
+/* A GPU block may be used only in the order of `stream`. Host blocks are free at once. */
+hr_error *hr_pool_take(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_stream stream,
+                       hr_block **block);
+hr_block *hr_block_retain(hr_block *block);
+void hr_block_release(hr_block *block);
+/* The block is not reused before the work that `stream` holds at the last release. */
+void hr_block_add_user(hr_block *block, hr_stream stream);

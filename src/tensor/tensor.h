@@ -1,0 +1,24 @@
+/* Shapes and sizes of samples. */
+#pragma once
+
+#include "base/error.h"
+#include "tensor/dtype.h"
+
+/* The most elements in one sample. */
+#define HR_MAX_ELEMENTS INT32_MAX
+
+const char *hr_dtype_name(hr_dtype dtype);
+
+/* Refuses a bad type, rank or layout, and more than HR_MAX_ELEMENTS. Sizes of a tensor that passed
+ * cannot overflow. */
+hr_error *hr_tensor_check(const hr_tensor *tensor);
+size_t hr_tensor_elements(const hr_tensor *tensor);
+size_t hr_tensor_bytes(const hr_tensor *tensor);
+bool hr_tensor_same_shape(const hr_tensor *a, const hr_tensor *b);
+
+size_t hr_samples_bytes(const hr_tensor *samples, int count);
+/* Points the samples at consecutive places from `data` on. */
+void hr_samples_place(hr_tensor *samples, int count, void *data);
+bool hr_samples_are_packed(const hr_tensor *samples, int count);
+/* Copies host samples back to back. */
+void hr_samples_gather(const hr_tensor *samples, int count, void *to);
