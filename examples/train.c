@@ -77,11 +77,13 @@ int main(int argc, char **argv) {
     for (long step = 0, steps = argc > 2 ? strtol(argv[2], NULL, 10) : 10; step < steps; step++) {
         hr_batch *outputs[2];
         check(hr_pipeline_run(pipeline, outputs));
-        /* Work queued on this stream from here on sees finished images. They are one dense array. */
+        /* Work queued on this stream from here on sees finished images. They are one dense array.
+         */
         check(hr_batch_use_on_stream(outputs[0], NULL));
         const hr_tensor *image = hr_batch_samples(outputs[0]);
         const int32_t *labels = hr_batch_samples(outputs[1])->data;
-        printf("batch %ld: %d x %" PRId64 " x %" PRId64 " x %" PRId64 " on the %s, first label %d\n",
+        printf("batch %ld: %d x %" PRId64 " x %" PRId64 " x %" PRId64
+               " on the %s, first label %d\n",
                step, hr_batch_size(outputs[0]), image->shape[0], image->shape[1], image->shape[2],
                hr_batch_gpu(outputs[0]) < 0 ? "CPU" : "GPU", labels[0]);
         hr_batch_release(outputs[0]);

@@ -5,3 +5,9 @@ Python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI ${extension_sources})
 target_link_libraries(_core PRIVATE headrace_core)
 target_link_options(_core PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map)
 install(TARGETS _core DESTINATION headrace)
+
+# The wheel carries these libraries, so it carries their licences.
+foreach(package libjpeg62-turbo libjpeg-turbo8 libpng-dev librandom123-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${SKBUILD_METADATA_DIR}/licenses
+          RENAME ${package}.txt OPTIONAL)
+endforeach()

@@ -38,7 +38,8 @@ static PyObject *sample(PyObject *module, PyObject *arguments) {
     PyObject *shape = PyList_New(0);
     for (int i = 0; i < tensor->ndim; i++)
         append_or_clear(&shape, PyLong_FromLongLong(tensor->shape[i]));
-    return Py_BuildValue("NNN", PyLong_FromVoidPtr(tensor->data), shape, text_or_none(tensor->source));
+    return Py_BuildValue("NNN", PyLong_FromVoidPtr(tensor->data), shape,
+                         text_or_none(tensor->source));
 }
 
 static PyObject *use_on_stream(PyObject *module, PyObject *arguments) {

@@ -41,7 +41,8 @@ int to_shape(PyObject *tuple, void *result) {
     shape_buffer *shape = result;
     Py_ssize_t ndim = PyTuple_Size(tuple);
     if (ndim > HR_MAX_DIMENSIONS + 1)
-        PyErr_Format(PyExc_ValueError, "a sample may have at most %d dimensions", HR_MAX_DIMENSIONS);
+        PyErr_Format(PyExc_ValueError, "a sample may have at most %d dimensions",
+                     HR_MAX_DIMENSIONS);
     for (shape->ndim = 0; !PyErr_Occurred() && shape->ndim < ndim; shape->ndim++)
         shape->extents[shape->ndim] = PyLong_AsLongLong(PyTuple_GetItem(tuple, shape->ndim));
     return !PyErr_Occurred();

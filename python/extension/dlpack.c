@@ -35,7 +35,8 @@ typedef struct export {
     hr_batch *batch;
     shape_buffer shape;
     int64_t strides[HR_MAX_DIMENSIONS + 1];
-} export;
+}
+export;
 
 static const char legacy_name[] = "dltensor", versioned_name[] = "dltensor_versioned";
 
@@ -80,7 +81,8 @@ static PyObject *export_view(PyObject *module, PyObject *arguments) {
         view->versioned = (dl_versioned){1, 0, view, delete_versioned, 0, tensor};
     else
         view->legacy = (dl_legacy){tensor, view, delete_legacy};
-    PyObject *capsule = PyCapsule_New(view, versioned ? versioned_name : legacy_name, free_if_unused);
+    PyObject *capsule =
+        PyCapsule_New(view, versioned ? versioned_name : legacy_name, free_if_unused);
     if (!capsule)
         free_export(view);
     return capsule;

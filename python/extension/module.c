@@ -19,10 +19,10 @@ static PyObject *operators(PyObject *module, PyObject *unused) {
         PyObject *parameters = PyList_New(0);
         for (int j = 0; parameters && hr_describe_parameter(i, j, &parameter); j++)
             append_or_clear(&parameters, describe_parameter(&parameter));
-        append_or_clear(&list, Py_BuildValue("ssiiizNNN", op.name, op.help, op.min_inputs,
-                                             op.max_inputs, op.outputs, op.extra_output,
-                                             PyBool_FromLong(op.runs_on_gpu),
-                                             PyBool_FromLong(op.runs_mixed), parameters));
+        append_or_clear(&list,
+                        Py_BuildValue("ssiiizNNN", op.name, op.help, op.min_inputs, op.max_inputs,
+                                      op.outputs, op.extra_output, PyBool_FromLong(op.runs_on_gpu),
+                                      PyBool_FromLong(op.runs_mixed), parameters));
     }
     return list;
 }
@@ -65,10 +65,12 @@ static PyMethodDef library_functions[] = {
     {NULL},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "headrace._core", NULL, -1, library_functions};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "headrace._core", NULL, -1,
+                                 library_functions};
 
 PyMODINIT_FUNC PyInit__core(void) {
-    PyMethodDef *groups[] = {batch_functions, dlpack_functions, graph_functions, pipeline_functions};
+    PyMethodDef *groups[] = {batch_functions, dlpack_functions, graph_functions,
+                             pipeline_functions};
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < sizeof groups / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, groups[i]) < 0)

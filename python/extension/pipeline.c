@@ -56,7 +56,8 @@ static PyObject *describe(PyObject *module, PyObject *capsule) {
 /* (address, dtype, shape) */
 static bool to_tensor(PyObject *triple, const char *layout, hr_tensor *tensor) {
     shape_buffer shape;
-    if (!PyArg_ParseTuple(triple, "O&iO&", to_address, &tensor->data, &tensor->dtype, to_shape, &shape))
+    if (!PyArg_ParseTuple(triple, "O&iO&", to_address, &tensor->data, &tensor->dtype, to_shape,
+                          &shape))
         return false;
     tensor->ndim = shape.ndim; /* the library refuses one too many */
     for (int i = 0; i < shape.ndim && i < HR_MAX_DIMENSIONS; i++)
@@ -71,14 +72,15 @@ static PyObject *feed(PyObject *module, PyObject *arguments) {
     PyObject *list;
     hr_placement where;
     hr_stream stream;
-    if (!PyArg_ParseTuple(arguments, "O&sO!siO&", to_pipeline, &pipeline, &name, &PyList_Type, &list,
-                          &layout, &where, to_address, &stream))
+    if (!PyArg_ParseTuple(arguments, "O&sO!siO&", to_pipeline, &pipeline, &name, &PyList_Type,
+                          &list, &layout, &where, to_address, &stream))
         return NULL;
     int count = (int)PyList_Size(list), converted = 0;
     hr_tensor *samples = calloc((size_t)count + 1, sizeof *samples);
     if (!samples)
         return PyErr_NoMemory();
-    while (converted < count && to_tensor(PyList_GetItem(list, converted), layout, &samples[converted]))
+    while (converted < count &&
+           to_tensor(PyList_GetItem(list, converted), layout, &samples[converted]))
         converted++;
     hr_error *error = NULL;
     if (converted == count)

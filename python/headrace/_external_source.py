@@ -37,7 +37,9 @@ class Feeder:
                     f"external_source ({self.nodes[0].origin}): the source must give a tuple "
                     f"of {self.num_outputs} outputs"
                 )
-        return list(drawn) if self.batch else [list(samples) for samples in zip(*drawn, strict=True)]
+        return (
+            list(drawn) if self.batch else [list(samples) for samples in zip(*drawn, strict=True)]
+        )
 
 
 def _cycle_mode(source: Any, cycle: bool | str | None) -> str:
@@ -45,7 +47,9 @@ def _cycle_mode(source: Any, cycle: bool | str | None) -> str:
     if cycle not in modes:
         raise ValueError(f'`cycle` must be "no", "quiet" or "raise", not {cycle!r}')
     if modes[cycle] != "no" and (not _sources.is_iterable(source) or inspect.isgenerator(source)):
-        raise ValueError("`cycle` needs a source that can start again: a collection or a generator function")
+        raise ValueError(
+            "`cycle` needs a source that can start again: a collection or a generator function"
+        )
     return modes[cycle]
 
 

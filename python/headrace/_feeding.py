@@ -18,7 +18,7 @@ class Feed:
     """One batch, ready for the library: its own batch, or addresses and what owns them."""
 
     batch: _core.Batch | None = None
-    samples: "list[_core.Sample]" = dataclasses.field(default_factory=list)
+    samples: list[_core.Sample] = dataclasses.field(default_factory=list)
     owners: list[Any] = dataclasses.field(default_factory=list)
     layout: str = ""
     on_gpu: bool = False
@@ -84,13 +84,17 @@ def _add(feed: Feed, data: Any) -> None:
         raise ValueError("a batch cannot mix samples on the GPU and in host memory")
 
 
-def _split(whole: "_core.Sample", most: int) -> "list[_core.Sample]":
+def _split(whole: _core.Sample, most: int) -> list[_core.Sample]:
     """The samples along an array's first dimension."""
     address, dtype, shape = whole
     if not shape:
         raise ValueError("a batch must be a list of samples, or an array with a batch dimension")
     _check_size(shape[0], most)
-    element = 2 if dtype == types.BFLOAT16 else np.dtype(types.to_numpy_type(types.DALIDataType(dtype))).itemsize
+    element = (
+        2
+        if dtype == types.BFLOAT16
+        else np.dtype(types.to_numpy_type(types.DALIDataType(dtype))).itemsize
+    )
     inner = shape[1:]
     stride = math.prod(inner) * element
     return [(address + index * stride, dtype, inner) for index in range(shape[0])]

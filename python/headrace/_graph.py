@@ -18,19 +18,18 @@ from . import _core
 PLACEMENTS = {None: 0, "cpu": 1, "gpu": 2, "mixed": 3}
 TRANSFER = "transfer"
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
 _serials = itertools.count()
 
 
 def _user_line() -> str:
     frame = sys._getframe()
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "headrace":
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
 class Edge(NamedTuple):
-    node: "Node"
+    node: Node
     output: int
 
 

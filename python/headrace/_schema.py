@@ -50,7 +50,8 @@ def _load() -> dict[str, Operator]:
         parameters = {
             name: Parameter(name, text, Kind(kind), *rest) for name, text, kind, *rest in rows
         }
-        operators[fields[0]] = Operator(*(*fields, parameters))
+        fields.append(parameters)
+        operators[fields[0]] = Operator(*fields)
     return operators
 
 

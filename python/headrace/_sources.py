@@ -17,8 +17,10 @@ def takes_argument(function: Callable[..., Any]) -> bool:
 
 
 def is_iterable(source: Any) -> bool:
-    return inspect.isgeneratorfunction(source) or hasattr(source, "__iter__") or (
-        hasattr(source, "__getitem__") and not callable(source)
+    return (
+        inspect.isgeneratorfunction(source)
+        or hasattr(source, "__iter__")
+        or (hasattr(source, "__getitem__") and not callable(source))
     )
 
 
@@ -53,7 +55,7 @@ class Drawer:
     def __init__(
         self, source: Any, cycle: str, batch: bool, batch_info: bool, batch_size: int
     ) -> None:
-        self._function = Items(source, cycle) if is_iterable(source) else source
+        self._function: Callable[..., Any] = Items(source, cycle) if is_iterable(source) else source
         self._takes_argument = takes_argument(self._function)
         self.batch = batch
         self._batch_info = batch_info

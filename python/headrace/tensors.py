@@ -95,7 +95,7 @@ class TensorCPU(_Tensor):
     def __array_interface__(self) -> dict[str, Any]:
         return self._interface()
 
-    def as_cpu(self) -> "TensorCPU":
+    def as_cpu(self) -> TensorCPU:
         return self
 
 
@@ -179,7 +179,7 @@ class _TensorList(Generic[_TensorType]):
             raise ValueError(f"{elements} elements do not make the shape {tuple(new_shape)}")
         return self._tensor_type(self._batch, _core.batch_sample(self._batch, 0)[0], new_shape, "")
 
-    def as_cpu(self) -> "TensorListCPU":
+    def as_cpu(self) -> TensorListCPU:
         """The batch in host memory: a copy, unless it is there already."""
         return TensorListCPU(_core.batch_to_host(self._batch))
 

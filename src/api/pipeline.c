@@ -52,15 +52,16 @@ static bool is_inherited(const hr_pipeline *pipeline) {
 static hr_error *check_process(const hr_pipeline *pipeline) {
     if (!is_inherited(pipeline))
         return NULL;
-    return hr_fail(HR_ERROR_ARGUMENT, "this pipeline was built before a fork; build one in the child");
+    return hr_fail(HR_ERROR_ARGUMENT,
+                   "this pipeline was built before a fork; build one in the child");
 }
 
 void hr_pipeline_destroy(hr_pipeline *pipeline) {
-    if (!pipeline || is_inherited(pipeline))
-        return;
-    hr_executor_destroy(pipeline->executor);
-    hr_pool_close(pipeline->pool);
-    hr_plan_destroy(pipeline->plan);
+    if (pipeline && !is_inherited(pipeline)) {
+        hr_executor_destroy(pipeline->executor);
+        hr_pool_close(pipeline->pool);
+        hr_plan_destroy(pipeline->plan);
+    }
     free(pipeline);
 }
 
@@ -86,15 +87,16 @@ static hr_error *check_samples(const hr_plan *plan, const hr_tensor *samples, in
             strcmp(sample->layout, samples->layout) != 0)
             return hr_fail(HR_ERROR_DATA,
                            "sample %d is %d-D %s \"%s\", but the first is %d-D %s \"%s\"", i,
-                           sample->ndim, hr_dtype_name(sample->dtype), sample->layout, samples->ndim,
-                           hr_dtype_name(samples->dtype), samples->layout);
+                           sample->ndim, hr_dtype_name(sample->dtype), sample->layout,
+                           samples->ndim, hr_dtype_name(samples->dtype), samples->layout);
     }
     return NULL;
 }
 
 /* Consumes `batch`. */
 static hr_error *enqueue(hr_pipeline *pipeline, const hr_step *source, hr_batch *batch) {
-    hr_error *error = hr_executor_feed(pipeline->executor, (int)(source - pipeline->plan->steps), batch);
+    hr_error *error =
+        hr_executor_feed(pipeline->executor, (int)(source - pipeline->plan->steps), batch);
     hr_batch_release(batch);
     return error;
 }

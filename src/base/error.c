@@ -1,3 +1,4 @@
+#define HR_DEFINING_ERRORS
 #include "base/error.h"
 
 #include "base/text.h"

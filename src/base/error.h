@@ -20,3 +20,15 @@ HR_NEVER_NULL hr_error *hr_out_of_memory(void);
 HR_NEVER_NULL hr_error *hr_fail_errno(const char *action, const char *path);
 /* Consumes `cause` and gives "CONTEXT: its message". */
 HR_NEVER_NULL HR_PRINTF(2) hr_error *hr_error_within(hr_error *cause, const char *format, ...);
+
+/* Clang's analyser does not read returns_nonnull. */
+#if defined(__clang_analyzer__) && !defined(HR_DEFINING_ERRORS)
+static inline hr_error *hr_never_null(hr_error *error) {
+    if (!error)
+        __builtin_unreachable();
+    return error;
+}
+#define hr_fail(...) hr_never_null(hr_fail(__VA_ARGS__))
+#define hr_out_of_memory() hr_never_null(hr_out_of_memory())
+#define hr_error_within(...) hr_never_null(hr_error_within(__VA_ARGS__))
+#endif

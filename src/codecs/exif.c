@@ -20,7 +20,8 @@ int hr_exif_orientation(hr_bytes exif) {
             continue;
         uint32_t type = read_number(exif, entry + 2, 2);
         uint32_t value = read_number(exif, entry + 8, type == LONG_TYPE ? 4 : 2);
-        return (type == SHORT_TYPE || type == LONG_TYPE) && value >= 1 && value <= 8 ? (int)value : 1;
+        return (type == SHORT_TYPE || type == LONG_TYPE) && value >= 1 && value <= 8 ? (int)value
+                                                                                     : 1;
     }
     return 1;
 }

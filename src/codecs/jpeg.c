@@ -174,7 +174,8 @@ static void decode_region(decoder *d, hr_bytes file, const hr_image_header *head
     }
     /* Only a file that ends in its end marker is known not to be cut without reading it all. */
     bool is_whole = !single_scan || memcmp(file.data + file.size - 2, "\xFF\xD9", 2) == 0;
-    read_rows(jpeg, first_column, is_whole ? target->region.bottom : header->height, target, output);
+    read_rows(jpeg, first_column, is_whole ? target->region.bottom : header->height, target,
+              output);
 }
 
 /* Apart from its caller, so that nothing local to this frame changes after setjmp. */
@@ -199,8 +200,8 @@ static hr_error *decode(hr_bytes file, const hr_image_header *header,
 }
 
 const hr_codec hr_jpeg_codec = {
-.description = "JPEG: libjpeg-turbo " QUOTE_VALUE(LIBJPEG_TURBO_VERSION),
-.signature = "\xFF\xD8",
-.read_header = hr_jpeg_read_header,
-.decode = decode,
+    .description = "JPEG: libjpeg-turbo " QUOTE_VALUE(LIBJPEG_TURBO_VERSION),
+    .signature = "\xFF\xD8",
+    .read_header = hr_jpeg_read_header,
+    .decode = decode,
 };

@@ -184,7 +184,8 @@ static bool add_table(hr_jpeg_job *job, hr_bytes file, const headers *h, bool is
 }
 
 static bool add_component(hr_jpeg_job *job, hr_bytes file, const headers *h, size_t index) {
-    const uint8_t *in_frame = h->frame.data + 6 + 3 * index, *in_scan = h->scan.data + 1 + 2 * index;
+    const uint8_t *in_frame = h->frame.data + 6 + 3 * index,
+                  *in_scan = h->scan.data + 1 + 2 * index;
     int across = in_frame[1] >> 4, down = in_frame[1] & 15, quantizers = in_frame[2];
     if (in_frame[0] != in_scan[0] || across < 1 || across > 4 || down < 1 || down > 4 ||
         quantizers > 3 || !h->quantizers[quantizers])

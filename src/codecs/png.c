@@ -97,8 +97,8 @@ static void decode_region(decoder *d, const hr_image_header *header, const hr_de
             uint8_t *row = d->rows + stride * (size_t)y;
             png_read_row(d->png, row, NULL);
             if (pass == passes && y >= target->region.top && y < target->region.bottom)
-                hr_decode_target_write_row(target, output, y,
-                                           row + (ptrdiff_t)target->region.left * channels, channels);
+                hr_decode_target_write_row(
+                    target, output, y, row + (ptrdiff_t)target->region.left * channels, channels);
         }
     }
 }
@@ -125,8 +125,8 @@ static hr_error *decode(hr_bytes file, const hr_image_header *header,
 }
 
 const hr_codec hr_png_codec = {
-.description = "PNG: libpng " PNG_LIBPNG_VER_STRING,
-.signature = "\x89PNG\r\n\x1A\n",
-.read_header = read_header,
-.decode = decode,
+    .description = "PNG: libpng " PNG_LIBPNG_VER_STRING,
+    .signature = "\x89PNG\r\n\x1A\n",
+    .read_header = read_header,
+    .decode = decode,
 };

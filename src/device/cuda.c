@@ -8,23 +8,23 @@
 /* The fatbin of all kernels, embedded by the build. */
 extern const unsigned char hr_kernel_image[];
 
+/* clang-format off */
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuInit) X(cuGetErrorString) X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName)            \
     X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)                        \
-    X(cuDevicePrimaryCtxRelease) X(cuCtxGetDevice)   \
-    X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuModuleLoadData)                 \
-    X(cuModuleGetFunction) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc)          \
-    X(cuMemFreeHost) X(cuMemcpyAsync) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent)    \
-    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)
+    X(cuDevicePrimaryCtxRelease) X(cuCtxGetDevice) X(cuCtxPushCurrent) X(cuCtxPopCurrent)          \
+    X(cuCtxSynchronize) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)               \
+    X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync)                 \
+    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy)   \
+    X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)
+/* clang-format on */
 
 /* cuda.h renames functions to their current versions, so names are expanded before quoting. */
 #define QUOTE(name) #name
 #define DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define SYMBOL(name) {QUOTE(name), &driver.name},
 
-static struct {
-    DRIVER_FUNCTIONS(DECLARE)
-} driver;
+static struct { DRIVER_FUNCTIONS(DECLARE) } driver;
 
 static const struct {
     const char *name;

@@ -56,7 +56,8 @@ static const hr_step *find_unfed_step(const hr_executor *executor) {
 /* Hands batches to idle lanes, as far as the inputs go. The lock is held. */
 static void admit_batches(hr_executor *executor) {
     const hr_plan *plan = executor->plan;
-    for (lane *next; executor->started && (next = lane_of(executor, executor->admitted))->status == IDLE &&
+    for (lane *next; executor->started &&
+                     (next = lane_of(executor, executor->admitted))->status == IDLE &&
                      !find_unfed_step(executor);) {
         hr_iteration *iteration = &next->iteration;
         iteration->count = plan->batch_size;
@@ -125,7 +126,8 @@ hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, int threads, in
     if (!executor)
         return hr_out_of_memory();
     int extra = plan->device && prefetch_depth > 1 ? EXTRA_GPU_LANES : 0;
-    *executor = (hr_executor){.plan = plan, .threads = threads, .lane_count = prefetch_depth + extra};
+    *executor =
+        (hr_executor){.plan = plan, .threads = threads, .lane_count = prefetch_depth + extra};
     pthread_mutex_init(&executor->lock, NULL);
     pthread_cond_init(&executor->finished, NULL);
     hr_error *error = start_threads(executor, pool);

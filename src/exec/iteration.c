@@ -118,8 +118,8 @@ static hr_error *publish(hr_iteration *it, int slot, hr_batch **batch) {
     hr_workspace *workspace = &it->workspace;
     const hr_value *value = &it->values[slot];
     if (!value->block)
-        return hr_batch_copy(workspace->pool, HR_MEMORY_HOST, value->samples, it->count, false, NULL,
-                             batch);
+        return hr_batch_copy(workspace->pool, HR_MEMORY_HOST, value->samples, it->count, false,
+                             NULL, batch);
     if (it->plan->slots[slot].on_gpu && it->plan->slots[slot].storage == HR_STORAGE_PACKED)
         HR_TRY(workspace->device->methods->record(workspace->device, workspace->stream,
                                                   &value->block->ready));

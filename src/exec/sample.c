@@ -76,13 +76,16 @@ static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) 
     hr_call call = hr_step_call(step);
     call.workspace = &it->workspace;
     call.position = it->position + sample;
-    call.random.position = it->workspace.batch_number * (uint64_t)it->plan->batch_size + (uint64_t)sample;
+    call.random.position =
+        it->workspace.batch_number * (uint64_t)it->plan->batch_size + (uint64_t)sample;
     for (int i = 0; i < node->edge_count; i++)
         call.inputs[i] = tensor_at(it, step->edges[i], sample);
+    const char *source = node->input_count ? tensor_at(it, step->edges[0], sample)->source : NULL;
     for (int i = 0; i < node->output_count; i++) {
         call.outputs[i] = tensor_at(it, step->outputs[i], sample);
         if (!node->op->is_fed)
-            *call.outputs[i] = (hr_tensor){.source = node->input_count ? call.inputs[0]->source : NULL};
+            *call.outputs[i] =
+                (hr_tensor){.source = source};
     }
     for (int i = 0; i < node->arguments.count; i++) {
         const hr_binding *binding = &node->arguments.items[i];

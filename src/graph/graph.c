@@ -82,7 +82,8 @@ static hr_error *add_argument(const hr_graph *graph, hr_node *node, const hr_arg
 }
 
 static hr_error *check_placement(const hr_operator *op, hr_placement placement) {
-    if (placement == HR_FOLLOW_INPUTS || ((unsigned)placement <= HR_MIXED && op->devices >> placement & 1))
+    if (placement == HR_FOLLOW_INPUTS ||
+        ((unsigned)placement <= HR_MIXED && op->devices >> placement & 1))
         return NULL;
     return hr_fail(HR_ERROR_ARGUMENT, "its device must be \"cpu\"%s%s",
                    op->devices & HR_ON_GPU ? " or \"gpu\"" : "",
@@ -121,7 +122,8 @@ static hr_error *fill_node(const hr_graph *graph, hr_node *node, const hr_node_s
     if (spec->input_count < op->min_inputs || spec->input_count > op->max_inputs)
         return hr_fail(HR_ERROR_ARGUMENT, "it takes %s %d input(s), not %d",
                        spec->input_count < op->min_inputs ? "at least" : "at most",
-                       hr_clamp(spec->input_count, op->min_inputs, op->max_inputs), spec->input_count);
+                       hr_clamp(spec->input_count, op->min_inputs, op->max_inputs),
+                       spec->input_count);
     for (int i = 0; i < spec->input_count; i++)
         HR_TRY(add_edge(graph, node, spec->inputs[i]));
     for (int i = 0; i < spec->argument_count; i++)
@@ -156,7 +158,8 @@ hr_error *hr_graph_add_transfer(hr_graph *graph, hr_edge input, hr_placement to,
 hr_error *hr_graph_add_output(hr_graph *graph, hr_edge output) {
     HR_TRY(check_open(graph));
     HR_TRY(check_edge(graph, output));
-    if (!hr_reserve(&graph->outputs, &graph->output_capacity, graph->output_count + 1, sizeof output))
+    if (!hr_reserve(&graph->outputs, &graph->output_capacity, graph->output_count + 1,
+                    sizeof output))
         return hr_out_of_memory();
     graph->outputs[graph->output_count++] = output;
     return NULL;

@@ -34,8 +34,8 @@ static bool matches_any(const hr_strings *patterns, const char *name, bool case_
 }
 
 static bool wants_file(hr_folder_filters filters, const char *name) {
-    static const char *const usual[] = {"jpg", "jpeg", "jpe", "jfif", "png",  "bmp", "gif",
-                                        "tif", "tiff", "pnm", "ppm",  "pgm",  "pbm", "jp2",
+    static const char *const usual[] = {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "gif",
+                                        "tif", "tiff", "pnm", "ppm",  "pgm", "pbm", "jp2",
                                         "j2k", "webp", "ogg", "wav",  "flac"};
     if (filters.files->count)
         return matches_any(filters.files, name, filters.case_sensitive);

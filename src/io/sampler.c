@@ -37,7 +37,8 @@ static int64_t shard_size(const hr_sampler *sampler, int shard) {
 
 static place locate_padded(const hr_sampler *sampler, int64_t position) {
     int64_t largest = (sampler->samples + sampler->shard_count - 1) / sampler->shard_count;
-    int64_t length = (largest + sampler->batch_size - 1) / sampler->batch_size * sampler->batch_size;
+    int64_t length =
+        (largest + sampler->batch_size - 1) / sampler->batch_size * sampler->batch_size;
     place at = {position / length, position % length, sampler->shard};
     if (!sampler->sticks_to_shard)
         at.shard = (int)((sampler->shard + at.epoch) % sampler->shard_count);
@@ -67,8 +68,8 @@ int64_t hr_sampler_index(const hr_sampler *sampler, int64_t position) {
     if (!sampler->shuffles)
         return begin + at.offset;
     uint64_t turn = (uint64_t)at.epoch * (uint64_t)sampler->shard_count + (uint64_t)at.shard;
-    int64_t index = begin + permute(at.offset, shard_size(sampler, at.shard),
-                                    (hr_random){sampler->seed, turn});
+    int64_t index =
+        begin + permute(at.offset, shard_size(sampler, at.shard), (hr_random){sampler->seed, turn});
     if (sampler->shard_count == 1)
         return index;
     /* A fixed key, since ranks with different seeds must agree on the shards. */

@@ -130,9 +130,7 @@ HR_INLINE void hr_store_integer(void *data, size_t index, hr_dtype dtype, int64_
 /* For an integer or bool type. */
 HR_INLINE void hr_store_rounded(void *data, size_t index, hr_dtype dtype, double value) {
     const double two_to_63 = 9223372036854775808.0;
-    if (dtype == HR_BOOL)
-        ((uint8_t *)data)[index] = value != 0;
-    else if (value >= two_to_63 && dtype == HR_UINT64)
+    if (value >= two_to_63 && dtype == HR_UINT64)
         ((uint64_t *)data)[index] = value < 2 * two_to_63 ? (uint64_t)value : UINT64_MAX;
     else if (fabs(value) < two_to_63)
         hr_store_integer(data, index, dtype, (int64_t)round(value));
@@ -143,6 +141,7 @@ HR_INLINE void hr_store_rounded(void *data, size_t index, hr_dtype dtype, double
 HR_INLINE uint8_t hr_round_to_byte(float value) {
     if (!(value >= 0.5F))
         return 0;
+    /* NOLINTNEXTLINE(bugprone-incorrect-roundings): exact from 0.5 to 255 */
     return value < 255 ? (uint8_t)(value + 0.5F) : 255;
 }
 

@@ -79,7 +79,8 @@ static inline void look_up_row(const row_store *store, hr_image_view output, cha
                                const uint8_t *pixels, int element_size) {
     for (size_t c = 0; c < (size_t)output.channels; c++)
         for (size_t x = 0; x < (size_t)output.width; x++)
-            hr_copy_element(row, x * (size_t)output.pixel_stride + c * (size_t)output.channel_stride,
+            hr_copy_element(row,
+                            x * (size_t)output.pixel_stride + c * (size_t)output.channel_stride,
                             store->table[c], pixels[x * (size_t)output.channels + c], element_size);
 }
 

@@ -14,7 +14,7 @@ enum { HR_JOB_INPUTS = 3, HR_JOB_OUTPUTS = 2, HR_MAX_PASSES = 8 };
 typedef struct hr_job {
     const void *input[HR_JOB_INPUTS];
     void *output[HR_JOB_OUTPUTS];
-    char *scratch; /* aligned to 256 bytes */
+    char *scratch;         /* aligned to 256 bytes */
     const void *constants; /* a table that `prepare` made with hr_call_constants */
     size_t constant_bytes;
 } hr_job;

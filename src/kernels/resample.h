@@ -86,8 +86,8 @@ HR_INLINE float hr_decay(float x) {
 HR_INLINE float hr_filter_value(hr_filter filter, float reach) {
     if (filter == HR_FILTER_TRIANGLE)
         return reach < 1 ? 1 - reach : 0;
-    if (filter == HR_FILTER_GAUSSIAN)
-        return hr_decay(reach < 1 ? 4 * reach * reach : 4);
+    if (filter == HR_FILTER_GAUSSIAN) /* past the radius it fades out, as DALI's table does */
+        return reach < 1 ? hr_decay(4 * reach * reach) : hr_decay(4) * fmaxf(33 - 32 * reach, 0);
     if (filter == HR_FILTER_NEAREST)
         return 1;
     if (reach >= 1)

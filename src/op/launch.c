@@ -69,7 +69,8 @@ static package measure_package(const hr_kernel *kernel, hr_job *const *jobs, siz
     return p;
 }
 
-static void pack_jobs(const package *p, const hr_kernel *kernel, hr_job *const *jobs, size_t count) {
+static void pack_jobs(const package *p, const hr_kernel *kernel, hr_job *const *jobs,
+                      size_t count) {
     size_t constants_at = p->constants_at;
     size_t scratch_at = hr_align(p->uploaded_bytes, HR_BLOCK_ALIGNMENT);
     for (size_t i = 0; i < count; i++) {
@@ -90,7 +91,8 @@ static hr_error *number_blocks(uint32_t *first_block, const hr_pass *pass, hr_jo
         total += pass->count_blocks(jobs[i]);
         first_block[i + 1] = (uint32_t)total;
     }
-    return total > INT32_MAX ? hr_fail(HR_ERROR_DATA, "the batch is too large for one launch") : NULL;
+    return total > INT32_MAX ? hr_fail(HR_ERROR_DATA, "the batch is too large for one launch")
+                             : NULL;
 }
 
 hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, hr_job *const *jobs,

@@ -2,10 +2,10 @@
 
 #include "kernels/convert.h"
 
-const hr_parameter hr_seed_parameter = {
-    "seed", HR_PARAMETER_INT,
+const hr_parameter hr_seed_parameter = HR_PARAMETER(
+    INT, "seed",
     "Gives a random operator a stream of its own. When negative, it follows the pipeline's seed.",
-    .initial = HR_NUMBERS(-1)};
+    .initial = HR_NUMBERS(-1));
 
 static const hr_parameter *const common_parameters[] = {
     &hr_seed_parameter, HR_HINT("bytes_per_sample_hint"), HR_HINT("preserve")};

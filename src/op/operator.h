@@ -62,8 +62,8 @@ typedef struct hr_operator {
     const hr_parameter *const *parameters; /* ending in NULL */
     const hr_parameter *extra_output;      /* a flag that adds one more output */
     bool is_random;
-    bool is_fed;            /* its output is a batch that the user fed; `prepare` may check it */
-    bool peeks_at_inputs;   /* `prepare` reads their data, not only their shapes */
+    bool is_fed;          /* its output is a batch that the user fed; `prepare` may check it */
+    bool peeks_at_inputs; /* `prepare` reads their data, not only their shapes */
 
     /* Optional: refuses a bad combination of arguments as the node is made. */
     hr_error *(*check)(const hr_call *call);
@@ -75,8 +75,8 @@ typedef struct hr_operator {
     hr_error *(*prepare)(const hr_call *call, void *job);
     const hr_kernel *kernel;
 
-    /* An operator without a kernel runs its jobs itself. One with none of these makes its outputs in
-     * `prepare`, on the CPU, with hr_call_allocate. */
+    /* An operator without a kernel runs its jobs itself. One with none of these makes its outputs
+     * in `prepare`, on the CPU, with hr_call_allocate. */
     size_t job_size;
     hr_error *(*run_sample)(const void *job);
     hr_error *(*run_batch)(const hr_batch_call *call);

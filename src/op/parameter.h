@@ -36,6 +36,11 @@ typedef struct hr_parameter {
     const char *const *choices;
 } hr_parameter;
 
+/* The arguments after the name are the help, perhaps the flags, and then named fields. */
+#define HR_PARAMETER(parameter_type, name, ...)                                                    \
+    { name, HR_PARAMETER_##parameter_type, __VA_ARGS__ }
+#define HR_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* A hint from DALI that Headrace has no use for. */
 #define HR_HINT(hint_name)                                                                         \
     &(const hr_parameter) {                                                                        \

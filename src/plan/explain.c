@@ -38,7 +38,8 @@ void hr_plan_explain(hr_plan *plan) {
         const hr_step *step = &plan->steps[i];
         if (step->is_absorbed)
             continue;
-        hr_text_append(text, "%-6s ", step->node->op == &hr_transfer_operator ? "copy" : devices[step->placement]);
+        hr_text_append(text, "%-6s ",
+                       step->node->op == &hr_transfer_operator ? "copy" : devices[step->placement]);
         append_slots(text, step->outputs, step->node->output_count);
         hr_text_append(text, " = ");
         append_names(text, plan, step);

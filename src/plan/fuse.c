@@ -24,7 +24,8 @@ void hr_plan_fuse(hr_plan *plan) {
         hr_form before = form_of(producer);
         if (before == HR_FORM_DECODE) {
             step->narrows = (int)(producer - plan->steps);
-        } else if (form != HR_FORM_RESAMPLE && (before == HR_FORM_RESAMPLE || before == HR_FORM_VIEW)) {
+        } else if (form != HR_FORM_RESAMPLE &&
+                   (before == HR_FORM_RESAMPLE || before == HR_FORM_VIEW)) {
             step->absorbs = (int)(producer - plan->steps);
             step->narrows = producer->narrows;
             producer->narrows = HR_NONE;

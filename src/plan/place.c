@@ -4,7 +4,7 @@
 
 typedef struct placer {
     hr_plan *plan;
-    bool has_gpu;                     /* or else everything is placed on the CPU */
+    bool has_gpu;                    /* or else everything is placed on the CPU */
     int (*slots_of)[HR_JOB_OUTPUTS]; /* for each node */
 } placer;
 
@@ -60,7 +60,8 @@ static hr_error *refuse_gpu_edge(const hr_node *node, int edge) {
         if (node->arguments.items[i].edge == edge)
             return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be on the CPU; bring it back with .cpu()",
                            node->arguments.items[i].parameter->name);
-    return hr_fail(HR_ERROR_ARGUMENT, "input %d must be on the CPU; bring it back with .cpu()", edge);
+    return hr_fail(HR_ERROR_ARGUMENT, "input %d must be on the CPU; bring it back with .cpu()",
+                   edge);
 }
 
 static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
@@ -91,7 +92,8 @@ static uint64_t choose_key(const hr_node *node, uint64_t pipeline_seed, uint64_t
         return 0;
     double seed = hr_number(&(hr_call){.arguments = &node->arguments}, &hr_seed_parameter);
     ++*numbered;
-    return hr_random_bits(seed < 0 ? (hr_random){pipeline_seed, *numbered} : (hr_random){(uint64_t)seed, 0}, 0);
+    return hr_random_bits(
+        seed < 0 ? (hr_random){pipeline_seed, *numbered} : (hr_random){(uint64_t)seed, 0}, 0);
 }
 
 static hr_error *open_gpu(placer *p, const bool *live, int gpu) {

@@ -50,7 +50,8 @@ void hr_plan_store(hr_plan *plan) {
         const hr_step *step = &plan->steps[i];
         for (int e = 0; e < step->node->edge_count; e++) {
             hr_slot *slot = &plan->slots[step->edges[e]];
-            bool uploaded = hr_step_uses_stream(step) && !slot->on_gpu && e < step->node->input_count;
+            bool uploaded =
+                hr_step_uses_stream(step) && !slot->on_gpu && e < step->node->input_count;
             if (uploaded)
                 slot->memory = HR_MEMORY_PINNED;
             if (uploaded || plan->steps[slot->producer].stage != step->stage)

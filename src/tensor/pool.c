@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { IDLE_TICKS = 256, SMALLEST_BLOCK = 4096 };
 
@@ -17,9 +18,15 @@ struct hr_pool {
     bool closed;
 };
 
+/* Straight from the kernel, since malloc would keep a freed block in one thread's arena. */
+static hr_error *map_memory(size_t bytes, void **data) {
+    *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return *data == MAP_FAILED ? hr_out_of_memory() : NULL;
+}
+
 static void free_block(hr_block *block, hr_device *device) {
     if (block->kind == HR_MEMORY_HOST) {
-        free(block->data);
+        munmap(block->data, block->capacity + HR_BLOCK_SLACK);
     } else {
         for (int i = 0; i < HR_BLOCK_MAX_USERS && block->users[i].done; i++) {
             hr_error_free(device->methods->wait(device, block->users[i].done));
@@ -133,7 +140,7 @@ static hr_block *take_idle(hr_pool *pool, hr_memory_kind kind, size_t bytes) {
 static hr_error *allocate_data(hr_pool *pool, hr_memory_kind kind, size_t bytes, void **data) {
     if (kind != HR_MEMORY_HOST)
         return pool->device->methods->allocate(pool->device, kind, bytes, data);
-    return posix_memalign(data, HR_BLOCK_ALIGNMENT, bytes) ? hr_out_of_memory() : NULL;
+    return map_memory(bytes, data);
 }
 
 static hr_error *take_new(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_block **result) {

@@ -69,9 +69,18 @@ def test_a_scan_of_many_chunks(decoder):
     assert_same(decode(files, decoder)[0], [pillow_decode(data) for data in files])
 
 
-def test_a_flat_image_that_never_synchronises(decoder):
+def test_streams_that_hardly_synchronise():
     files = [encode(np.full((side, side, 3), 77, np.uint8), subsampling=0) for side in (300, 2500)]
-    assert_same(decode(files, decoder)[0], [pillow_decode(data) for data in files])
+    # Separate but equal tables leave a walk no way to tell which component it is in.
+    rgb = encode(picture(400, 400), keep_rgb=True)
+    tables = rgb[rgb.index(b"\xff\xc4") : rgb.index(b"\xff\xda")]
+    twins = tables.replace(b"\x00\x1f\x00", b"\x00\x1f\x01").replace(b"\xb5\x10", b"\xb5\x11", 1)
+    files.append(
+        rgb.replace(tables, tables + twins).replace(b"R\x00G\x00B\x00", b"R\x00G\x11B\x11")
+    )
+    images, counts = decode(files, "mixed")
+    assert_same(images, [pillow_decode(data) for data in files])
+    assert counts == {"gpu": 2, "cpu": 0, "redone_on_cpu": 1}
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -212,6 +221,8 @@ def test_a_bad_file_is_named_and_the_pipeline_goes_on(decoder, tmp_path, content
         return fn.decoders.image(files, device=decoder)
 
     pipeline = build(graph, 1)
-    with pytest.raises(RuntimeError, match=rf"test_decoder\.py:\d+\): {tmp_path}/bad.jpg: .*{cause}"):
+    with pytest.raises(
+        RuntimeError, match=rf"test_decoder\.py:\d+\): {tmp_path}/bad.jpg: .*{cause}"
+    ):
         pipeline.run()
     assert pipeline.run()[0][0].source_info() == str(tmp_path / "good.jpg")

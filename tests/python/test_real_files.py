@@ -63,7 +63,8 @@ def test_lossless_files_decode_or_are_refused_by_name(test_data, strict_rows, de
 
 
 @pytest.mark.parametrize(
-    ("size", "y", "x"), [(1, 0.5, 1.0), (2, 0.0, 0.0), (3, 1.0, 0.37), (16, 0.41, 0.7), (57, 0.9, 0.2)]
+    ("size", "y", "x"),
+    [(1, 0.5, 1.0), (2, 0.0, 0.0), (3, 1.0, 0.37), (16, 0.41, 0.7), (57, 0.9, 0.2)],
 )
 def test_decoding_a_region_equals_cropping(test_data, strict_rows, decoder, size, y, x):
     rows = [r for r in strict_rows if r["path"] not in LOSSLESS and int(r["height"]) < 1000]
@@ -71,7 +72,9 @@ def test_decoding_a_region_equals_cropping(test_data, strict_rows, decoder, size
     def graph(files):
         images = fn.decoders.image(files, device=decoder)
         policy = "trim_to_shape"
-        return fn.crop(images, crop=[size, size], crop_pos_y=y, crop_pos_x=x, out_of_bounds_policy=policy)
+        return fn.crop(
+            images, crop=[size, size], crop_pos_y=y, crop_pos_x=x, out_of_bounds_policy=policy
+        )
 
     files = read(test_data, rows)
     assert_same(apply(graph, files), apply(graph, files, fuse=False))

@@ -1,5 +1,6 @@
 """The operators, as functions that add a node to a graph. They are made from the descriptors."""
 
+import functools
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -19,10 +20,22 @@ def _function(operator: Operator) -> Callable[..., Any]:
     return function
 
 
+def _missing(module: str, name: str) -> Any:
+    known = [known for known in vars(sys.modules[module]) if not known.startswith("_")]
+    raise AttributeError(
+        f"Headrace does not have {module}.{name}{_calling.suggestion(name, known)}"
+    )
+
+
+def __getattr__(name: str) -> Any:
+    return _missing(__name__, name)
+
+
 def _module(name: str) -> ModuleType:
     if name not in sys.modules:
         parent, _, leaf = name.rpartition(".")
         sys.modules[name] = ModuleType(name)
+        vars(sys.modules[name])["__getattr__"] = functools.partial(_missing, name)
         setattr(_module(parent), leaf, sys.modules[name])
     return sys.modules[name]
 

@@ -15,7 +15,7 @@ from ..data_node import DataNode
 
 _GPU_CURRENT, _GPU_AUTO = -1, -2
 
-_built_pipelines: "weakref.WeakSet[Pipeline]" = weakref.WeakSet()
+_built_pipelines: weakref.WeakSet[Pipeline] = weakref.WeakSet()
 
 
 @atexit.register
@@ -133,7 +133,7 @@ class Pipeline:
         return self._prefetch_queue_depth
 
     @staticmethod
-    def current() -> "Pipeline | None":
+    def current() -> Pipeline | None:
         """The pipeline whose graph this thread is defining."""
         pipeline: Pipeline | None = _graph.scopes.stack[-1] if _graph.scopes.stack else None
         return pipeline
@@ -276,11 +276,13 @@ class Pipeline:
         if name is None:
             return {reader: dict(meta) for reader, meta in readers.items()}
         if name not in readers:
-            raise RuntimeError(f"the pipeline has no reader named {name!r}{suggestion(name, readers)}")
+            raise RuntimeError(
+                f"the pipeline has no reader named {name!r}{suggestion(name, readers)}"
+            )
         return dict(readers[name])
 
     def epoch_size(self, name: str | None = None) -> Any:
-        """The samples in all of a reader's shards, padding included, or a dict of every reader's."""
+        """The samples in all of a reader's shards, with padding, or a dict of every reader's."""
         if name is None:
             return {reader: self.epoch_size(reader) for reader in self._built().readers}
         return self.reader_meta(name)["epoch_size_padded"]

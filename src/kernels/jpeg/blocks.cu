@@ -29,12 +29,12 @@ typedef struct block_space {
 /* The sum of a component's DC differences, from the start of the image to a block. */
 HR_INLINE uint32_t dc_sum_at(const hr_jpeg_job *job, uint32_t component, jpeg_block block) {
     uint32_t piece = (block.ac_position - block.dc_bits) / JPEG_PIECE_BITS;
-    return JPEG_ARRAY(uint32_t, job, dc_sums)[component * job->max_pieces + piece] + block.dc_sum;
+    return jpeg_dc_sums(job)[component * job->max_pieces + piece] + block.dc_sum;
 }
 
 /* A restart sets the prediction back to zero. */
 HR_INLINE int dc_value(const hr_jpeg_job *job, uint32_t component, uint32_t number) {
-    const jpeg_block *blocks = JPEG_ARRAY(jpeg_block, job, blocks);
+    const jpeg_block *blocks = jpeg_blocks(job);
     const hr_jpeg_component *c = &job->components[component];
     uint32_t sum = dc_sum_at(job, component, blocks[number]);
     if (number >= job->blocks_in_interval) {
@@ -50,7 +50,8 @@ HR_INLINE uint32_t excess_of(int value) {
     return (uint32_t)(value < 0 ? -value : value) & ~(uint32_t)LARGEST_SAFE_VALUE;
 }
 
-HR_INLINE uint32_t put_coefficient(block_space *space, uint32_t thread, uint32_t zigzag, int value) {
+HR_INLINE uint32_t put_coefficient(block_space *space, uint32_t thread, uint32_t zigzag,
+                                   int value) {
     uint32_t step = space->steps[zigzag];
     value *= (int)(step >> 6);
     space->coefficients[step % 64 / 2][thread].values[step % 2] = (int16_t)value;
@@ -60,8 +61,7 @@ HR_INLINE uint32_t put_coefficient(block_space *space, uint32_t thread, uint32_t
 /* Returns false for a block that runs past its 64 values, or has an unsafe one. */
 HR_INLINE bool decode_block(const hr_jpeg_job *job, uint32_t component, uint32_t number,
                             block_space *space, uint32_t thread) {
-    jpeg_reader reader = jpeg_reader_at(JPEG_ARRAY(uint32_t, job, words),
-                                        JPEG_ARRAY(jpeg_block, job, blocks)[number].ac_position);
+    jpeg_reader reader = jpeg_reader_at(jpeg_words(job), jpeg_blocks(job)[number].ac_position);
     uint32_t stream_bits = jpeg_progress_of(job)->stream_bits;
     for (int i = 0; i < 32; i++)
         space->coefficients[i][thread].both = 0;
@@ -131,18 +131,22 @@ HR_INLINE uint32_t needed_blocks_of(const hr_jpeg_component *c) {
     return (uint32_t)((c->blocks.bottom - c->blocks.top) * (c->blocks.right - c->blocks.left));
 }
 
-HR_INLINE void make_block(const hr_jpeg_job *job, uint32_t component, uint32_t index,
-                          block_space *space, uint32_t thread) {
-    const hr_jpeg_component *c = &job->components[component];
-    uint32_t stride = jpeg_plane_stride(c), row = index / (stride / 8), column = index % (stride / 8);
-    uint32_t y = (uint32_t)c->blocks.top + row, x = (uint32_t)c->blocks.left + column;
+/* The place in the stream of a component's needed block `index`. */
+HR_INLINE uint32_t block_number(const hr_jpeg_job *job, const hr_jpeg_component *c,
+                                uint32_t index) {
+    uint32_t columns = jpeg_plane_stride(c) / 8;
+    uint32_t y = (uint32_t)c->blocks.top + index / columns,
+             x = (uint32_t)c->blocks.left + index % columns;
     uint32_t down = (uint32_t)c->blocks_down, across = (uint32_t)c->blocks_across;
     uint32_t mcu = y / down * job->mcus_across + x / across;
-    uint32_t number = mcu * job->blocks_in_mcu + c->first_in_mcu + y % down * across + x % across;
-    uint8_t *to = (uint8_t *)job->base.scratch + c->plane_at + 8 * ((size_t)row * stride + column);
-    if (!decode_block(job, component, number, space, thread) ||
-        !transform_block(space, thread, to, stride))
-        jpeg_progress_of(job)->bad_values = 1;
+    return mcu * job->blocks_in_mcu + c->first_in_mcu + y % down * across + x % across;
+}
+
+HR_INLINE uint8_t *block_samples(const hr_jpeg_job *job, const hr_jpeg_component *c,
+                                 uint32_t index) {
+    uint32_t stride = jpeg_plane_stride(c), row = index / (stride / 8),
+             column = index % (stride / 8);
+    return (uint8_t *)job->base.scratch + c->plane_at + 8 * ((size_t)row * stride + column);
 }
 
 HR_INLINE uint32_t groups_of(const hr_jpeg_component *c) {
@@ -164,8 +168,7 @@ HR_INLINE void make_blocks(const hr_jpeg_job *job, uint32_t group, block_space *
     while (group >= groups_of(&job->components[component]))
         group -= groups_of(&job->components[component++]);
     const hr_jpeg_component *c = &job->components[component];
-    hr_block_copy(&space->table, JPEG_ARRAY(jpeg_table, job, tables) + c->ac_table,
-                  sizeof(jpeg_table));
+    hr_block_copy(&space->table, jpeg_tables(job) + c->ac_table, sizeof(jpeg_table));
     HR_PARALLEL_FOR (i, 64) {
         const uint8_t *bytes = jpeg_file(job) + c->quantizers_at + (c->wide_quantizers ? 2 * i : i);
         uint32_t quantizer = c->wide_quantizers ? (uint32_t)bytes[0] << 8 | bytes[1] : bytes[0];
@@ -173,8 +176,14 @@ HR_INLINE void make_blocks(const hr_jpeg_job *job, uint32_t group, block_space *
     }
     hr_barrier();
     uint32_t first = group * BLOCK_THREADS;
-    HR_PARALLEL_FOR (i, hr_min((int)(needed_blocks_of(c) - first), BLOCK_THREADS))
-        make_block(job, component, first + i, space, i);
+    int count = hr_min((int)(needed_blocks_of(c) - first), BLOCK_THREADS);
+    HR_PARALLEL_FOR (i, count)
+        if (!decode_block(job, component, block_number(job, c, first + i), space, i))
+            jpeg_progress_of(job)->bad_values = 1;
+    hr_barrier(); /* threads leave the loop above one by one, and must transform together */
+    HR_PARALLEL_FOR (i, count)
+        if (!transform_block(space, i, block_samples(job, c, first + i), jpeg_plane_stride(c)))
+            jpeg_progress_of(job)->bad_values = 1;
 }
 
 HR_PASS(hr_jpeg_blocks_pass, hr_jpeg_job, block_space, BLOCK_THREADS, count_block_groups,

@@ -53,7 +53,8 @@ HR_INLINE uint32_t jpeg_describe_symbol(uint32_t code_bits, uint32_t byte, bool 
     if (!is_ac)
         return jpeg_symbol(code_bits, byte, 1);
     uint32_t run = byte >> 4, value_bits = byte & 15;
-    return jpeg_symbol(code_bits, value_bits, value_bits || run == 15 ? run + 1 : JPEG_END_OF_BLOCK);
+    return jpeg_symbol(code_bits, value_bits,
+                       value_bits || run == 15 ? run + 1 : JPEG_END_OF_BLOCK);
 }
 
 /* The whole block builds `table` from a DHT segment's counts and symbols. */

@@ -55,6 +55,7 @@ typedef struct hr_jpeg_job {
     uint32_t mcus_across, blocks_in_mcu, blocks_in_interval, interval_count;
     uint32_t block_count, needed_blocks;
     uint32_t dc_tables, ac_tables, block_components; /* 3 bits for each block of an MCU */
+    uint32_t table_period;                           /* in blocks */
     uint32_t max_chunks, max_pieces;
     int output_components; /* gray output takes the luma alone */
     struct {

@@ -53,7 +53,8 @@ HR_INLINE void put_ycbcr(uint8_t *to, hr_colour colour, int luma, int cb, int cr
     int red = luma + ((91881 * cr + 32768) >> 16);
     int green = luma + ((32768 - 22554 * cb - 46802 * cr) >> 16);
     int blue = luma + ((116130 * cb + 32768) >> 16);
-    hr_put_pixel(to, colour, hr_clamp(red, 0, 255), hr_clamp(green, 0, 255), hr_clamp(blue, 0, 255));
+    hr_put_pixel(to, colour, hr_clamp(red, 0, 255), hr_clamp(green, 0, 255),
+                 hr_clamp(blue, 0, 255));
 }
 
 HR_INLINE uint32_t pixel_tiles_across(hr_rect region) {

@@ -37,6 +37,16 @@ static void plan_component(hr_jpeg_job *job, int index, int most_across, int mos
     }
 }
 
+/* Where all components share their tables, nothing in the stream tells their blocks apart, so a
+ * walk's state must not either. */
+static uint32_t find_table_period(const hr_jpeg_job *job) {
+    for (int i = 1; i < job->component_count; i++)
+        if (job->components[i].dc_table != job->components[0].dc_table ||
+            job->components[i].ac_table != job->components[0].ac_table)
+            return job->blocks_in_mcu;
+    return 1;
+}
+
 static void plan_geometry(hr_jpeg_job *job) {
     int most_across = 1, most_down = 1, needed_rows = 0;
     for (int i = 0; i < job->component_count; i++) {
@@ -49,6 +59,7 @@ static void plan_geometry(hr_jpeg_job *job) {
         const hr_jpeg_component *c = &job->components[i];
         needed_rows = hr_max(needed_rows, (c->blocks.bottom - 1) / c->blocks_down + 1);
     }
+    job->table_period = find_table_period(job);
     job->mcus_across = hr_divide_up((uint32_t)job->width, 8 * (uint32_t)most_across);
     uint32_t mcus = job->mcus_across * hr_divide_up((uint32_t)job->height, 8 * (uint32_t)most_down);
     uint32_t interval = job->restart_interval ? job->restart_interval : mcus;

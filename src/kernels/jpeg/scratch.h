@@ -37,8 +37,24 @@ typedef struct __attribute__((aligned(8))) jpeg_block {
     uint16_t dc_bits; /* between the block's start and ac_position */
 } jpeg_block;
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define JPEG_ARRAY(type, job, name) ((type *)((job)->base.scratch + (job)->at.name))
+/* Defines jpeg_NAME(job), the address of an array. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define JPEG_ARRAY(type, name)                                                                     \
+    HR_INLINE type *jpeg_##name(const hr_jpeg_job *job) {                                          \
+        return (type *)(job->base.scratch + job->at.name);                                         \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+JPEG_ARRAY(jpeg_table, tables)
+JPEG_ARRAY(jpeg_chunk, chunks)
+JPEG_ARRAY(uint32_t, words)         /* the unstuffed stream */
+JPEG_ARRAY(uint32_t, interval_ends) /* in bits */
+JPEG_ARRAY(uint16_t, entries)       /* the state that each piece was last walked from */
+JPEG_ARRAY(uint16_t, exits)
+JPEG_ARRAY(uint32_t, queue)        /* the pieces to walk again, for two rounds */
+JPEG_ARRAY(uint32_t, first_blocks) /* each piece's count of blocks, then their running sum */
+JPEG_ARRAY(uint32_t, dc_sums)      /* likewise, for each component's DC differences */
+JPEG_ARRAY(jpeg_block, blocks)
 
 HR_INLINE jpeg_progress *jpeg_progress_of(const hr_jpeg_job *job) {
     return (jpeg_progress *)job->base.scratch;

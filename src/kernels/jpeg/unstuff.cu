@@ -82,15 +82,15 @@ HR_INLINE uint32_t count_chunks_and_tables(const hr_jpeg_job *job) {
 HR_INLINE void measure_chunk(const hr_jpeg_job *job, uint32_t chunk, chunk_space *space) {
     if (chunk >= job->max_chunks) {
         uint32_t table = chunk - job->max_chunks;
-        jpeg_build_table(JPEG_ARRAY(jpeg_table, job, tables) + table,
-                         jpeg_file(job) + job->tables[table].counts_at, job->tables[table].is_ac);
+        jpeg_build_table(jpeg_tables(job) + table, jpeg_file(job) + job->tables[table].counts_at,
+                         job->tables[table].is_ac);
         return;
     }
     uint32_t total = classify_chunk(job, chunk, space);
     HR_PARALLEL_FOR (i, 1) {
         jpeg_chunk measured = {total & 0xFFFF, total >> 16, space->end < job->file_bytes};
         jpeg_progress fresh = {0, 0, 0, 0, 0};
-        JPEG_ARRAY(jpeg_chunk, job, chunks)[chunk] = measured;
+        jpeg_chunks(job)[chunk] = measured;
         if (chunk == 0)
             *jpeg_progress_of(job) = fresh;
     }
@@ -113,7 +113,7 @@ HR_INLINE void sum_chunks_before(const hr_jpeg_job *job, uint32_t chunk, jpeg_ch
         sum->kept_bytes = sum->restarts = sum->has_end = 0;
     hr_barrier();
     HR_PARALLEL_FOR (i, chunk) {
-        jpeg_chunk earlier = JPEG_ARRAY(jpeg_chunk, job, chunks)[i];
+        jpeg_chunk earlier = jpeg_chunks(job)[i];
         hr_atomic_add(&sum->kept_bytes, earlier.kept_bytes);
         hr_atomic_add(&sum->restarts, earlier.restarts);
         hr_atomic_add(&sum->has_end, earlier.has_end);
@@ -127,7 +127,7 @@ HR_INLINE void note_restarts(const hr_jpeg_job *job, int position, uint32_t mask
         uint32_t byte = hr_lowest_bit(restarts);
         uint32_t number = jpeg_file(job)[position + (int)byte + 1] & 7U;
         if (interval + 1 < job->interval_count && number == interval % 8)
-            JPEG_ARRAY(uint32_t, job, interval_ends)[interval] =
+            jpeg_interval_ends(job)[interval] =
                 8 * (stream_byte + hr_count_bits(mask & ((1U << byte) - 1)));
         else
             jpeg_progress_of(job)->bad_markers = 1;
@@ -152,7 +152,7 @@ HR_INLINE void stage_group(const hr_jpeg_job *job, uint32_t chunk, uint32_t inde
 
 /* The first and last words may be shared with the neighbouring chunks, so they go byte by byte. */
 HR_INLINE void write_staged(const hr_jpeg_job *job, uint32_t bytes, const unstuff_space *space) {
-    uint32_t *words = JPEG_ARRAY(uint32_t, job, words) + space->before.kept_bytes / 4;
+    uint32_t *words = jpeg_words(job) + space->before.kept_bytes / 4;
     uint32_t begin = space->before.kept_bytes % 4, end = begin + bytes;
     HR_PARALLEL_FOR (i, hr_divide_up(end, 4)) {
         if (4 * i >= begin && 4 * i + 4 <= end) {
@@ -167,7 +167,7 @@ HR_INLINE void write_staged(const hr_jpeg_job *job, uint32_t bytes, const unstuf
 
 HR_INLINE void finish_stream(const hr_jpeg_job *job, uint32_t bytes, uint32_t restarts) {
     jpeg_progress_of(job)->stream_bits = 8 * bytes;
-    JPEG_ARRAY(uint32_t, job, interval_ends)[job->interval_count - 1] = 8 * bytes;
+    jpeg_interval_ends(job)[job->interval_count - 1] = 8 * bytes;
     if (restarts + 1 != job->interval_count || bytes == 0)
         jpeg_progress_of(job)->bad_markers = 1;
 }

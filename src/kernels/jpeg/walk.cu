@@ -7,8 +7,10 @@
 
 enum {
     SETTLE_THREADS = 512,
-    /* Periodic streams may never fall into step, and then each round settles only one piece. */
+    /* A periodic stream, or one of full blocks, may never fall into step. Then each round settles
+     * only one piece, and past either of these limits the CPU is faster. */
     MAX_ROUNDS = 512,
+    MAX_WALKS_A_PIECE = 64,
 };
 
 typedef struct table_space {
@@ -21,11 +23,12 @@ typedef struct walker {
     const uint32_t *interval_ends;
     uint32_t interval, last_interval, interval_end;
     uint32_t dc_tables, ac_tables, last_field;
-    uint32_t field; /* 3 times the block's index in its MCU */
+    uint32_t field; /* 3 times the block's index in the cycle of tables */
     uint32_t zigzag;
 } walker;
 
-/* A state is the position past a piece's start (5 bits), the zig-zag index (6) and the field (5). */
+/* A state is the position past a piece's start (5 bits), the zig-zag index (6) and the field (5).
+ */
 HR_INLINE uint16_t walker_state(const walker *w, uint32_t piece) {
     uint32_t overshoot = (w->reader.position - piece * JPEG_PIECE_BITS) & 31;
     return (uint16_t)(overshoot | w->zigzag << 5 | w->field << 11);
@@ -34,7 +37,7 @@ HR_INLINE uint16_t walker_state(const walker *w, uint32_t piece) {
 HR_INLINE walker walker_at(const hr_jpeg_job *job, const table_space *space, uint32_t piece,
                            uint32_t state) {
     uint32_t position = piece * JPEG_PIECE_BITS + (state & 31);
-    const uint32_t *ends = JPEG_ARRAY(uint32_t, job, interval_ends);
+    const uint32_t *ends = jpeg_interval_ends(job);
     uint32_t low = 0, high = job->interval_count - 1;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
@@ -43,7 +46,7 @@ HR_INLINE walker walker_at(const hr_jpeg_job *job, const table_space *space, uin
         else
             high = middle;
     }
-    walker w = {jpeg_reader_at(JPEG_ARRAY(uint32_t, job, words), position),
+    walker w = {jpeg_reader_at(jpeg_words(job), position),
                 space->tables,
                 ends,
                 low,
@@ -51,7 +54,7 @@ HR_INLINE walker walker_at(const hr_jpeg_job *job, const table_space *space, uin
                 ends[low],
                 job->dc_tables,
                 job->ac_tables,
-                3 * (job->blocks_in_mcu - 1),
+                3 * (job->table_period - 1),
                 state >> 11,
                 state >> 5 & 63};
     return w;
@@ -103,13 +106,12 @@ HR_INLINE uint32_t walk_piece(walker *w, uint32_t piece) {
 }
 
 HR_INLINE void record_piece(const hr_jpeg_job *job, walker *w, uint32_t piece) {
-    JPEG_ARRAY(uint32_t, job, first_blocks)[piece] = walk_piece(w, piece);
-    JPEG_ARRAY(uint16_t, job, exits)[piece] = walker_state(w, piece + 1);
+    jpeg_first_blocks(job)[piece] = walk_piece(w, piece);
+    jpeg_exits(job)[piece] = walker_state(w, piece + 1);
 }
 
 HR_INLINE void load_tables(const hr_jpeg_job *job, table_space *space) {
-    hr_block_copy(space->tables, JPEG_ARRAY(jpeg_table, job, tables),
-                  (size_t)job->table_count * sizeof(jpeg_table));
+    hr_block_copy(space->tables, jpeg_tables(job), (size_t)job->table_count * sizeof(jpeg_table));
     hr_barrier();
 }
 
@@ -131,7 +133,7 @@ HR_INLINE void guess_pieces(const hr_jpeg_job *job, uint32_t group, table_space 
         walker w = walker_at(job, space, piece ? piece - 1 : 0, 0);
         if (piece)
             walk_piece(&w, piece - 1);
-        JPEG_ARRAY(uint16_t, job, entries)[piece] = walker_state(&w, piece);
+        jpeg_entries(job)[piece] = walker_state(&w, piece);
         record_piece(job, &w, piece);
     }
 }
@@ -146,13 +148,13 @@ typedef struct settle_space {
 } settle_space;
 
 HR_INLINE uint32_t *round_queue(const hr_jpeg_job *job, uint32_t round) {
-    return JPEG_ARRAY(uint32_t, job, queue) + (size_t)(round % 2) * job->max_pieces;
+    return jpeg_queue(job) + (size_t)(round % 2) * job->max_pieces;
 }
 
 HR_INLINE void queue_if_changed(const hr_jpeg_job *job, uint32_t piece, uint32_t round,
                                 settle_space *space) {
-    uint16_t *entries = JPEG_ARRAY(uint16_t, job, entries);
-    uint16_t entry = JPEG_ARRAY(uint16_t, job, exits)[piece - 1];
+    uint16_t *entries = jpeg_entries(job);
+    uint16_t entry = jpeg_exits(job)[piece - 1];
     if (entries[piece] != entry) {
         entries[piece] = entry;
         round_queue(job, round)[hr_atomic_add(&space->queued[round % 2], 1)] = piece;
@@ -174,14 +176,15 @@ HR_INLINE void settle_pieces(const hr_jpeg_job *job, uint32_t block, settle_spac
     HR_PARALLEL_FOR (i, pieces - 1)
         queue_if_changed(job, i + 1, 0, space);
     hr_barrier();
-    for (uint32_t count; (count = space->queued[round % 2]) && round < MAX_ROUNDS; round++) {
+    for (uint32_t count, walks = 0; (count = space->queued[round % 2]); round++, walks += count) {
+        if (round == MAX_ROUNDS || walks > MAX_WALKS_A_PIECE * (pieces + SETTLE_THREADS))
+            break;
         const uint32_t *queue = round_queue(job, round);
         HR_PARALLEL_FOR (i, 1)
             space->queued[(round + 1) % 2] = 0;
         HR_PARALLEL_FOR (i, count) {
             uint32_t piece = queue[i];
-            walker w =
-                walker_at(job, &space->tables, piece, JPEG_ARRAY(uint16_t, job, entries)[piece]);
+            walker w = walker_at(job, &space->tables, piece, jpeg_entries(job)[piece]);
             record_piece(job, &w, piece);
         }
         hr_barrier();
@@ -190,7 +193,7 @@ HR_INLINE void settle_pieces(const hr_jpeg_job *job, uint32_t block, settle_spac
                 queue_if_changed(job, queue[i] + 1, round + 1, space);
         hr_barrier();
     }
-    uint32_t blocks = hr_block_scan(JPEG_ARRAY(uint32_t, job, first_blocks), pieces, &space->scan);
+    uint32_t blocks = hr_block_scan(jpeg_first_blocks(job), pieces, &space->scan);
     HR_PARALLEL_FOR (i, 1)
         jpeg_progress_of(job)->unsettled = space->queued[round % 2] || blocks < job->block_count;
 }
@@ -200,10 +203,11 @@ HR_PASS(hr_jpeg_settle_pass, hr_jpeg_job, settle_space, SETTLE_THREADS, one_bloc
 /* Notes the blocks that start in a piece, as far as the region needs them, and adds up each
  * component's DC differences. Returns false if the stream is damaged. */
 HR_INLINE bool index_piece(const hr_jpeg_job *job, walker *w, uint32_t piece, uint32_t sums[3]) {
-    jpeg_block *blocks = JPEG_ARRAY(jpeg_block, job, blocks);
-    uint32_t next = JPEG_ARRAY(uint32_t, job, first_blocks)[piece];
+    jpeg_block *blocks = jpeg_blocks(job);
+    uint32_t next = jpeg_first_blocks(job)[piece];
     uint32_t end = (piece + 1) * JPEG_PIECE_BITS, per_interval = job->blocks_in_interval;
     uint32_t needed = job->needed_blocks, components = job->block_components;
+    uint32_t blocks_in_mcu = job->blocks_in_mcu, in_mcu = next % blocks_in_mcu;
     while (w->reader.position < end && next + (w->zigzag == 0) <= needed) {
         uint32_t symbol = walker_symbol(w);
         if (!walker_fits(w, symbol)) {
@@ -216,7 +220,7 @@ HR_INLINE bool index_piece(const hr_jpeg_job *job, walker *w, uint32_t piece, ui
         if (w->zigzag == 0) {
             if (next >= (w->interval + 1) * per_interval)
                 return false;
-            uint32_t component = components >> w->field & 7, bits = jpeg_symbol_bits(symbol);
+            uint32_t component = components >> 3 * in_mcu & 7, bits = jpeg_symbol_bits(symbol);
             uint32_t difference = (uint32_t)jpeg_symbol_value(symbol, jpeg_peek(&w->reader));
             HR_UNROLL
             for (uint32_t c = 0; c < 3; c++)
@@ -224,6 +228,7 @@ HR_INLINE bool index_piece(const hr_jpeg_job *job, walker *w, uint32_t piece, ui
             uint32_t sum = component == 0 ? sums[0] : component == 1 ? sums[1] : sums[2];
             jpeg_block block = {w->reader.position + bits, (uint16_t)sum, (uint16_t)bits};
             blocks[next++] = block;
+            in_mcu = in_mcu + 1 == blocks_in_mcu ? 0 : in_mcu + 1;
         }
         walker_take(w, symbol);
     }
@@ -236,12 +241,12 @@ HR_INLINE void index_pieces(const hr_jpeg_job *job, uint32_t group, table_space 
     load_tables(job, space);
     HR_PARALLEL_FOR (i, pieces_in_group(job, group)) {
         uint32_t piece = group * JPEG_THREADS + i, sums[3] = {0, 0, 0};
-        walker w = walker_at(job, space, piece, JPEG_ARRAY(uint16_t, job, entries)[piece]);
+        walker w = walker_at(job, space, piece, jpeg_entries(job)[piece]);
         if (!index_piece(job, &w, piece, sums))
             jpeg_progress_of(job)->bad_codes = 1;
         HR_UNROLL
         for (uint32_t c = 0; c < 3; c++)
-            JPEG_ARRAY(uint32_t, job, dc_sums)[c * job->max_pieces + piece] = sums[c];
+            jpeg_dc_sums(job)[c * job->max_pieces + piece] = sums[c];
     }
 }
 
@@ -254,7 +259,7 @@ HR_INLINE uint32_t count_output_components(const hr_jpeg_job *job) {
 
 HR_INLINE void sum_dc(const hr_jpeg_job *job, uint32_t component, hr_scan_space *space) {
     if (jpeg_is_indexed(job))
-        hr_block_scan(JPEG_ARRAY(uint32_t, job, dc_sums) + (size_t)component * job->max_pieces,
+        hr_block_scan(jpeg_dc_sums(job) + (size_t)component * job->max_pieces,
                       jpeg_piece_count(job), space);
 }
 

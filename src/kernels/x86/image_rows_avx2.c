@@ -21,7 +21,8 @@ static inline void filter_32_columns(int16_t *to, const uint8_t *rows, size_t ro
         sums[i] = _mm256_set1_epi32(1 << (HR_COLUMN_SHIFT - 1));
     for (int k = 0; k < taps; k += 2, rows += 2 * row_stride) {
         __m256i upper = _mm256_loadu_si256((const __m256i *)rows);
-        __m256i lower = _mm256_loadu_si256((const __m256i *)(k + 1 < taps ? rows + row_stride : rows));
+        __m256i lower =
+            _mm256_loadu_si256((const __m256i *)(k + 1 < taps ? rows + row_stride : rows));
         __m256i pair = broadcast_pair(weights + k);
         __m256i bytes[2] = {_mm256_unpacklo_epi8(upper, lower), _mm256_unpackhi_epi8(upper, lower)};
         for (int i = 0; i < 4; i++) {

@@ -5,31 +5,34 @@
 
 enum { POLICY_ERROR, POLICY_PAD, POLICY_TRIM };
 
-const hr_parameter hr_crop = {"crop", HR_PARAMETER_FLOAT,
-                              "The window's height and width. Zero keeps a whole side.",
-                              HR_PER_SAMPLE, .max_count = 2, EXTENT};
-const hr_parameter hr_crop_h = {"crop_h", HR_PARAMETER_FLOAT, "The window's height.", HR_PER_SAMPLE, EXTENT};
-const hr_parameter hr_crop_w = {"crop_w", HR_PARAMETER_FLOAT, "The window's width.", HR_PER_SAMPLE, EXTENT};
-const hr_parameter hr_crop_d = {"crop_d", HR_PARAMETER_FLOAT, "Volumes are not supported.",
-                                HR_PER_SAMPLE | HR_ONLY_DEFAULT, .initial = HR_NUMBERS(0)};
-const hr_parameter hr_crop_pos_x = {"crop_pos_x", HR_PARAMETER_FLOAT,
-                                    "The share of the spare width that lies left of the window.",
-                                    HR_PER_SAMPLE, POSITION};
-const hr_parameter hr_crop_pos_y = {"crop_pos_y", HR_PARAMETER_FLOAT,
-                                    "The share of the spare height that lies above the window.",
-                                    HR_PER_SAMPLE, POSITION};
-const hr_parameter hr_crop_pos_z = {"crop_pos_z", HR_PARAMETER_FLOAT, "Has no effect on an image.",
-                                    HR_PER_SAMPLE, POSITION};
-const hr_parameter hr_crop_rounding = {
-    "rounding", HR_PARAMETER_STRING,
+const hr_parameter hr_crop =
+    HR_PARAMETER(FLOAT, "crop", "The window's height and width. Zero keeps a whole side.",
+                 HR_PER_SAMPLE, .max_count = 2, EXTENT);
+const hr_parameter hr_crop_h =
+    HR_PARAMETER(FLOAT, "crop_h", "The window's height.", HR_PER_SAMPLE, EXTENT);
+const hr_parameter hr_crop_w =
+    HR_PARAMETER(FLOAT, "crop_w", "The window's width.", HR_PER_SAMPLE, EXTENT);
+const hr_parameter hr_crop_d =
+    HR_PARAMETER(FLOAT, "crop_d", "Volumes are not supported.", HR_PER_SAMPLE | HR_ONLY_DEFAULT,
+                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_crop_pos_x =
+    HR_PARAMETER(FLOAT, "crop_pos_x", "The share of the spare width that lies left of the window.",
+                 HR_PER_SAMPLE, POSITION);
+const hr_parameter hr_crop_pos_y =
+    HR_PARAMETER(FLOAT, "crop_pos_y", "The share of the spare height that lies above the window.",
+                 HR_PER_SAMPLE, POSITION);
+const hr_parameter hr_crop_pos_z =
+    HR_PARAMETER(FLOAT, "crop_pos_z", "Has no effect on an image.", HR_PER_SAMPLE, POSITION);
+const hr_parameter hr_crop_rounding = HR_PARAMETER(
+    STRING, "rounding",
     "How the window's corner becomes a whole pixel. `round` takes halves away from zero.",
-    .choices = (const char *const[]){"round", "truncate", NULL}};
-const hr_parameter hr_out_of_bounds_policy = {
-    "out_of_bounds_policy", HR_PARAMETER_STRING, "What to do with a window larger than the image.",
-    .choices = (const char *const[]){"error", "pad", "trim_to_shape", NULL}};
-const hr_parameter hr_fill_values = {
-    "fill_values", HR_PARAMETER_FLOAT, "The output value of padding, or one for each channel.",
-    .max_count = HR_IMAGE_CHANNEL_VALUES, .initial = HR_NUMBERS(0)};
+    .choices = HR_CHOICES("round", "truncate"));
+const hr_parameter hr_out_of_bounds_policy =
+    HR_PARAMETER(STRING, "out_of_bounds_policy", "What to do with a window larger than the image.",
+                 .choices = HR_CHOICES("error", "pad", "trim_to_shape"));
+const hr_parameter hr_fill_values =
+    HR_PARAMETER(FLOAT, "fill_values", "The output value of padding, or one for each channel.",
+                 .max_count = HR_IMAGE_CHANNEL_VALUES, .initial = HR_NUMBERS(0));
 
 hr_error *hr_check_crop(const hr_call *call) {
     HR_TRY(hr_together(call, &hr_crop_h, &hr_crop_w));
@@ -75,6 +78,8 @@ hr_error *hr_read_channel_values(const hr_call *call, const hr_parameter *parame
         return hr_fail(HR_ERROR_DATA, "`%s` has %d values, but the image has %d channel(s)",
                        parameter->name, count, channels);
     for (int c = 0; c < HR_IMAGE_CHANNEL_VALUES; c++)
-        values[c] = c < count ? (float)hr_number_at(call, parameter, c) : count == 1 ? values[0] : 0;
+        values[c] = c < count    ? (float)hr_number_at(call, parameter, c)
+                    : count == 1 ? values[0]
+                                 : 0;
     return NULL;
 }

@@ -1,17 +1,18 @@
 #include "ops/common/decoding.h"
 
-const hr_parameter hr_output_type = {
-    "output_type", HR_PARAMETER_INT,
-    "`types.RGB`, `BGR`, `GRAY`, `YCbCr`, or `ANY_DATA` for the file's own channels.",
-    .max = HR_COLOUR_AS_STORED, .initial = HR_NUMBERS(HR_COLOUR_RGB)};
-const hr_parameter hr_adjust_orientation = {"adjust_orientation", HR_PARAMETER_BOOL,
-                                            "Turns the image upright, as its EXIF data says.",
-                                            .initial = HR_NUMBERS(1)};
-const hr_parameter hr_decoded_dtype = {"dtype", HR_PARAMETER_DTYPE, "Images are decoded to uint8.",
-                                       HR_ONLY_DEFAULT, .initial = HR_NUMBERS(HR_UINT8)};
-const hr_parameter hr_use_fast_idct = {"use_fast_idct", HR_PARAMETER_BOOL,
-                                       "JPEG is always decoded with the accurate transform.",
-                                       HR_ONLY_DEFAULT, .initial = HR_NUMBERS(0)};
+const hr_parameter hr_output_type =
+    HR_PARAMETER(INT, "output_type",
+                 "`types.RGB`, `BGR`, `GRAY`, `YCbCr`, or `ANY_DATA` for the file's own channels.",
+                 .max = HR_COLOUR_AS_STORED, .initial = HR_NUMBERS(HR_COLOUR_RGB));
+const hr_parameter hr_adjust_orientation =
+    HR_PARAMETER(BOOL, "adjust_orientation", "Turns the image upright, as its EXIF data says.",
+                 .initial = HR_NUMBERS(1));
+const hr_parameter hr_decoded_dtype =
+    HR_PARAMETER(DTYPE, "dtype", "Images are decoded to uint8.", HR_ONLY_DEFAULT,
+                 .initial = HR_NUMBERS(HR_UINT8));
+const hr_parameter hr_use_fast_idct =
+    HR_PARAMETER(BOOL, "use_fast_idct", "JPEG is always decoded with the accurate transform.",
+                 HR_ONLY_DEFAULT, .initial = HR_NUMBERS(0));
 
 hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job) {
     const hr_tensor *input = call->inputs[0];
@@ -35,10 +36,11 @@ void hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect windo
     int height = window.bottom - window.top, width = window.right - window.left;
     job->window = window;
     hr_narrow_decode_job(job, (hr_rect){0, 0, height, width});
-    hr_shape_like(call->outputs[0], &(hr_tensor){.dtype = HR_UINT8,
-                                                 .ndim = 3,
-                                                 .shape = {height, width, job->jpeg.target.channels},
-                                                 .layout = "HWC"});
+    hr_shape_like(call->outputs[0],
+                  &(hr_tensor){.dtype = HR_UINT8,
+                               .ndim = 3,
+                               .shape = {height, width, job->jpeg.target.channels},
+                               .layout = "HWC"});
     if (call->placement == HR_CPU)
         atomic_fetch_add(&call->workspace->decoded_on_cpu, 1);
 }
@@ -113,8 +115,10 @@ hr_error *hr_decode_on_gpu(const hr_batch_call *call) {
     hr_workspace *workspace = call->workspace;
     fallback list = {.call = call};
     uint32_t *decoded;
-    HR_TRY(hr_workspace_allocate(workspace, (size_t)call->count * sizeof(int), (void **)&list.indices));
-    HR_TRY(hr_workspace_allocate(workspace, (size_t)call->count * sizeof *decoded, (void **)&decoded));
+    HR_TRY(hr_workspace_allocate(workspace, (size_t)call->count * sizeof(int),
+                                 (void **)&list.indices));
+    HR_TRY(
+        hr_workspace_allocate(workspace, (size_t)call->count * sizeof *decoded, (void **)&decoded));
     for (int i = 0; i < call->count; i++)
         if (!is_for_gpu(call, i))
             list.indices[list.count++] = i;

@@ -31,9 +31,10 @@ static bool is_image_layout(const char *layout) {
 hr_error *hr_view_image(const hr_tensor *sample, hr_image_view *view) {
     const char *layout = hr_image_layout(sample);
     if (!is_image_layout(layout) || (int)strlen(layout) != sample->ndim)
-        return hr_fail(HR_ERROR_DATA,
-                       "expected an image (HWC, CHW or HW), not %d dimensions with the layout \"%s\"",
-                       sample->ndim, sample->layout);
+        return hr_fail(
+            HR_ERROR_DATA,
+            "expected an image (HWC, CHW or HW), not %d dimensions with the layout \"%s\"",
+            sample->ndim, sample->layout);
     read_shape(sample, layout, view);
     if (hr_max(view->height, view->width) > HR_IMAGE_MAX_EXTENT)
         return hr_fail(HR_ERROR_DATA, "the image is over the limit of %d pixels a side",
@@ -54,7 +55,8 @@ hr_error *hr_finish_image_job(const hr_call *call, hr_image_job *job, const char
     if (!layout || !*layout)
         layout = hr_image_layout(call->inputs[0]);
     if (!is_image_layout(layout) || (!strchr(layout, 'C') && view->channels != 1))
-        return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be HWC or CHW, not \"%s\"", layout);
+        return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be HWC or CHW, not \"%s\"",
+                       layout);
     output->dtype = view->dtype;
     for (output->ndim = 0; layout[output->ndim]; output->ndim++) {
         char letter = output->layout[output->ndim] = layout[output->ndim];

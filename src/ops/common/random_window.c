@@ -1,16 +1,15 @@
 #include "ops/common/random_window.h"
 
-const hr_parameter hr_random_area = {
-    "random_area", HR_PARAMETER_FLOAT, "The least and greatest share of the image's area to keep.",
-    .max_count = 2, .min = 0, .max = 1e6, .initial = HR_NUMBERS(0.08, 1)};
-const hr_parameter hr_random_aspect_ratio = {
-    "random_aspect_ratio", HR_PARAMETER_FLOAT,
-    "The least and greatest width over height. Its logarithm is drawn uniformly.",
-    .max_count = 2, .min = 1e-6, .max = 1e6, .initial = HR_NUMBERS(0.75, 4.0 / 3)};
-const hr_parameter hr_num_attempts = {
-    "num_attempts", HR_PARAMETER_INT,
-    "How many windows to draw before settling for the largest one that fits.",
-    .min = 0, .max = 10000, .initial = HR_NUMBERS(10)};
+const hr_parameter hr_random_area =
+    HR_PARAMETER(FLOAT, "random_area", "The least and greatest share of the image's area to keep.",
+                 .max_count = 2, .min = 0, .max = 1e6, .initial = HR_NUMBERS(0.08, 1));
+const hr_parameter hr_random_aspect_ratio =
+    HR_PARAMETER(FLOAT, "random_aspect_ratio",
+                 "The least and greatest width over height. Its logarithm is drawn uniformly.",
+                 .max_count = 2, .min = 1e-6, .max = 1e6, .initial = HR_NUMBERS(0.75, 4.0 / 3));
+const hr_parameter hr_num_attempts = HR_PARAMETER(
+    INT, "num_attempts", "How many windows to draw before settling for the largest one that fits.",
+    .min = 0, .max = 10000, .initial = HR_NUMBERS(10));
 
 typedef struct range {
     double low, high;

@@ -4,20 +4,22 @@
 static const hr_filter filters[] = {HR_FILTER_NEAREST,  HR_FILTER_TRIANGLE, HR_FILTER_CUBIC,
                                     HR_FILTER_LANCZOS3, HR_FILTER_TRIANGLE, HR_FILTER_GAUSSIAN};
 
-#define FILTER_CHOICE HR_PER_SAMPLE, .max = HR_COUNT_OF(filters) - 1, .initial = HR_NUMBERS(1)
+enum { LAST_FILTER = HR_COUNT_OF(filters) - 1 };
 
-const hr_parameter hr_interp_type = {"interp_type", HR_PARAMETER_INT,
-                                     "The filter, one of `types.INTERP_*`.", FILTER_CHOICE};
-const hr_parameter hr_min_filter = {"min_filter", HR_PARAMETER_INT,
-                                    "Replaces `interp_type` on an axis that shrinks.", FILTER_CHOICE};
-const hr_parameter hr_mag_filter = {"mag_filter", HR_PARAMETER_INT,
-                                    "Replaces `interp_type` on any other axis.", FILTER_CHOICE};
-const hr_parameter hr_antialias = {"antialias", HR_PARAMETER_BOOL,
-                                   "Widens the filter by the factor that an axis shrinks by.",
-                                   .initial = HR_NUMBERS(1)};
-const hr_parameter hr_resampled_dtype = {
-    "dtype", HR_PARAMETER_DTYPE,
-    "The input's type, which is the default, or float32, which is neither rounded nor clamped."};
+#define FILTER_CHOICE HR_PER_SAMPLE, .max = LAST_FILTER, .initial = HR_NUMBERS(1)
+
+const hr_parameter hr_interp_type =
+    HR_PARAMETER(INT, "interp_type", "The filter, one of `types.INTERP_*`.", FILTER_CHOICE);
+const hr_parameter hr_min_filter = HR_PARAMETER(
+    INT, "min_filter", "Replaces `interp_type` on an axis that shrinks.", FILTER_CHOICE);
+const hr_parameter hr_mag_filter =
+    HR_PARAMETER(INT, "mag_filter", "Replaces `interp_type` on any other axis.", FILTER_CHOICE);
+const hr_parameter hr_antialias =
+    HR_PARAMETER(BOOL, "antialias", "Widens the filter by the factor that an axis shrinks by.",
+                 .initial = HR_NUMBERS(1));
+const hr_parameter hr_resampled_dtype = HR_PARAMETER(
+    DTYPE, "dtype",
+    "The input's type, which is the default, or float32, which is neither rounded nor clamped.");
 
 static void set_axis(const hr_call *call, hr_image_axis *axis, int extent, hr_span span) {
     bool shrinks = (float)span.size < fabsf(span.to - span.from);

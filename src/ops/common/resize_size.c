@@ -5,42 +5,43 @@
 
 enum { MODE_DEFAULT, MODE_STRETCH, MODE_NOT_LARGER, MODE_NOT_SMALLER };
 
-const hr_parameter hr_size = {
-    "size", HR_PARAMETER_FLOAT,
-    "The height and width, or one number for both. Zero leaves a side to `mode`; a negative one flips.",
-    HR_PER_SAMPLE, .max_count = 2, EXTENT};
-const hr_parameter hr_resize_x = {"resize_x", HR_PARAMETER_FLOAT, "The width.", HR_PER_SAMPLE, EXTENT};
-const hr_parameter hr_resize_y = {"resize_y", HR_PARAMETER_FLOAT, "The height.", HR_PER_SAMPLE, EXTENT};
-const hr_parameter hr_resize_z = {"resize_z", HR_PARAMETER_FLOAT, "Volumes are not supported.",
-                                  HR_PER_SAMPLE | HR_ONLY_DEFAULT, .initial = HR_NUMBERS(0)};
-const hr_parameter hr_resize_shorter = {"resize_shorter", HR_PARAMETER_FLOAT,
-                                        "The shorter side. The aspect ratio is kept.",
-                                        HR_PER_SAMPLE, EXTENT};
-const hr_parameter hr_resize_longer = {"resize_longer", HR_PARAMETER_FLOAT,
-                                       "The longer side. The aspect ratio is kept.",
-                                       HR_PER_SAMPLE, EXTENT};
-const hr_parameter hr_resize_mode = {
-    "mode", HR_PARAMETER_STRING,
+const hr_parameter hr_size =
+    HR_PARAMETER(FLOAT, "size",
+                 "The height and width, or one number for both. Zero leaves a side to "
+                 "`mode`; a negative one flips.",
+                 HR_PER_SAMPLE, .max_count = 2, EXTENT);
+const hr_parameter hr_resize_x =
+    HR_PARAMETER(FLOAT, "resize_x", "The width.", HR_PER_SAMPLE, EXTENT);
+const hr_parameter hr_resize_y =
+    HR_PARAMETER(FLOAT, "resize_y", "The height.", HR_PER_SAMPLE, EXTENT);
+const hr_parameter hr_resize_z =
+    HR_PARAMETER(FLOAT, "resize_z", "Volumes are not supported.", HR_PER_SAMPLE | HR_ONLY_DEFAULT,
+                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_resize_shorter = HR_PARAMETER(
+    FLOAT, "resize_shorter", "The shorter side. The aspect ratio is kept.", HR_PER_SAMPLE, EXTENT);
+const hr_parameter hr_resize_longer = HR_PARAMETER(
+    FLOAT, "resize_longer", "The longer side. The aspect ratio is kept.", HR_PER_SAMPLE, EXTENT);
+const hr_parameter hr_resize_mode = HR_PARAMETER(
+    STRING, "mode",
     "With `default` a missing side keeps the aspect ratio, and with `stretch` its length. "
     "`not_larger` and `not_smaller` keep the aspect ratio, to fit inside or to cover the size.",
-    .choices = (const char *const[]){"default", "stretch", "not_larger", "not_smaller", NULL}};
-const hr_parameter hr_max_size = {"max_size", HR_PARAMETER_FLOAT,
-                                  "A limit on the height and width, or one for both.",
-                                  .max_count = 2, EXTENT};
-const hr_parameter hr_subpixel_scale = {
-    "subpixel_scale", HR_PARAMETER_BOOL,
+    .choices = HR_CHOICES("default", "stretch", "not_larger", "not_smaller"));
+const hr_parameter hr_max_size = HR_PARAMETER(
+    FLOAT, "max_size", "A limit on the height and width, or one for both.", .max_count = 2, EXTENT);
+const hr_parameter hr_subpixel_scale = HR_PARAMETER(
+    BOOL, "subpixel_scale",
     "When a size is rounded, keeps its exact scale and adjusts the region about its centre.",
-    .initial = HR_NUMBERS(1)};
-const hr_parameter hr_roi_start = {
-    "roi_start", HR_PARAMETER_FLOAT,
+    .initial = HR_NUMBERS(1));
+const hr_parameter hr_roi_start = HR_PARAMETER(
+    FLOAT, "roi_start",
     "The y and x where the region to resize starts. The filter also reads around the region.",
-    HR_PER_SAMPLE, .max_count = 2, EXTENT};
-const hr_parameter hr_roi_end = {"roi_end", HR_PARAMETER_FLOAT,
-                                 "Where the region ends. An end before the start flips that axis.",
-                                 HR_PER_SAMPLE, .max_count = 2, EXTENT};
-const hr_parameter hr_roi_relative = {"roi_relative", HR_PARAMETER_BOOL,
-                                      "The region is given as shares of the image, not in pixels.",
-                                      .initial = HR_NUMBERS(0)};
+    HR_PER_SAMPLE, .max_count = 2, EXTENT);
+const hr_parameter hr_roi_end = HR_PARAMETER(
+    FLOAT, "roi_end", "Where the region ends. An end before the start flips that axis.",
+    HR_PER_SAMPLE, .max_count = 2, EXTENT);
+const hr_parameter hr_roi_relative =
+    HR_PARAMETER(BOOL, "roi_relative", "The region is given as shares of the image, not in pixels.",
+                 .initial = HR_NUMBERS(0));
 
 hr_error *hr_check_resize(const hr_call *call) {
     int ways = hr_given(call, &hr_size) + hr_given(call, &hr_resize_shorter) +
@@ -100,12 +101,14 @@ static void apply_mode(int mode, const float input[2], const float limit[2], flo
 
 static hr_error *finish_span(const hr_call *call, hr_span *span, float length, bool flip) {
     if (!(length <= HR_IMAGE_MAX_EXTENT) || fmaxf(fabsf(span->from), fabsf(span->to)) > 5e7F)
-        return hr_fail(HR_ERROR_DATA, "the output or its region is over the limit of %d pixels a side",
+        return hr_fail(HR_ERROR_DATA,
+                       "the output or its region is over the limit of %d pixels a side",
                        HR_IMAGE_MAX_EXTENT);
     *span = (hr_span){flip ? span->to : span->from, flip ? span->from : span->to,
                       hr_max((int)roundf(length), 1)};
     if (hr_flag(call, &hr_subpixel_scale) && (float)span->size != length) {
-        double stretch = fmin((double)span->size / length, 10), centre = (span->from + span->to) / 2.0;
+        double stretch = fmin((double)span->size / length, 10),
+               centre = (span->from + span->to) / 2.0;
         span->from = (float)(centre + (span->from - centre) * stretch);
         span->to = (float)(centre + (span->to - centre) * stretch);
     }

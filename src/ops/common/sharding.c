@@ -2,27 +2,28 @@
 
 #include <inttypes.h>
 
-const hr_parameter hr_random_shuffle = {"random_shuffle", HR_PARAMETER_BOOL,
-                                        "Reads the shard in a new random order each epoch.",
-                                        .initial = HR_NUMBERS(0)};
-const hr_parameter hr_shuffle_after_epoch = {
-    "shuffle_after_epoch", HR_PARAMETER_BOOL,
-    "Shuffles, and also deals the samples to the shards afresh each epoch.",
-    .initial = HR_NUMBERS(0)};
-const hr_parameter hr_num_shards = {"num_shards", HR_PARAMETER_INT,
-                                    "How many readers share the data set.", .min = 1,
-                                    .max = INT32_MAX, .initial = HR_NUMBERS(1)};
-const hr_parameter hr_shard_id = {"shard_id", HR_PARAMETER_INT, "The shard to read first.", .min = 0,
-                                  .max = INT32_MAX, .initial = HR_NUMBERS(0)};
-const hr_parameter hr_stick_to_shard = {
-    "stick_to_shard", HR_PARAMETER_BOOL,
-    "Reads the same shard every epoch, instead of moving on to the next.", .initial = HR_NUMBERS(0)};
-const hr_parameter hr_pad_last_batch = {
-    "pad_last_batch", HR_PARAMETER_BOOL,
+const hr_parameter hr_random_shuffle =
+    HR_PARAMETER(BOOL, "random_shuffle", "Reads the shard in a new random order each epoch.",
+                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_shuffle_after_epoch =
+    HR_PARAMETER(BOOL, "shuffle_after_epoch",
+                 "Shuffles, and also deals the samples to the shards afresh each epoch.",
+                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_num_shards =
+    HR_PARAMETER(INT, "num_shards", "How many readers share the data set.", .min = 1,
+                 .max = INT32_MAX, .initial = HR_NUMBERS(1));
+const hr_parameter hr_shard_id = HR_PARAMETER(INT, "shard_id", "The shard to read first.", .min = 0,
+                                              .max = INT32_MAX, .initial = HR_NUMBERS(0));
+const hr_parameter hr_stick_to_shard = HR_PARAMETER(
+    BOOL, "stick_to_shard", "Reads the same shard every epoch, instead of moving on to the next.",
+    .initial = HR_NUMBERS(0));
+const hr_parameter hr_pad_last_batch = HR_PARAMETER(
+    BOOL, "pad_last_batch",
     "Repeats an epoch's last sample until all shards have the same number of whole batches.",
-    .initial = HR_NUMBERS(0)};
+    .initial = HR_NUMBERS(0));
 
-hr_error *hr_make_sampler(const hr_call *call, hr_setup setup, int64_t samples, hr_sampler *sampler) {
+hr_error *hr_make_sampler(const hr_call *call, hr_setup setup, int64_t samples,
+                          hr_sampler *sampler) {
     bool reshards = hr_flag(call, &hr_shuffle_after_epoch);
     *sampler = (hr_sampler){
         .samples = samples,

@@ -13,5 +13,6 @@ extern const hr_parameter hr_random_shuffle, hr_shuffle_after_epoch, hr_num_shar
         HR_HINT("prefetch_queue_depth"), HR_HINT("read_ahead"), HR_HINT("dont_use_mmap"),          \
         HR_HINT("skip_cached_images"), HR_HINT("tensor_init_bytes")
 
-hr_error *hr_make_sampler(const hr_call *call, hr_setup setup, int64_t samples, hr_sampler *sampler);
+hr_error *hr_make_sampler(const hr_call *call, hr_setup setup, int64_t samples,
+                          hr_sampler *sampler);
 void hr_describe_sampler(const hr_sampler *sampler, hr_reader_info *info);

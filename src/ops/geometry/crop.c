@@ -1,7 +1,7 @@
 #include "ops/common/crop_window.h"
 
-static const hr_parameter dtype = {"dtype", HR_PARAMETER_DTYPE,
-                                   "The output's type. The default is the input's."};
+static const hr_parameter dtype =
+    HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
 
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_image_job *job = opaque;

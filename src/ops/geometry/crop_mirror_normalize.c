@@ -1,26 +1,24 @@
 #include "ops/common/crop_window.h"
 
-static const hr_parameter mirror = {"mirror", HR_PARAMETER_INT,
-                                    "If not 0, the window is flipped from left to right.",
-                                    HR_PER_SAMPLE, .initial = HR_NUMBERS(0)};
-static const hr_parameter mean = {"mean", HR_PARAMETER_FLOAT, "One value, or one for each channel.",
-                                  HR_PER_SAMPLE, .max_count = HR_IMAGE_CHANNEL_VALUES,
-                                  .initial = HR_NUMBERS(0)};
-static const hr_parameter std = {"std", HR_PARAMETER_FLOAT, "One value, or one for each channel.",
-                                 HR_PER_SAMPLE, .max_count = HR_IMAGE_CHANNEL_VALUES,
-                                 .initial = HR_NUMBERS(1)};
-static const hr_parameter scale = {"scale", HR_PARAMETER_FLOAT, "Multiplies the normalised value.",
-                                   .initial = HR_NUMBERS(1)};
-static const hr_parameter shift = {"shift", HR_PARAMETER_FLOAT, "Is added last.",
-                                   .initial = HR_NUMBERS(0)};
-static const hr_parameter dtype = {"dtype", HR_PARAMETER_DTYPE, "The output's type.",
-                                   .initial = HR_NUMBERS(HR_FLOAT32)};
-static const hr_parameter output_layout = {"output_layout", HR_PARAMETER_STRING,
-                                           "CHW, HWC, or empty to keep the input's.",
-                                           .initial_string = "CHW"};
-static const hr_parameter pad_output = {"pad_output", HR_PARAMETER_BOOL,
-                                        "Pads the channels to a power of two.",
-                                        .initial = HR_NUMBERS(0)};
+static const hr_parameter mirror =
+    HR_PARAMETER(INT, "mirror", "If not 0, the window is flipped from left to right.",
+                 HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
+static const hr_parameter mean =
+    HR_PARAMETER(FLOAT, "mean", "One value, or one for each channel.", HR_PER_SAMPLE,
+                 .max_count = HR_IMAGE_CHANNEL_VALUES, .initial = HR_NUMBERS(0));
+static const hr_parameter std =
+    HR_PARAMETER(FLOAT, "std", "One value, or one for each channel.", HR_PER_SAMPLE,
+                 .max_count = HR_IMAGE_CHANNEL_VALUES, .initial = HR_NUMBERS(1));
+static const hr_parameter scale =
+    HR_PARAMETER(FLOAT, "scale", "Multiplies the normalised value.", .initial = HR_NUMBERS(1));
+static const hr_parameter shift =
+    HR_PARAMETER(FLOAT, "shift", "Is added last.", .initial = HR_NUMBERS(0));
+static const hr_parameter dtype =
+    HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_FLOAT32));
+static const hr_parameter output_layout = HR_PARAMETER(
+    STRING, "output_layout", "CHW, HWC, or empty to keep the input's.", .initial_string = "CHW");
+static const hr_parameter pad_output = HR_PARAMETER(
+    BOOL, "pad_output", "Pads the channels to a power of two.", .initial = HR_NUMBERS(0));
 
 static hr_error *set_normalization(const hr_call *call, hr_image_job *job) {
     float means[HR_IMAGE_CHANNEL_VALUES], deviations[HR_IMAGE_CHANNEL_VALUES];

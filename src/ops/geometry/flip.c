@@ -1,13 +1,13 @@
 #include "ops/common/image.h"
 
-static const hr_parameter horizontal = {"horizontal", HR_PARAMETER_INT,
-                                        "If not 0, left and right are swapped.", HR_PER_SAMPLE,
-                                        .initial = HR_NUMBERS(1)};
-static const hr_parameter vertical = {"vertical", HR_PARAMETER_INT,
-                                      "If not 0, top and bottom are swapped.", HR_PER_SAMPLE,
-                                      .initial = HR_NUMBERS(0)};
-static const hr_parameter depthwise = {"depthwise", HR_PARAMETER_INT, "Has no effect on an image.",
-                                       HR_PER_SAMPLE, .initial = HR_NUMBERS(0)};
+static const hr_parameter horizontal =
+    HR_PARAMETER(INT, "horizontal", "If not 0, left and right are swapped.", HR_PER_SAMPLE,
+                 .initial = HR_NUMBERS(1));
+static const hr_parameter vertical =
+    HR_PARAMETER(INT, "vertical", "If not 0, top and bottom are swapped.", HR_PER_SAMPLE,
+                 .initial = HR_NUMBERS(0));
+static const hr_parameter depthwise = HR_PARAMETER(INT, "depthwise", "Has no effect on an image.",
+                                                   HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
 
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_image_job *job = opaque;

@@ -1,13 +1,12 @@
 #include "ops/common/random_window.h"
 #include "ops/common/resampling.h"
 
-static const hr_parameter save_attrs = {"save_attrs", HR_PARAMETER_BOOL,
-                                        "Adds a second output: the input's height and width.",
-                                        .initial = HR_NUMBERS(0)};
-static const hr_parameter crop_size = {"size", HR_PARAMETER_INT,
-                                       "The output's height and width, or one number for both.",
-                                       HR_REQUIRED, .max_count = 2, .min = 1,
-                                       .max = HR_IMAGE_MAX_EXTENT};
+static const hr_parameter save_attrs =
+    HR_PARAMETER(BOOL, "save_attrs", "Adds a second output: the input's height and width.",
+                 .initial = HR_NUMBERS(0));
+static const hr_parameter crop_size =
+    HR_PARAMETER(INT, "size", "The output's height and width, or one number for both.", HR_REQUIRED,
+                 .max_count = 2, .min = 1, .max = HR_IMAGE_MAX_EXTENT);
 
 static hr_form form(const hr_call *call) {
     return HR_FORM_RESAMPLE;
@@ -41,7 +40,8 @@ static hr_error *prepare_random_crop(const hr_call *call, void *opaque) {
     HR_TRY(hr_begin_image_job(call, job));
     hr_rect window =
         hr_draw_random_window(call, hr_max(job->input.height, 1), hr_max(job->input.width, 1));
-    hr_span rows = {(float)window.top, (float)window.bottom, (int)hr_number_at(call, &crop_size, 0)};
+    hr_span rows = {(float)window.top, (float)window.bottom,
+                    (int)hr_number_at(call, &crop_size, 0)};
     hr_span columns = {(float)window.left, (float)window.right,
                        (int)hr_number_at(call, &crop_size, 1)};
     HR_TRY(hr_set_resampling(call, job, rows, columns));

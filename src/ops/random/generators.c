@@ -1,24 +1,24 @@
 #include "kernels/random.h"
 #include "op/operator.h"
 
-static const hr_parameter shape = {
-    "shape", HR_PARAMETER_INT, "The shape of a sample. The default is the input's, or a scalar.",
-    HR_PER_SAMPLE, .max_count = HR_MAX_DIMENSIONS, .min = 0, .max = HR_MAX_ELEMENTS};
-static const hr_parameter coin_dtype = {"dtype", HR_PARAMETER_DTYPE, "The output's type.",
-                                        .initial = HR_NUMBERS(HR_INT32)};
-static const hr_parameter probability = {"probability", HR_PARAMETER_FLOAT, "The chance of a 1.",
-                                         HR_PER_SAMPLE, .min = 0, .max = 1,
-                                         .initial = HR_NUMBERS(0.5)};
-static const hr_parameter uniform_dtype = {
-    "dtype", HR_PARAMETER_DTYPE,
+static const hr_parameter shape =
+    HR_PARAMETER(INT, "shape", "The shape of a sample. The default is the input's, or a scalar.",
+                 HR_PER_SAMPLE, .max_count = HR_MAX_DIMENSIONS, .min = 0, .max = HR_MAX_ELEMENTS);
+static const hr_parameter coin_dtype =
+    HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_INT32));
+static const hr_parameter probability =
+    HR_PARAMETER(FLOAT, "probability", "The chance of a 1.", HR_PER_SAMPLE, .min = 0, .max = 1,
+                 .initial = HR_NUMBERS(0.5));
+static const hr_parameter uniform_dtype = HR_PARAMETER(
+    DTYPE, "dtype",
     "The output's type. An integer is a rounded draw, so the range's ends are half as likely.",
-    .initial = HR_NUMBERS(HR_FLOAT32)};
-static const hr_parameter range = {"range", HR_PARAMETER_FLOAT,
-                                   "The lowest value, and the bound that values stay below.",
-                                   HR_PER_SAMPLE, .max_count = 2, .initial = HR_NUMBERS(-1, 1)};
-static const hr_parameter values = {"values", HR_PARAMETER_FLOAT,
-                                    "Equally likely values to choose from, instead of a range.",
-                                    HR_PER_SAMPLE, .max_count = HR_ANY_COUNT};
+    .initial = HR_NUMBERS(HR_FLOAT32));
+static const hr_parameter range =
+    HR_PARAMETER(FLOAT, "range", "The lowest value, and the bound that values stay below.",
+                 HR_PER_SAMPLE, .max_count = 2, .initial = HR_NUMBERS(-1, 1));
+static const hr_parameter values =
+    HR_PARAMETER(FLOAT, "values", "Equally likely values to choose from, instead of a range.",
+                 HR_PER_SAMPLE, .max_count = HR_ANY_COUNT);
 
 static hr_error *check_shape(const hr_call *call) {
     if (call->input_count && hr_given(call, &shape))

@@ -1,12 +1,12 @@
 #include "op/operator.h"
 
-static const hr_parameter layout = {"layout", HR_PARAMETER_STRING,
-                                    "The layout of fed samples. Those with another are refused."};
-static const hr_parameter dtype = {"dtype", HR_PARAMETER_DTYPE,
-                                   "The type that fed samples must have. Nothing is converted."};
-static const hr_parameter ndim = {"ndim", HR_PARAMETER_INT,
-                                  "The number of dimensions that fed samples must have.", .min = 0,
-                                  .max = HR_MAX_DIMENSIONS};
+static const hr_parameter layout =
+    HR_PARAMETER(STRING, "layout", "The layout of fed samples. Those with another are refused.");
+static const hr_parameter dtype =
+    HR_PARAMETER(DTYPE, "dtype", "The type that fed samples must have. Nothing is converted.");
+static const hr_parameter ndim =
+    HR_PARAMETER(INT, "ndim", "The number of dimensions that fed samples must have.", .min = 0,
+                 .max = HR_MAX_DIMENSIONS);
 
 static hr_error *prepare(const hr_call *call, void *job) {
     hr_tensor *sample = call->outputs[0];
@@ -22,9 +22,10 @@ static hr_error *prepare(const hr_call *call, void *job) {
         return NULL;
     if ((int)strlen(letters) != sample->ndim ||
         (sample->layout[0] && strcmp(sample->layout, letters) != 0))
-        return hr_fail(HR_ERROR_DATA,
-                       "expected the layout \"%s\", but was fed %d dimensions with the layout \"%s\"",
-                       letters, sample->ndim, sample->layout);
+        return hr_fail(
+            HR_ERROR_DATA,
+            "expected the layout \"%s\", but was fed %d dimensions with the layout \"%s\"", letters,
+            sample->ndim, sample->layout);
     memcpy(sample->layout, letters, (size_t)sample->ndim + 1);
     return NULL;
 }

@@ -4,30 +4,30 @@
 
 #include <stdlib.h>
 
-static const hr_parameter file_root = {
-    "file_root", HR_PARAMETER_STRING,
+static const hr_parameter file_root = HR_PARAMETER(
+    STRING, "file_root",
     "A folder with a subfolder for each class. With `files` or `file_list`, what their paths are "
-    "relative to."};
-static const hr_parameter file_list = {
-    "file_list", HR_PARAMETER_STRING,
+    "relative to.");
+static const hr_parameter file_list = HR_PARAMETER(
+    STRING, "file_list",
     "A text file with a path and an integer label on each line. Without `file_root`, the paths are "
-    "relative to its folder."};
-static const hr_parameter files = {"files", HR_PARAMETER_STRING, "The paths to read.",
-                                   .max_count = HR_ANY_COUNT};
-static const hr_parameter labels = {"labels", HR_PARAMETER_INT,
-                                    "A label for each of `files`. The default is its index.",
-                                    .max_count = HR_ANY_COUNT, .min = INT32_MIN, .max = INT32_MAX};
-static const hr_parameter file_filters = {
-    "file_filters", HR_PARAMETER_STRING,
+    "relative to its folder.");
+static const hr_parameter files =
+    HR_PARAMETER(STRING, "files", "The paths to read.", .max_count = HR_ANY_COUNT);
+static const hr_parameter labels =
+    HR_PARAMETER(INT, "labels", "A label for each of `files`. The default is its index.",
+                 .max_count = HR_ANY_COUNT, .min = INT32_MIN, .max = INT32_MAX);
+static const hr_parameter file_filters = HR_PARAMETER(
+    STRING, "file_filters",
     "Glob patterns for the names of the files to take from `file_root`. The default is the usual "
     "image and sound extensions.",
-    .max_count = HR_ANY_COUNT};
-static const hr_parameter dir_filters = {"dir_filters", HR_PARAMETER_STRING,
-                                         "Glob patterns for the class folders to take.",
-                                         .max_count = HR_ANY_COUNT};
-static const hr_parameter case_sensitive_filter = {"case_sensitive_filter", HR_PARAMETER_BOOL,
-                                                   "The filters tell upper from lower case.",
-                                                   .initial = HR_NUMBERS(0)};
+    .max_count = HR_ANY_COUNT);
+static const hr_parameter dir_filters =
+    HR_PARAMETER(STRING, "dir_filters", "Glob patterns for the class folders to take.",
+                 .max_count = HR_ANY_COUNT);
+static const hr_parameter case_sensitive_filter =
+    HR_PARAMETER(BOOL, "case_sensitive_filter", "The filters tell upper from lower case.",
+                 .initial = HR_NUMBERS(0));
 
 typedef struct reader {
     hr_catalog catalog;
@@ -108,7 +108,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
     struct {
         int32_t label;
         char path[];
-    } *entry;
+    } * entry;
     HR_TRY(hr_call_allocate(call, sizeof *entry + r->prefix.length + strlen(name) + 1,
                             (void **)&entry));
     entry->label = r->catalog.labels[index];

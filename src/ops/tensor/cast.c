@@ -1,7 +1,7 @@
 #include "kernels/cast.h"
 #include "op/operator.h"
 
-static const hr_parameter dtype = {"dtype", HR_PARAMETER_DTYPE, "The output's type.", HR_REQUIRED};
+static const hr_parameter dtype = HR_PARAMETER(DTYPE, "dtype", "The output's type.", HR_REQUIRED);
 
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_cast_job *job = opaque;

@@ -57,7 +57,7 @@ class DALIGenericIterator(_DaliBaseIterator):
         for batches, keep in self._next_outputs():
             if len(batches) != len(self.output_map):
                 raise ValueError(
-                    f"the pipeline has {len(batches)} outputs, but `output_map` is {self.output_map}"
+                    f"there are {len(batches)} outputs, but `output_map` is {self.output_map}"
                 )
             pairs = zip(self.output_map, batches, strict=True)
             results.append({name: self._convert(name, batch, keep) for name, batch in pairs})
@@ -67,5 +67,7 @@ class DALIGenericIterator(_DaliBaseIterator):
 class DALIClassificationIterator(DALIGenericIterator):
     """A `DALIGenericIterator` whose two outputs are named "data" and "label"."""
 
-    def __init__(self, pipelines: Pipeline | Sequence[Pipeline], *arguments: Any, **keywords: Any) -> None:
+    def __init__(
+        self, pipelines: Pipeline | Sequence[Pipeline], *arguments: Any, **keywords: Any
+    ) -> None:
         super().__init__(pipelines, ["data", "label"], *arguments, **keywords)

@@ -1,0 +1,10 @@
+find_library(CMOCKA cmocka REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS test_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source} support.c)
+  target_link_libraries(${name} PRIVATE headrace_core ${CMOCKA})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT HEADRACE_EMULATE_GPU=1 TIMEOUT 300)
+endforeach()

@@ -1,0 +1,53 @@
+import pickle
+import subprocess
+
+import numpy as np
+import pytest
+
+import dali_cases
+import headrace
+from dali_cases import CASES
+from helpers import assert_same
+
+
+@pytest.fixture(scope="module")
+def dali_results(dali_python, image_folder, tmp_path_factory):
+    path = tmp_path_factory.mktemp("dali") / "results"
+    subprocess.run([dali_python, dali_cases.__file__, image_folder, path], check=True)
+    return pickle.loads(path.read_bytes())
+
+
+def assert_same_distribution(ours, theirs):
+    """A two-sample Kolmogorov-Smirnov test on each element, at a level near 1e-5."""
+    limit = 2.5 * np.sqrt(2 / len(ours))
+    for a, b in zip(*(np.reshape(x, (len(x), -1)).T for x in (ours, theirs)), strict=True):
+        points = np.concatenate([a, b])
+        ranks = [np.searchsorted(np.sort(x), points, "right") / len(x) for x in (a, b)]
+        assert np.abs(ranks[0] - ranks[1]).max() < limit
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_agrees_with_dali(name, dali_results, image_folder):
+    case, expected = CASES[name], dali_results[name]
+    assert not isinstance(expected, str), expected
+    actual = dali_cases.run(headrace, case, "cpu", image_folder)
+    for (layout, ours), (their_layout, theirs) in zip(actual, expected, strict=True):
+        assert layout == their_layout
+        assert [(x.shape, x.dtype) for x in ours] == [(x.shape, x.dtype) for x in theirs]
+        if case.in_distribution:
+            assert_same_distribution(ours, theirs)
+        elif case.tolerance == 0:
+            assert_same(ours, theirs)
+        else:
+            for a, b in zip(ours, theirs, strict=True):
+                np.testing.assert_allclose(a.astype(float), b.astype(float), 0, case.tolerance)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_gpu_gives_the_cpus_bytes(name, image_folder):
+    on_cpu, on_gpu = (
+        dali_cases.run(headrace, CASES[name], d, image_folder) for d in ("cpu", "gpu")
+    )
+    for (layout, ours), (cpu_layout, expected) in zip(on_gpu, on_cpu, strict=True):
+        assert layout == cpu_layout
+        assert_same(ours, expected)

@@ -1,0 +1,50 @@
+"""Memory stays flat. Each test has a process of its own, so that no other disturbs it."""
+
+import json
+from pathlib import Path
+
+SCRIPT = """
+import ctypes, json, sys
+sys.path.insert(0, {tests!r})
+from helpers import build, training
+
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * 4096
+
+def gpu_used():
+    driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert driver.cuCtxSetCurrent(context) == 0
+    assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+    return total.value - free.value
+
+pipeline = build(lambda: training({folder!r}, {decoder!r}), {batch})
+readings = []
+for step in range(2200):
+    outputs = pipeline.run()
+    if step >= 200 and step % 20 == 0:
+        readings.append([resident(), gpu_used() if {decoder!r} == "mixed" else 0])
+print(json.dumps(list(zip(*readings))))
+"""
+
+
+def growth_in_mib(python, folder, decoder, batch):
+    """Of resident and GPU memory, from the first quarter of 2,000 batches to the last.
+
+    How many outputs exist at once varies by one with timing, so a batch is smaller than the limit.
+    """
+    tests = str(Path(__file__).parent)
+    script = SCRIPT.format(tests=tests, folder=str(folder), decoder=decoder, batch=batch)
+    series = json.loads(python("-c", script).stdout)
+    return [(max(values[-25:]) - max(values[:25])) / 2**20 for values in series]
+
+
+def test_cpu_pipeline(python, image_folder):
+    assert growth_in_mib(python, image_folder, "cpu", 4)[0] < 4
+
+
+def test_gpu_pipeline(python, image_folder, real_gpu):
+    resident, gpu = growth_in_mib(python, image_folder, "mixed", 8)
+    assert resident < 8
+    assert gpu < 8
