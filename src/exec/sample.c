@@ -84,8 +84,7 @@ static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) 
     for (int i = 0; i < node->output_count; i++) {
         call.outputs[i] = tensor_at(it, step->outputs[i], sample);
         if (!node->op->is_fed)
-            *call.outputs[i] =
-                (hr_tensor){.source = source};
+            *call.outputs[i] = (hr_tensor){.source = source};
     }
     for (int i = 0; i < node->arguments.count; i++) {
         const hr_binding *binding = &node->arguments.items[i];
