@@ -33,7 +33,7 @@ if(NOT JPEG_FOUND OR NOT PNG_FOUND OR NOT RANDOM123_INCLUDE_DIR)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/(kernels/x86/.*|device/(no_)?cuda)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/(.*/x86/.*|device/(no_)?cuda)\\.c$")
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.cu)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE C)
 
@@ -44,8 +44,8 @@ target_compile_definitions(headrace_core PUBLIC _GNU_SOURCE PRIVATE HR_VERSION="
 target_link_libraries(headrace_core PUBLIC JPEG::JPEG PNG::PNG Threads::Threads m ${CMAKE_DL_LIBS})
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  file(GLOB avx2_sources CONFIGURE_DEPENDS src/kernels/x86/*_avx2.c)
-  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS -mavx2)
+  file(GLOB avx2_sources CONFIGURE_DEPENDS src/*/x86/*_avx2.c)
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi2")
   target_sources(headrace_core PRIVATE ${avx2_sources})
 endif()
 

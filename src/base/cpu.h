@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* False also when the environment has HEADRACE_SIMD=scalar. */
+/* AVX2 and BMI2. False also when the environment has HEADRACE_SIMD=scalar. */
 bool hr_cpu_has_avx2(void);
 /* The cores that this process may run on. */
 int hr_cpu_count(void);

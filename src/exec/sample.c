@@ -33,8 +33,11 @@ static hr_error *blame(hr_error *cause, const hr_iteration *it, const hr_step *s
 }
 
 static size_t scratch_bytes(const hr_iteration *it, const hr_step *step, int sample) {
-    const hr_kernel *kernel = step->node->op->kernel;
-    return kernel ? hr_kernel_scratch_bytes(kernel, job_at(it, step, sample)) : 0;
+    const hr_operator *op = step->node->op;
+    const hr_job *job = job_at(it, step, sample);
+    if (op->kernel)
+        return hr_kernel_scratch_bytes(op->kernel, job);
+    return op->scratch_bytes ? op->scratch_bytes(job) : 0;
 }
 
 static hr_error *take_scratch(hr_iteration *it, int worker, size_t bytes, char **memory) {

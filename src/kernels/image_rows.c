@@ -3,23 +3,14 @@
 #include "base/cpu.h"
 #include "kernels/convert.h"
 
-#include <pthread.h>
-
 enum { MAX_CHANNELS = 4 };
 
-static const hr_row_functions *best_rows = &hr_scalar_rows;
-
-static void choose_rows(void) {
+const hr_row_functions *hr_best_rows(void) {
 #ifdef __x86_64__
     if (hr_cpu_has_avx2())
-        best_rows = &hr_avx2_rows;
+        return &hr_avx2_rows;
 #endif
-}
-
-const hr_row_functions *hr_best_rows(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, choose_rows);
-    return best_rows;
+    return &hr_scalar_rows;
 }
 
 static bool is_interleaved(const hr_image_view *view) {

@@ -78,6 +78,7 @@ typedef struct hr_operator {
     /* An operator without a kernel runs its jobs itself. One with none of these makes its outputs
      * in `prepare`, on the CPU, with hr_call_allocate. */
     size_t job_size;
+    size_t (*scratch_bytes)(const void *job); /* optional, for `run_sample` */
     hr_error *(*run_sample)(const void *job);
     hr_error *(*run_batch)(const hr_batch_call *call);
 

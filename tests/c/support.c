@@ -36,13 +36,13 @@ void *noise(size_t bytes) {
 }
 
 jpeg_recipe draw_recipe(void) {
-    int across = draw(1, 4);
+    int across = draw(1, draw(2, 4));
     return (jpeg_recipe){
         .height = draw(1, 120),
         .width = draw(1, 150),
         .components = draw(0, 5) ? 3 : 1,
         .luma_across = across,
-        .luma_down = draw(1, across > 2 ? 2 : 4),
+        .luma_down = draw(1, across > 2 ? 2 : draw(2, 4)),
         .quality = draw(5, 97),
         .restart_interval = draw(0, 1) * draw(1, 9),
         .optimizes = draw(0, 1),

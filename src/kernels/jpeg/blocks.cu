@@ -1,18 +1,7 @@
 /* Pass 7: decode, dequantise and transform the blocks that the region needs, one a thread. */
 #include "kernels/jpeg/huffman.h"
 
-enum {
-    BLOCK_THREADS = 128,
-    /* libjpeg-turbo's SIMD transform adds pairs of values in 16 bits. No real image comes near the
-     * point where that wraps, so a stream that does is left to it. */
-    LARGEST_SAFE_VALUE = 16383,
-};
-
-HR_TABLE uint8_t natural_order[64] = {
-    0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,  12, 19, 26, 33, 40, 48,
-    41, 34, 27, 20, 13, 6,  7,  14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23,
-    30, 37, 44, 51, 58, 59, 52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63,
-};
+enum { BLOCK_THREADS = 128 };
 
 /* Element [i][thread], so that each thread keeps to one bank. */
 typedef union coefficient_pair {
@@ -47,7 +36,7 @@ HR_INLINE int dc_value(const hr_jpeg_job *job, uint32_t component, uint32_t numb
 
 /* Zero only if `value` is safe. */
 HR_INLINE uint32_t excess_of(int value) {
-    return (uint32_t)(value < 0 ? -value : value) & ~(uint32_t)LARGEST_SAFE_VALUE;
+    return (uint32_t)(value < 0 ? -value : value) & ~(uint32_t)JPEG_LARGEST_SAFE_VALUE;
 }
 
 HR_INLINE uint32_t put_coefficient(block_space *space, uint32_t thread, uint32_t zigzag,
@@ -169,11 +158,8 @@ HR_INLINE void make_blocks(const hr_jpeg_job *job, uint32_t group, block_space *
         group -= groups_of(&job->components[component++]);
     const hr_jpeg_component *c = &job->components[component];
     hr_block_copy(&space->table, jpeg_tables(job) + c->ac_table, sizeof(jpeg_table));
-    HR_PARALLEL_FOR (i, 64) {
-        const uint8_t *bytes = jpeg_file(job) + c->quantizers_at + (c->wide_quantizers ? 2 * i : i);
-        uint32_t quantizer = c->wide_quantizers ? (uint32_t)bytes[0] << 8 | bytes[1] : bytes[0];
-        space->steps[i] = quantizer << 6 | natural_order[i];
-    }
+    HR_PARALLEL_FOR (i, 64)
+        space->steps[i] = jpeg_quantizer(job, c, i) << 6 | jpeg_natural_order[i];
     hr_barrier();
     uint32_t first = group * BLOCK_THREADS;
     int count = hr_min((int)(needed_blocks_of(c) - first), BLOCK_THREADS);

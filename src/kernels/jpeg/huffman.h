@@ -57,8 +57,8 @@ HR_INLINE uint32_t jpeg_describe_symbol(uint32_t code_bits, uint32_t byte, bool 
                        value_bits || run == 15 ? run + 1 : JPEG_END_OF_BLOCK);
 }
 
-/* The whole block builds `table` from a DHT segment's counts and symbols. */
-HR_INLINE void jpeg_build_table(jpeg_table *table, const uint8_t *counts, bool is_ac) {
+/* Fills in all of `table` but its quick part, from a DHT segment's counts and symbols. */
+HR_INLINE void jpeg_describe_codes(jpeg_table *table, const uint8_t *counts, bool is_ac) {
     HR_PARALLEL_FOR (i, 16) {
         uint32_t length = i + 1, code = 0, index = 0;
         for (uint32_t n = 0; n < i; n++) {
@@ -70,6 +70,10 @@ HR_INLINE void jpeg_build_table(jpeg_table *table, const uint8_t *counts, bool i
         for (uint32_t k = index; k < index + counts[i]; k++)
             table->symbols[k] = (uint16_t)jpeg_describe_symbol(length, counts[16 + k], is_ac);
     }
+}
+
+HR_INLINE void jpeg_build_table(jpeg_table *table, const uint8_t *counts, bool is_ac) {
+    jpeg_describe_codes(table, counts, is_ac);
     hr_barrier();
     HR_PARALLEL_FOR (i, 1 << JPEG_QUICK_BITS)
         table->quick[i] =

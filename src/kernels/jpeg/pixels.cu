@@ -28,15 +28,10 @@ HR_INLINE int sample_at(const plane *p, int y, int x) {
     return p->samples[p->origin + y * p->stride + x];
 }
 
-/* The subsampled neighbour on the side of pixel `i`. */
-HR_INLINE int neighbour_of(int i, int last) {
-    return hr_clamp((i >> 1) + (i & 1 ? 1 : -1), 0, last);
-}
-
 HR_INLINE int upsample(const plane *p, int y, int x) {
     if (p->upsampling == HR_JPEG_FULL_SIZE)
         return sample_at(p, y, x);
-    int side_x = neighbour_of(x, p->last_x), side_y = neighbour_of(y, p->last_y);
+    int side_x = jpeg_neighbour(x, p->last_x), side_y = jpeg_neighbour(y, p->last_y);
     if (p->upsampling == HR_JPEG_SMOOTH_XY) {
         int near = 3 * sample_at(p, y >> 1, x >> 1) + sample_at(p, side_y, x >> 1);
         int far = 3 * sample_at(p, y >> 1, side_x) + sample_at(p, side_y, side_x);

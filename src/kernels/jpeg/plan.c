@@ -86,7 +86,7 @@ void hr_jpeg_job_plan(hr_jpeg_job *job) {
     size_t end = sizeof(jpeg_progress), pieces = job->max_pieces;
     job->at.tables = reserve(&end, (size_t)job->table_count, sizeof(jpeg_table));
     job->at.chunks = reserve(&end, job->max_chunks, sizeof(jpeg_chunk));
-    job->at.words = reserve(&end, scan_bytes / 4 + 4, sizeof(uint32_t));
+    job->at.words = reserve(&end, scan_bytes + JPEG_STREAM_SLACK, 1);
     job->at.interval_ends = reserve(&end, job->interval_count, sizeof(uint32_t));
     job->at.entries = reserve(&end, pieces, sizeof(uint16_t));
     job->at.exits = reserve(&end, pieces, sizeof(uint16_t));

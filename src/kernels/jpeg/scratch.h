@@ -9,6 +9,11 @@ enum {
     JPEG_CHUNK_BYTES = 16384, /* of the file, for one block of the unstuffing passes */
     JPEG_PIECE_BITS = 1024,   /* of the unstuffed stream, for one thread of the walking passes */
     JPEG_QUICK_BITS = 10,
+    /* Room after the stream: the CPU looks for its end only after each MCU. */
+    JPEG_STREAM_SLACK = HR_JPEG_MAX_BLOCKS_IN_MCU * 256 + 16,
+    /* libjpeg-turbo's SIMD transform adds pairs of values in 16 bits. No real image comes near the
+     * point where that wraps, so a stream that does is left to it. */
+    JPEG_LARGEST_SAFE_VALUE = 16383,
 };
 
 /* At the start of the scratch memory. Each flag is set by one pass and read only by later ones, so
@@ -78,4 +83,22 @@ HR_INLINE const uint8_t *jpeg_file(const hr_jpeg_job *job) {
 
 HR_INLINE uint32_t jpeg_plane_stride(const hr_jpeg_component *component) {
     return 8 * (uint32_t)(component->blocks.right - component->blocks.left);
+}
+
+HR_TABLE uint8_t jpeg_natural_order[64] = {
+    0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,  12, 19, 26, 33, 40, 48,
+    41, 34, 27, 20, 13, 6,  7,  14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23,
+    30, 37, 44, 51, 58, 59, 52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63,
+};
+
+HR_INLINE uint32_t jpeg_quantizer(const hr_jpeg_job *job, const hr_jpeg_component *c,
+                                  uint32_t zigzag) {
+    const uint8_t *bytes =
+        jpeg_file(job) + c->quantizers_at + (c->wide_quantizers ? 2 * zigzag : zigzag);
+    return c->wide_quantizers ? (uint32_t)bytes[0] << 8 | bytes[1] : bytes[0];
+}
+
+/* The subsampled neighbour on the side of pixel `i`. */
+HR_INLINE int jpeg_neighbour(int i, int last) {
+    return hr_clamp((i >> 1) + (i & 1 ? 1 : -1), 0, last);
 }

@@ -1,5 +1,7 @@
 #include "ops/common/decoding.h"
 
+#include "codecs/jpeg_baseline.h"
+
 const hr_parameter hr_output_type =
     HR_PARAMETER(INT, "output_type",
                  "`types.RGB`, `BGR`, `GRAY`, `YCbCr`, or `ANY_DATA` for the file's own channels.",
@@ -27,8 +29,9 @@ hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job) {
     job->height = transposed ? job->header.width : job->header.height;
     job->width = transposed ? job->header.height : job->header.width;
     job->colour = (hr_colour)hr_integer(call, &hr_output_type);
-    job->on_gpu = call->placement == HR_MIXED && job->header.codec == &hr_jpeg_codec &&
-                  hr_jpeg_describe_job(job->file, &job->jpeg);
+    job->is_baseline = (call->placement == HR_MIXED || hr_jpeg_baseline_is_available()) &&
+                       job->header.codec == &hr_jpeg_codec &&
+                       hr_jpeg_describe_job(job->file, &job->jpeg);
     return NULL;
 }
 
@@ -50,7 +53,7 @@ void hr_narrow_decode_job(void *opaque, hr_rect needed) {
     if (needed.top == needed.bottom || needed.left == needed.right)
         needed = (hr_rect){0, 0, 1, 1}; /* a bad file is an error even so */
     job->jpeg.target = hr_decode_target_for(&job->header, job->colour, job->window, needed);
-    if (job->on_gpu)
+    if (job->is_baseline)
         hr_jpeg_job_plan(&job->jpeg);
 }
 
@@ -62,8 +65,16 @@ static hr_error *decode_into(const hr_decode_job *job, void *output) {
     return job->header.codec->decode(job->file, &job->header, &job->jpeg.target, output);
 }
 
-hr_error *hr_decode_on_cpu(const void *job) {
-    return decode_into(job, ((const hr_job *)job)->output[0]);
+size_t hr_decode_scratch_bytes(const void *opaque) {
+    const hr_decode_job *job = opaque;
+    return job->is_baseline ? hr_jpeg_baseline_scratch_bytes(&job->jpeg) : 0;
+}
+
+hr_error *hr_decode_on_cpu(const void *opaque) {
+    const hr_decode_job *job = opaque;
+    if (job->is_baseline && hr_jpeg_baseline_decode(&job->jpeg))
+        return NULL;
+    return decode_into(job, job->jpeg.base.output[0]);
 }
 
 /* The samples of a batch that the CPU is to decode next. */
@@ -87,7 +98,7 @@ static hr_error *decode_and_upload(void *context, int task, int worker) {
 }
 
 static bool is_for_gpu(const hr_batch_call *call, int index) {
-    return ((const hr_decode_job *)call->jobs[index])->on_gpu;
+    return ((const hr_decode_job *)call->jobs[index])->is_baseline;
 }
 
 /* The kernel reports straight into `decoded`, which is pinned. */

@@ -18,8 +18,8 @@ extern const hr_parameter hr_output_type, hr_adjust_orientation, hr_decoded_dtyp
         HR_HINT("split_stages"), HR_HINT("use_chunk_allocator")
 
 typedef struct hr_decode_job {
-    hr_jpeg_job jpeg; /* only its hr_job and its target are set unless `on_gpu` */
-    bool on_gpu;
+    hr_jpeg_job jpeg; /* only its hr_job and its target are set unless `is_baseline` */
+    bool is_baseline; /* and our own decoder for the device will try it */
     hr_bytes file;
     hr_image_header header;
     int height, width; /* upright */
@@ -33,6 +33,7 @@ hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job);
 void hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window);
 
 void hr_narrow_decode_job(void *job, hr_rect needed);
+size_t hr_decode_scratch_bytes(const void *job);
 hr_error *hr_decode_on_cpu(const void *job);
 /* What the GPU decoder does not take, or finds damaged, is decoded on CPU threads and uploaded. */
 hr_error *hr_decode_on_gpu(const hr_batch_call *call);

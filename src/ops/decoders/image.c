@@ -3,7 +3,8 @@
 
 #define DECODER                                                                                    \
     .devices = HR_ON_CPU | HR_ON_MIXED, .min_inputs = 1, .max_inputs = 1, .outputs = 1,            \
-    .peeks_at_inputs = true, .job_size = sizeof(hr_decode_job), .run_sample = hr_decode_on_cpu,    \
+    .peeks_at_inputs = true, .job_size = sizeof(hr_decode_job),                                    \
+    .scratch_bytes = hr_decode_scratch_bytes, .run_sample = hr_decode_on_cpu,                      \
     .run_batch = hr_decode_on_gpu, .form = hr_decoder_form, .narrow = hr_narrow_decode_job
 
 static hr_error *prepare_whole(const hr_call *call, void *opaque) {

@@ -1,6 +1,8 @@
-/* The GPU decoder's passes, run on the host in memory of exactly the size that they ask for. */
+/* Our JPEG decoders against libjpeg-turbo, in memory of exactly the size that they ask for. The
+ * GPU's passes run on the host. */
 #include "support.h"
 
+#include "codecs/jpeg_baseline.h"
 #include "codecs/jpeg_header.h"
 
 typedef enum outcome {
@@ -36,7 +38,20 @@ static bool run_kernel(hr_jpeg_job *job, hr_bytes file, void *pixels) {
     return decoded;
 }
 
-/* Whatever the kernel says it decoded must be what libjpeg-turbo decodes. */
+static int decoded_by_baseline;
+
+static bool run_baseline(hr_jpeg_job *job, hr_bytes file, void *pixels) {
+    hr_jpeg_job_plan(job);
+    job->base.input[0] = file.data;
+    job->base.output[0] = pixels;
+    job->base.scratch = noise(hr_jpeg_baseline_scratch_bytes(job));
+    bool decoded = hr_jpeg_baseline_is_available() && hr_jpeg_baseline_decode(job);
+    free(job->base.scratch);
+    decoded_by_baseline += decoded;
+    return decoded;
+}
+
+/* Whatever one of ours says it decoded must be what libjpeg-turbo decodes. */
 static outcome compare_decoders(hr_bytes file) {
     hr_image_header header;
     hr_error *error = hr_image_read_header(file, &header);
@@ -48,29 +63,33 @@ static outcome compare_decoders(hr_bytes file) {
     hr_rect all = {0, 0, window.bottom - window.top, window.right - window.left};
     hr_decode_target target = hr_decode_target_for(&header, (hr_colour)draw(0, 4), window, all);
     size_t bytes = (size_t)all.bottom * (size_t)all.right * (size_t)target.channels;
-    uint8_t *expected = noise(bytes), *actual = noise(bytes);
+    uint8_t *expected = noise(bytes);
     error = header.codec->decode(file, &header, &target, expected);
 
     hr_jpeg_job job;
-    bool decoded = hr_jpeg_describe_job(file, &job);
+    bool described = hr_jpeg_describe_job(file, &job), decoded = false;
     job.target = target;
-    decoded = decoded && run_kernel(&job, file, actual);
-    if (decoded) {
-        assert_ok(error);
-        assert_memory_equal(actual, expected, bytes);
+    for (int on_gpu = 0; described && on_gpu < 2; on_gpu++) {
+        uint8_t *actual = noise(bytes);
+        decoded = (on_gpu ? run_kernel : run_baseline)(&job, file, actual);
+        if (decoded) {
+            assert_ok(error);
+            assert_memory_equal(actual, expected, bytes);
+        }
+        free(actual);
     }
     hr_error_free(error);
     free(expected);
-    free(actual);
     return decoded ? DECODED : error ? REFUSED : LEFT_TO_CPU;
 }
 
 static void every_sampling_window_and_turn_matches_libjpeg(void **state) {
-    for (int i = 0; i < 600; i++) {
+    for (int i = 0; i < 1500; i++) {
         hr_bytes file = make_jpeg(draw_recipe());
         assert_int_equal(compare_decoders(file), DECODED);
         free((void *)file.data);
     }
+    assert_true(decoded_by_baseline > 700 || !hr_jpeg_baseline_is_available());
 }
 
 static void a_cut_file_is_refused(void **state) {
