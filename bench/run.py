@@ -14,7 +14,12 @@ from typing import Any
 from workloads import WORKLOADS
 
 # The least rate, as a multiple of DALI's in the same run.
-TARGETS = {("train", "gpu"): 3.0, ("train", "cpu"): 1.7}
+TARGETS = {
+    ("train", "gpu"): 3.0,
+    ("train", "cpu"): 1.7,
+    ("simclr", "gpu"): 3.0,
+    ("simclr-host", "gpu"): 3.0,
+}
 TORCHVISION_WORKLOADS = ("train", "val")
 
 

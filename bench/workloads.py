@@ -10,6 +10,7 @@ import numpy as np
 
 MEAN = [0.485 * 255, 0.456 * 255, 0.406 * 255]
 STD = [0.229 * 255, 0.224 * 255, 0.225 * 255]
+JITTERED = ("brightness", "contrast", "saturation")
 
 Step = Callable[[], Any]
 
@@ -60,6 +61,31 @@ def val(setup: Setup) -> Step:
     return setup.build(graph).run
 
 
+def _simclr(setup: Setup) -> Any:
+    types = setup.library.types
+    batch = np.random.default_rng(0).integers(0, 256, (setup.batch_size, 96, 96, 3), np.uint8)
+
+    def graph(fn: Any) -> Any:
+        images = fn.external_source(lambda: batch, layout="HWC")
+        images = fn.random_resized_crop(images.gpu() if setup.gpu else images, size=[96, 96])
+        images = fn.flip(images, horizontal=fn.random.coin_flip())
+        factors = {name: fn.random.uniform(range=[0.6, 1.4]) for name in JITTERED}
+        images = fn.color_twist(images, hue=fn.random.uniform(range=[-36.0, 36.0]), **factors)
+        images = fn.color_space_conversion(images, image_type=types.RGB, output_type=types.GRAY)
+        return [fn.cast(fn.gaussian_blur(images, window_size=9), dtype=types.FLOAT)]
+
+    return setup.build(graph)
+
+
+def simclr(setup: Setup) -> Step:
+    return _simclr(setup).run
+
+
+def simclr_host(setup: Setup) -> Step:
+    pipeline = _simclr(setup)
+    return lambda: pipeline.run()[0].as_cpu().as_array()
+
+
 def resize(setup: Setup) -> Step:
     def decode(fn: Any) -> Any:
         files, _ = fn.readers.file(file_root=str(setup.photos))
@@ -76,8 +102,9 @@ def resize(setup: Setup) -> Step:
 
 def serve(setup: Setup) -> Step:
     def graph(fn: Any) -> Any:
-        files = fn.external_source(name="file")
-        images = fn.decoders.image(files, output_type=setup.library.types.BGR, **setup.decoding)
+        types = setup.library.types
+        images = fn.decoders.image(fn.external_source(name="file"), **setup.decoding)
+        images = fn.color_space_conversion(images, image_type=types.RGB, output_type=types.BGR)
         return [fn.crop_mirror_normalize(fn.resize(images, size=[224, 224]), mean=MEAN, std=STD)]
 
     pipeline = setup.build(graph, prefetch_queue_depth=1)
@@ -105,6 +132,8 @@ class Workload:
 WORKLOADS = {
     "train": Workload(train, 256, 64),
     "val": Workload(val, 256, 64),
+    "simclr": Workload(simclr, 256, 256, decodes=False),
+    "simclr-host": Workload(simclr_host, 256, 256, decodes=False),
     "resize": Workload(resize, 256, 64, decodes=False),
     "resize-16": Workload(resize, 16, 16, decodes=False),
     "serve": Workload(serve, 1, 1),

@@ -36,3 +36,6 @@ __asm__(".pushsection .rodata\n.balign 16\n.globl hr_kernel_image\n.hidden hr_ke
 set_source_files_properties(${PROJECT_BINARY_DIR}/kernel_image.c PROPERTIES OBJECT_DEPENDS ${fatbin})
 target_sources(headrace_core PRIVATE src/device/cuda.c ${PROJECT_BINARY_DIR}/kernel_image.c)
 target_include_directories(headrace_core SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+if(EXISTS ${CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
+  set_source_files_properties(src/device/nvtx.c PROPERTIES COMPILE_DEFINITIONS HR_HAS_NVTX)
+endif()

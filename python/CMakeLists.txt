@@ -6,6 +6,12 @@ target_link_libraries(_core PRIVATE headrace_core)
 target_link_options(_core PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map)
 install(TARGETS _core DESTINATION headrace)
 
+add_custom_target(stubs ALL
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_reference.py stubs stubs
+          $<TARGET_FILE:_core>
+  VERBATIM)
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stubs/ DESTINATION headrace)
+
 # The wheel carries these libraries, so it carries their licences.
 foreach(package libjpeg62-turbo libjpeg-turbo8 libpng-dev librandom123-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${SKBUILD_METADATA_DIR}/licenses

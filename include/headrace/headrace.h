@@ -37,6 +37,8 @@ typedef enum hr_error_kind {
     HR_ERROR_NO_INPUT, /* an external source has not been fed */
 } hr_error_kind;
 
+/* For a callback to return. */
+HR_API hr_error *hr_error_create(hr_error_kind kind, const char *message);
 HR_API hr_error_kind hr_error_kind_of(const hr_error *error);
 HR_API const char *hr_error_message(const hr_error *error);
 HR_API void hr_error_free(hr_error *error);
@@ -66,7 +68,7 @@ typedef enum hr_placement {
     HR_MIXED, /* for a decoder: host input, GPU output */
 } hr_placement;
 
-enum { HR_MAX_DIMENSIONS = 8 };
+enum { HR_MAX_DIMENSIONS = 8, HR_MAX_OUTPUTS = 16 /* of one node */ };
 
 /* One sample: a dense, row-major array. */
 typedef struct hr_tensor {
@@ -101,8 +103,12 @@ HR_API hr_error *hr_batch_use_on_stream(hr_batch *batch, hr_stream stream);
 HR_API hr_error *hr_batch_wait(hr_batch *batch);
 /* Gives a new reference to the same samples in host memory. */
 HR_API hr_error *hr_batch_to_host(hr_batch *batch, hr_batch **host);
+/* Copies `bytes` of the batch's data, from `from` on. A host batch goes to host memory at once. A
+ * GPU batch goes anywhere, in the order of `stream`; with `wait`, the copy is done on return. */
+HR_API hr_error *hr_batch_read(hr_batch *batch, const void *from, size_t bytes, void *to,
+                               hr_stream stream, bool wait);
 
-/* Operators */
+/* Operators. Those whose names start with an underscore stand behind Python's syntax. */
 
 typedef enum hr_parameter_type {
     HR_PARAMETER_BOOL,
@@ -121,6 +127,7 @@ typedef struct hr_operator_info {
     const char *extra_output; /* the flag that adds one more output, or NULL */
     int parameter_count;
     bool runs_on_gpu, runs_mixed;
+    bool is_random, is_reader;
 } hr_operator_info;
 
 typedef struct hr_parameter_info {
@@ -142,6 +149,7 @@ HR_API bool hr_describe_parameter(int operator_index, int index, hr_parameter_in
 /* Graphs */
 
 typedef struct hr_graph hr_graph;
+typedef struct hr_pipeline hr_pipeline;
 
 /* An output of a node. Nodes are numbered from 1, so a zeroed edge means none. */
 typedef struct hr_edge {
@@ -168,20 +176,37 @@ typedef struct hr_node_spec {
     const hr_edge *inputs;
     int argument_count;
     const hr_argument *arguments;
+    /* A CPU edge with one number a sample. The node, and all that depends on it up to a "_merge",
+     * skips the samples for which it is 0. An output leaves such samples out. */
+    hr_edge condition;
 } hr_node_spec;
+
+typedef struct hr_callback_call {
+    size_t size;
+    void *context;
+    hr_pipeline *pipeline; /* only for hr_batch_create */
+    int samples, input_count, output_count;
+    hr_batch *const *inputs; /* lent for the call */
+    hr_batch **outputs;      /* each is given a reference to a batch of `samples` */
+} hr_callback_call;
+
+/* Is called on one of the pipeline's threads, for one batch at a time and in their order. */
+typedef hr_error *hr_callback(const hr_callback_call *call);
 
 HR_API hr_error *hr_graph_create(hr_graph **graph);
 HR_API void hr_graph_destroy(hr_graph *graph);
 /* Checks and adds a node, and gives its first output. */
 HR_API hr_error *hr_graph_add_node(hr_graph *graph, const hr_node_spec *spec, hr_edge *output);
+/* Adds a node that calls a function, even if no output depends on it. `spec->op` is not read. */
+HR_API hr_error *hr_graph_add_callback(hr_graph *graph, const hr_node_spec *spec,
+                                       hr_callback *callback, void *context, int output_count,
+                                       hr_edge *output);
 /* Gives the same data on HR_CPU or HR_GPU. Nothing is copied if it is there already. */
 HR_API hr_error *hr_graph_add_transfer(hr_graph *graph, hr_edge input, hr_placement to,
                                        hr_edge *output);
 HR_API hr_error *hr_graph_add_output(hr_graph *graph, hr_edge output);
 
 /* Pipelines */
-
-typedef struct hr_pipeline hr_pipeline;
 
 enum {
     HR_GPU_CURRENT = -1, /* the calling thread's GPU, touched only if the graph needs one */
@@ -202,6 +227,9 @@ typedef struct hr_pipeline_options {
     int prefetch_depth; /* 0: two */
     uint64_t seed;
     bool disable_fusion;
+    /* Random operators and readers start as if this many batches and samples had been made. */
+    uint64_t first_batch;
+    int64_t first_sample;
 } hr_pipeline_options;
 
 typedef struct hr_reader_info {
@@ -211,24 +239,19 @@ typedef struct hr_reader_info {
     bool pads_last_batch, sticks_to_shard;
 } hr_reader_info;
 
-/* How the images in the batches returned so far were decoded. */
-typedef struct hr_decoder_statistics {
-    size_t size;
-    uint64_t on_gpu;
-    uint64_t on_cpu;
-    uint64_t redone_on_cpu; /* the GPU began, then found damage or gave up */
-} hr_decoder_statistics;
-
 /* The pipeline keeps the graph alive. It may be destroyed at once, but no longer changed. */
 HR_API hr_error *hr_pipeline_create(hr_graph *graph, const hr_pipeline_options *options,
                                     hr_pipeline **pipeline);
 HR_API void hr_pipeline_destroy(hr_pipeline *pipeline);
 
-/* Queues a copy of one batch for the external source `name`. `where` is HR_CPU or HR_GPU; GPU data
- * is copied on `stream`. */
+/* Copies samples into the pipeline's memory. `where` is HR_CPU or HR_GPU; GPU data is copied in the
+ * order of `stream`. */
+HR_API hr_error *hr_batch_create(hr_pipeline *pipeline, const hr_tensor *samples, int count,
+                                 hr_placement where, hr_stream stream, hr_batch **batch);
+/* hr_batch_create, then hr_pipeline_feed_batch. */
 HR_API hr_error *hr_pipeline_feed(hr_pipeline *pipeline, const char *name, const hr_tensor *samples,
                                   int count, hr_placement where, hr_stream stream);
-/* Queues a reference to a batch, without a copy. */
+/* Queues a reference to a batch for the external source `name`. */
 HR_API hr_error *hr_pipeline_feed_batch(hr_pipeline *pipeline, const char *name, hr_batch *batch);
 
 /* Starts prefetching, and says whether hr_pipeline_run would now return without waiting. Waits for
@@ -247,6 +270,70 @@ HR_API const char *hr_pipeline_explain(const hr_pipeline *pipeline);
 HR_API const char *hr_pipeline_input_name(const hr_pipeline *pipeline, int index);
 HR_API const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr_reader_info *info);
 HR_API const char *hr_pipeline_warning(const hr_pipeline *pipeline, int index);
+
+/* Statistics. They are always kept, and count prefetched batches too. */
+
+typedef enum hr_step_role {
+    HR_ROLE_OPERATOR,
+    HR_ROLE_READER,
+    HR_ROLE_DECODER,
+    HR_ROLE_SOURCE,
+    HR_ROLE_CALLBACK,
+    HR_ROLE_TRANSFER,
+} hr_step_role;
+
+typedef struct hr_output_memory {
+    uint64_t batch_bytes, largest_sample_bytes, reserved_bytes;
+} hr_output_memory;
+
+typedef struct hr_step_info {
+    size_t size;
+    const char *op, *name; /* `name` may be NULL */
+    hr_placement placement;
+    hr_step_role role;
+    int absorbs;       /* the step before it in a fused chain, or -1; the last does the work */
+    bool uses_workers; /* so that its host time is spread over the threads */
+    int input_count, output_count;
+    const int *inputs, *outputs; /* numbered as in hr_pipeline_explain */
+    uint64_t calls;
+    double host_seconds, gpu_seconds;
+    hr_output_memory memory[HR_MAX_OUTPUTS]; /* in a recent batch */
+} hr_step_info;
+
+typedef struct hr_activity {
+    size_t size;
+    int threads;
+    uint64_t batches, launches, copies;
+    uint64_t allocations; /* of blocks that no pool had */
+    uint64_t gpu_waits;   /* times that a batch's thread slept on the GPU */
+    double gpu_wait_seconds;
+} hr_activity;
+
+enum { HR_SPAN_PREPARING = -1, HR_SPAN_CPU_STEPS = -2, HR_SPAN_WAITING = -3 };
+
+typedef struct hr_span {
+    uint64_t batch;
+    int64_t start, duration; /* nanoseconds on CLOCK_MONOTONIC */
+    int what;                /* a step's index, or an HR_SPAN_ phase */
+    int lane;                /* one for each batch in flight */
+    bool on_gpu;
+} hr_span;
+
+/* How the images in the batches returned so far were decoded. */
+typedef struct hr_decoder_statistics {
+    size_t size;
+    uint64_t on_gpu;
+    uint64_t on_cpu;
+    uint64_t redone_on_cpu; /* the GPU began, then found damage or gave up */
+} hr_decoder_statistics;
+
+/* Returns false once `index` is past the last step. */
+HR_API bool hr_pipeline_step(hr_pipeline *pipeline, int index, hr_step_info *info);
+/* The value that an output gives, numbered as in hr_step_info. */
+HR_API int hr_pipeline_output_value(const hr_pipeline *pipeline, int output);
+HR_API void hr_pipeline_activity(hr_pipeline *pipeline, hr_activity *activity);
+/* Gives the latest spans, oldest first, and returns how many. */
+HR_API int hr_pipeline_spans(hr_pipeline *pipeline, hr_span *spans, int capacity);
 HR_API void hr_pipeline_decoder_statistics(hr_pipeline *pipeline, hr_decoder_statistics *result);
 
 /* The library and the machine */

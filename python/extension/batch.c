@@ -70,7 +70,59 @@ static PyObject *to_host(PyObject *module, PyObject *capsule) {
     return error ? raise_error(error) : wrap_batch(host);
 }
 
+/* (address, dtype, shape, source) */
+static bool to_tensor(PyObject *fields, const char *layout, hr_tensor *tensor) {
+    shape_buffer shape;
+    if (!PyArg_ParseTuple(fields, "O&iO&O&", to_address, &tensor->data, &tensor->dtype, to_shape,
+                          &shape, to_optional_bytes, &tensor->source))
+        return false;
+    tensor->ndim = shape.ndim; /* the library refuses one too many */
+    for (int i = 0; i < shape.ndim && i < HR_MAX_DIMENSIONS; i++)
+        tensor->shape[i] = shape.extents[i];
+    memcpy(tensor->layout, layout, strnlen(layout, sizeof tensor->layout));
+    return true;
+}
+
+static PyObject *create(PyObject *module, PyObject *arguments) {
+    hr_pipeline *pipeline;
+    const char *layout;
+    PyObject *list;
+    hr_placement where;
+    hr_stream stream;
+    if (!PyArg_ParseTuple(arguments, "O&O!siO&", to_pipeline, &pipeline, &PyList_Type, &list,
+                          &layout, &where, to_address, &stream))
+        return NULL;
+    int count = (int)PyList_Size(list), converted = 0;
+    hr_tensor *samples = calloc((size_t)count + 1, sizeof *samples);
+    if (!samples)
+        return PyErr_NoMemory();
+    while (converted < count &&
+           to_tensor(PyList_GetItem(list, converted), layout, &samples[converted]))
+        converted++;
+    hr_error *error = NULL;
+    hr_batch *batch = NULL;
+    if (converted == count)
+        WITHOUT_GIL(error = hr_batch_create(pipeline, samples, count, where, stream, &batch));
+    free(samples);
+    return error ? raise_error(error) : batch ? wrap_batch(batch) : NULL;
+}
+
+static PyObject *read_out(PyObject *module, PyObject *arguments) {
+    hr_batch *batch;
+    void *from, *to, *stream;
+    Py_ssize_t bytes;
+    int wait;
+    if (!PyArg_ParseTuple(arguments, "O&O&nO&O&p", to_batch, &batch, to_address, &from, &bytes,
+                          to_address, &to, to_address, &stream, &wait))
+        return NULL;
+    hr_error *error;
+    WITHOUT_GIL(error = hr_batch_read(batch, from, (size_t)bytes, to, stream, wait));
+    return none_unless(error);
+}
+
 PyMethodDef batch_functions[] = {
+    {"batch_create", create, METH_VARARGS},
+    {"batch_read", read_out, METH_VARARGS},
     {"batch_describe", describe, METH_O},
     {"batch_sample", sample, METH_VARARGS},
     {"batch_use_on_stream", use_on_stream, METH_VARARGS},

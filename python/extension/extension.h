@@ -6,7 +6,8 @@
 
 #include <headrace/headrace.h>
 
-extern PyMethodDef batch_functions[], dlpack_functions[], graph_functions[], pipeline_functions[];
+extern PyMethodDef batch_functions[], callback_functions[], statistics_functions[],
+    dlpack_functions[], graph_functions[], pipeline_functions[];
 
 /* Consumes `error`, sets the Python exception, and returns NULL. */
 PyObject *raise_error(hr_error *error);
@@ -19,10 +20,17 @@ PyObject *text_or_none(const char *text);
 
 /* Consumes `batch`. */
 PyObject *wrap_batch(hr_batch *batch);
+/* A capsule that does not own the pipeline. */
+PyObject *lend_pipeline(hr_pipeline *pipeline);
+
+hr_callback call_python;
+/* Whether this is a pipeline's thread. */
+bool is_calling_back(void);
 
 /* Converters for "O&". */
 int to_batch(PyObject *capsule, void *batch);
 int to_graph(PyObject *capsule, void *graph);
+int to_pipeline(PyObject *capsule, void *pipeline);
 int to_address(PyObject *integer, void *address);
 int to_optional_bytes(PyObject *bytes, void *text);
 /* A tuple of ints into a shape_buffer. */

@@ -60,16 +60,22 @@ static PyObject *add_node(PyObject *module, PyObject *arguments) {
     hr_graph *graph;
     hr_node_spec spec = {sizeof spec};
     PyObject *inputs, *named, *result = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&szO&iO!O!", to_graph, &graph, &spec.op, &spec.name,
+    void *callback_number;
+    int output_count;
+    if (!PyArg_ParseTuple(arguments, "O&(szO&i)O!O!O&(O&i)", to_graph, &graph, &spec.op, &spec.name,
                           to_optional_bytes, &spec.origin, &spec.placement, &PyList_Type, &inputs,
-                          &PyList_Type, &named))
+                          &PyList_Type, &named, to_edge, &spec.condition, to_address,
+                          &callback_number, &output_count))
         return NULL;
     spec.input_count = (int)PyList_Size(inputs);
     spec.argument_count = (int)PyList_Size(named);
     if (convert_list(inputs, sizeof(hr_edge), to_edge, &spec.inputs) &&
         convert_list(named, sizeof(hr_argument), to_argument, &spec.arguments)) {
         hr_edge output;
-        hr_error *error = hr_graph_add_node(graph, &spec, &output);
+        hr_error *error = callback_number
+                              ? hr_graph_add_callback(graph, &spec, call_python, callback_number,
+                                                      output_count, &output)
+                              : hr_graph_add_node(graph, &spec, &output);
         result = error ? raise_error(error) : PyLong_FromLong(output.node);
     }
     for (int i = 0; spec.arguments && i < spec.argument_count; i++)

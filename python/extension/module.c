@@ -20,9 +20,10 @@ static PyObject *operators(PyObject *module, PyObject *unused) {
         for (int j = 0; parameters && hr_describe_parameter(i, j, &parameter); j++)
             append_or_clear(&parameters, describe_parameter(&parameter));
         append_or_clear(&list,
-                        Py_BuildValue("ssiiizNNN", op.name, op.help, op.min_inputs, op.max_inputs,
+                        Py_BuildValue("ssiiizNNNNN", op.name, op.help, op.min_inputs, op.max_inputs,
                                       op.outputs, op.extra_output, PyBool_FromLong(op.runs_on_gpu),
-                                      PyBool_FromLong(op.runs_mixed), parameters));
+                                      PyBool_FromLong(op.runs_mixed), PyBool_FromLong(op.is_random),
+                                      PyBool_FromLong(op.is_reader), parameters));
     }
     return list;
 }
@@ -69,8 +70,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "headrace._core", NULL, 
                                  library_functions};
 
 PyMODINIT_FUNC PyInit__core(void) {
-    PyMethodDef *groups[] = {batch_functions, dlpack_functions, graph_functions,
-                             pipeline_functions};
+    PyMethodDef *groups[] = {batch_functions,  callback_functions, statistics_functions,
+                             dlpack_functions, graph_functions,    pipeline_functions};
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < sizeof groups / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, groups[i]) < 0)

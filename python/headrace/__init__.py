@@ -1,8 +1,26 @@
 """Files in, augmented batches of tensors out, on the GPU or the CPU."""
 
-from . import _core, fn, tensors, types
-from .data_node import DataNode
+from typing import Any as _Any
+
+from . import _core, backend, fn, math, ops, pipeline, tensors, types
+from .data_node import DataNode, newaxis
 from .pipeline import Pipeline, pipeline_def
 
 __version__ = _core.version()
-__all__ = ["DataNode", "Pipeline", "fn", "pipeline_def", "tensors", "types"]
+__all__ = [
+    "DataNode",
+    "Pipeline",
+    "backend",
+    "fn",
+    "math",
+    "newaxis",
+    "ops",
+    "pipeline",
+    "pipeline_def",
+    "tensors",
+    "types",
+]
+
+
+def __getattr__(name: str) -> _Any:
+    raise AttributeError(f"Headrace does not have {__name__}.{name}")

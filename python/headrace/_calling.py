@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from . import types
-from ._graph import Edge, Node
+from . import _graph, types
+from ._graph import Argument, Edge, Node
 from ._schema import OPERATORS, Kind, Operator, Parameter
 from .data_node import DataNode
 
@@ -27,9 +27,70 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
     return f"; did you mean `{matches[0]}`?" if matches else ""
 
 
-def _encode(parameter: Parameter, value: Any) -> bytes | list[bytes] | Edge:
+def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str]) -> None:
+    names = list(known)
+    for name in given:
+        if name not in names:
+            raise UnknownArgumentError(f"{owner} has no argument `{name}`{suggestion(name, names)}")
+
+
+def _numbers(value: Any) -> Any:
+    numbers = np.asarray(value.value if isinstance(value, types.ScalarConstant) else value)
+    if numbers.dtype.kind not in "biuf":
+        raise TypeError(f"expected numbers, not {value!r:.80}")
+    return numbers
+
+
+def _constant_type(value: Any, numbers: Any) -> types.DALIDataType:
+    """As in DALI, 64 bits become 32, except in a NumPy integer scalar or where they are needed."""
+    if isinstance(value, types.ScalarConstant):
+        return value.dtype
+    if numbers.dtype.itemsize < 8 or isinstance(value, np.integer):
+        return types.to_dali_type(numbers.dtype)
+    narrow = np.dtype(f"{numbers.dtype.kind}4")
+    fits = narrow.kind == "f" or np.array_equal(numbers.astype(narrow), numbers)
+    return types.to_dali_type(narrow if fits else numbers.dtype)
+
+
+def constant(
+    value: Any, dtype: Any = None, shape: Any = None, layout: str | None = None
+) -> DataNode:
+    numbers = _numbers(value)
+    node: DataNode = call(
+        "_constant",
+        values=numbers.ravel(),
+        shape=np.array(numbers.shape if shape is None else shape, int).ravel(),
+        dtype=_constant_type(value, numbers) if dtype is None else dtype,
+        layout=layout,
+    )
+    return node
+
+
+def as_node(value: Any, what: str) -> DataNode:
+    """A node as it is, a constant as a node, or in debug mode a batch as one."""
     if isinstance(value, DataNode):
-        return value._edge
+        return value
+    if _graph.scopes.pipelines and (edge := _graph.scopes.pipelines[-1]._take_batch(value, what)):
+        return DataNode(edge)
+    try:
+        return constant(value)
+    except (TypeError, ValueError):
+        raise TypeError(f"{what} must be a DataNode or numbers, not {value!r:.80}") from None
+
+
+def _is_tensor(operator: Operator, value: Any) -> bool:
+    """Whether a constant must keep its shape."""
+    least = 1 if operator.name == "normalize" else 2
+    return (
+        getattr(value, "ndim", 0) >= least
+        if isinstance(value, np.ndarray)
+        else hasattr(value, "as_cpu")
+    )
+
+
+def _encode(operator: Operator, parameter: Parameter, value: Any) -> Argument:
+    if isinstance(value, DataNode) or (parameter.is_per_sample and _is_tensor(operator, value)):
+        return as_node(value, f"{operator.name}: `{parameter.name}`")._edge
     if parameter.kind == Kind.STRING:
         single = isinstance(value, str | bytes | os.PathLike)
         return [os.fsencode(text) for text in ([value] if single else value)]
@@ -37,53 +98,75 @@ def _encode(parameter: Parameter, value: Any) -> bytes | list[bytes] | Edge:
         value = types.to_dali_type(value)
     if parameter.name == "seed" and value >= _SEED_LIMIT:
         value %= _SEED_LIMIT
-    numbers = np.asarray(list(value) if isinstance(value, range) else value)
-    if numbers.dtype.kind not in "biuf":
-        raise TypeError("expected numbers")
-    return numbers.astype(np.float64).tobytes()
+    data: bytes = _numbers(value).astype(np.float64).tobytes()
+    return data
 
 
-def encode_arguments(
-    operator: Operator, keywords: Mapping[str, Any]
-) -> dict[str, bytes | list[bytes] | Edge]:
+def encode_arguments(operator: Operator, keywords: Mapping[str, Any]) -> dict[str, Argument]:
+    refuse_unknown(operator.name, keywords, [*operator.parameters, "device", "name"])
     arguments = {}
     for name, value in keywords.items():
-        parameter = operator.parameters.get(name)
-        if parameter is None:
-            raise UnknownArgumentError(
-                f"{operator.name} has no argument `{name}`{suggestion(name, operator.parameters)}"
-            )
+        parameter = operator.parameters[name]
         if value is None or value is types.NO_TYPE or parameter.is_ignored:
             continue
         try:
-            arguments[name] = _encode(parameter, value)
+            arguments[name] = _encode(operator, parameter, value)
         except (TypeError, ValueError) as error:
             raise TypeError(f"{operator.name}: `{name}` cannot be {value!r:.80}: {error}") from None
     return arguments
 
 
-def choose_device(operator: Operator, device: str | None, inputs: Sequence[DataNode]) -> str:
+def choose_device(
+    owner: str, allowed: list[str], device: str | None, inputs: Sequence[Edge]
+) -> str:
     if device is None:
-        follows = operator.runs_on_gpu and any(node.device == "gpu" for node in inputs)
-        return "gpu" if follows else "cpu"
-    if device not in operator.devices:
-        allowed = " or ".join(map(repr, operator.devices))
-        raise ValueError(f"{operator.name}: `device` must be {allowed}, not {device!r}")
+        return "gpu" if "gpu" in allowed and any(edge.device == "gpu" for edge in inputs) else "cpu"
+    if device not in allowed:
+        choices = " or ".join(map(repr, allowed))
+        raise ValueError(f"{owner}: `device` must be {choices}, not {device!r}")
     return device
 
 
+def input_edges(owner: str, inputs: Sequence[Any]) -> list[Edge]:
+    return [as_node(value, f"{owner}: input {i}")._edge for i, value in enumerate(inputs)]
+
+
+def outputs_of(node: Node) -> Any:
+    """A node's one output, a list of several, or None."""
+    outputs = [DataNode(Edge(node, index)) for index in range(node.output_count)]
+    return outputs[0] if len(outputs) == 1 else outputs or None
+
+
+def _call_for_each_set(
+    operator_name: str, inputs: Sequence[Any], keywords: dict[str, Any], sets: int
+) -> list[Any]:
+    """DALI's multiple input sets: a list of nodes as an input gives a list of results."""
+    name = keywords.pop("name", None)
+    return [
+        call(
+            operator_name,
+            *(value[index] if _is_input_set(value) else value for value in inputs),
+            **keywords,
+            name=name and f"{name}[{index}]",
+        )
+        for index in range(sets)
+    ]
+
+
+def _is_input_set(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, DataNode) for v in value)
+
+
 def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:
-    """Makes a node. Gives its output, or a list if it has several."""
+    """Makes a node, and gives its outputs."""
     operator = OPERATORS[operator_name]
-    for index, value in enumerate(inputs):
-        if not isinstance(value, DataNode):
-            raise TypeError(
-                f"{operator.name}: input {index} must be a DataNode, not {type(value).__name__}"
-            )
-    device = choose_device(operator, keywords.pop("device", None), inputs)
+    if sets := {len(value) for value in inputs if _is_input_set(value)}:
+        if len(sets) > 1:
+            raise ValueError(f"{operator.name}: the lists of inputs must be equally long")
+        return _call_for_each_set(operator_name, inputs, keywords, sets.pop())
+    edges = input_edges(operator.name, inputs)
+    device = choose_device(operator.name, operator.devices, keywords.pop("device", None), edges)
     name = keywords.pop("name", None)
     arguments = encode_arguments(operator, keywords)
-    node = Node(operator.name, device, [value._edge for value in inputs], arguments, name)
     count = operator.outputs + bool(operator.extra_output and keywords.get(operator.extra_output))
-    outputs = [DataNode(Edge(node, i), "cpu" if device == "cpu" else "gpu") for i in range(count)]
-    return outputs[0] if count == 1 else outputs
+    return outputs_of(_graph.add(Node(operator.name, device, edges, arguments, name, count)))

@@ -1,145 +1,120 @@
-"""Turning what users feed into what the library takes."""
+"""Turning what users feed into the library's batches."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
+import os
 from typing import Any
 
 import numpy as np
 
 from . import _core, types
 from ._graph import PLACEMENTS
-from .tensors import _TensorList
+from .tensors import TensorGPU, _stream_handle, _Tensor, _TensorList
 
 
 @dataclasses.dataclass
-class Feed:
-    """One batch, ready for the library: its own batch, or addresses and what owns them."""
+class _View:
+    """Dense memory, and what keeps it alive."""
 
-    batch: _core.Batch | None = None
-    samples: list[_core.Sample] = dataclasses.field(default_factory=list)
-    owners: list[Any] = dataclasses.field(default_factory=list)
-    layout: str = ""
+    owner: Any
+    address: int
+    dtype: types.DALIDataType
+    shape: tuple[int, ...]
     on_gpu: bool = False
     stream: int = 0
-
-    def send(self, pipeline: _core.Pipeline, name: str) -> None:
-        if self.batch is not None:
-            _core.pipeline_feed_batch(pipeline, name, self.batch)
-        else:
-            where = PLACEMENTS["gpu" if self.on_gpu else "cpu"]
-            _core.pipeline_feed(pipeline, name, self.samples, self.layout, where, self.stream)
+    layout: str = ""
+    source: bytes | None = None
 
 
-def _is_torch(data: Any) -> bool:
-    return type(data).__module__.partition(".")[0] == "torch"
+def _view_own(tensor: _Tensor) -> _View:
+    source = os.fsencode(tensor.source_info()) or None
+    on_gpu = isinstance(tensor, TensorGPU)
+    shape = tuple(tensor.shape())
+    return _View(tensor, tensor.data_ptr(), tensor.dtype, shape, on_gpu, 0, tensor.layout(), source)
 
 
-def _add_torch(feed: Feed, tensor: Any) -> None:
+def _view_torch(tensor: Any) -> _View:
     import torch
 
-    tensor = tensor.contiguous()
-    feed.owners.append(tensor)
-    feed.samples.append((tensor.data_ptr(), types.to_dali_type(tensor.dtype), tuple(tensor.shape)))
-    feed.on_gpu = tensor.is_cuda
-    if tensor.is_cuda:
-        feed.stream = torch.cuda.current_stream(tensor.device).cuda_stream
+    if tensor.device.type not in ("cpu", "cuda"):
+        raise ValueError(f"a tensor on {tensor.device} cannot be read")
+    tensor = tensor.resolve_neg().contiguous()
+    stream = torch.cuda.current_stream(tensor.device).cuda_stream if tensor.is_cuda else 0
+    dtype = types.to_dali_type(tensor.dtype)
+    return _View(tensor, tensor.data_ptr(), dtype, tuple(tensor.shape), tensor.is_cuda, stream)
 
 
-def _add_cuda(feed: Feed, array: Any) -> None:
-    interface = array.__cuda_array_interface__
-    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
-    for axis, stride in enumerate(interface.get("strides") or ()):
-        if shape[axis] > 1 and stride != math.prod(shape[axis + 1 :]) * dtype.itemsize:
+def _is_dense(interface: dict[str, Any]) -> bool:
+    shape, size = interface["shape"], np.dtype(interface["typestr"]).itemsize
+    strides = enumerate(interface.get("strides") or ())
+    return all(shape[i] < 2 or stride == math.prod(shape[i + 1 :]) * size for i, stride in strides)
+
+
+def _view_cuda(array: Any) -> _View:
+    if not _is_dense(array.__cuda_array_interface__):
+        if type(array).__module__.partition(".")[0] != "cupy":
             raise ValueError("an array on the GPU must be contiguous")
-    feed.owners.append(array)
-    feed.samples.append((interface["data"][0], types.to_dali_type(dtype), shape))
-    feed.on_gpu = True
-    feed.stream = interface.get("stream") or 0
+        array = array.copy(order="C")
+    interface = array.__cuda_array_interface__
+    dtype, shape = types.to_dali_type(interface["typestr"]), tuple(interface["shape"])
+    return _View(array, interface["data"][0], dtype, shape, True, interface.get("stream") or 0)
 
 
-def _add_host(feed: Feed, data: Any) -> None:
+def _view_host(data: Any) -> _View:
     if isinstance(data, bytes | bytearray):
         data = np.frombuffer(data, np.uint8)
     array = np.asarray(data, order="C")
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
-    feed.owners.append(array)
-    feed.samples.append((array.ctypes.data, types.to_dali_type(array.dtype), array.shape))
-    feed.on_gpu = False
+    return _View(array, array.ctypes.data, types.to_dali_type(array.dtype), array.shape)
 
 
-def _add(feed: Feed, data: Any) -> None:
-    was_on_gpu = feed.on_gpu
+def _view(data: Any) -> _View:
     if isinstance(data, np.ndarray):
-        _add_host(feed, data)
-    elif _is_torch(data):
-        _add_torch(feed, data)
-    elif hasattr(data, "__cuda_array_interface__"):
-        _add_cuda(feed, data)
-    else:
-        _add_host(feed, data)
-    if len(feed.samples) > 1 and feed.on_gpu != was_on_gpu:
-        raise ValueError("a batch cannot mix samples on the GPU and in host memory")
+        return _view_host(data)
+    if isinstance(data, _Tensor):
+        return _view_own(data)
+    if any(base.__module__ == "torch" for base in type(data).__mro__):
+        return _view_torch(data)
+    return _view_cuda(data) if hasattr(data, "__cuda_array_interface__") else _view_host(data)
 
 
-def _split(whole: _core.Sample, most: int) -> list[_core.Sample]:
+def _split(whole: _View) -> list[_core.Sample]:
     """The samples along an array's first dimension."""
-    address, dtype, shape = whole
-    if not shape:
+    if not whole.shape:
         raise ValueError("a batch must be a list of samples, or an array with a batch dimension")
-    _check_size(shape[0], most)
-    element = (
-        2
-        if dtype == types.BFLOAT16
-        else np.dtype(types.to_numpy_type(types.DALIDataType(dtype))).itemsize
-    )
-    inner = shape[1:]
-    stride = math.prod(inner) * element
-    return [(address + index * stride, dtype, inner) for index in range(shape[0])]
+    dtype, shape = int(whole.dtype), whole.shape[1:]
+    stride = math.prod(shape) * types._element_size(whole.dtype)
+    return [(whole.address + i * stride, dtype, shape, None) for i in range(whole.shape[0])]
 
 
-def _check_size(size: int, most: int) -> None:
-    if not 1 <= size <= most:
-        raise ValueError(f"it was fed {size} samples, but a batch has from 1 to {most}")
-
-
-def _convert(data: Any, layout: str | None, most: int) -> Feed:
+def _convert(pipeline: _core.Pipeline, data: Any, layout: str | None, stream: Any) -> _core.Batch:
     if isinstance(data, _TensorList):
-        _check_size(len(data), most)
         if not layout or layout == data.layout():
-            return Feed(data._batch)
+            return data._batch
         data = list(data)
-    feed = Feed(layout=layout or "")
     if isinstance(data, list | tuple):
-        _check_size(len(data), most)
-        for sample in data:
-            _add(feed, sample)
-        kinds = {(dtype, len(shape)) for _, dtype, shape in feed.samples}
-        if len(kinds) > 1:
-            found = (f"{ndim}-D {types.DALIDataType(dtype).name}" for dtype, ndim in sorted(kinds))
-            raise ValueError(f"a batch cannot mix {' and '.join(found)} samples")
+        views = [_view(sample) for sample in data]
+        samples: list[_core.Sample] = [(v.address, v.dtype, v.shape, v.source) for v in views]
+        layout = layout or (views[0].layout if views else "")
     else:
-        _add(feed, data)
-        feed.samples = _split(feed.samples[0], most)
-    return feed
+        views = [_view(data)]
+        samples = _split(views[0])
+        layout = layout or views[0].layout[1:]
+    if len({view.on_gpu for view in views}) > 1:
+        raise ValueError("a batch cannot mix samples on the GPU and in host memory")
+    where = PLACEMENTS["gpu" if views and views[0].on_gpu else "cpu"]
+    handle = views[0].stream if views and stream is None else _stream_handle(stream)
+    return _core.batch_create(pipeline, samples, layout, where, handle)
 
 
-def prepare(data: Any, what: str, layout: str | None, most: int, stream: Any = None) -> Feed:
-    """Checks a batch of at most `most` samples. `what` names its destination in errors."""
+def make_batch(
+    pipeline: _core.Pipeline, data: Any, what: str, layout: str | None = None, stream: Any = None
+) -> _core.Batch:
+    """A copy of `data`, unless it is a pipeline's output. `what` names it in errors."""
     try:
-        feed = _convert(data, layout, most)
-    except (TypeError, ValueError) as error:
-        raise RuntimeError(f"{what}: {error}") from error
-    if stream is not None:
-        feed.stream = stream_handle(stream)
-    return feed
-
-
-def stream_handle(stream: Any) -> int:
-    """The handle in a PyTorch or CuPy stream, a ctypes pointer or an integer."""
-    for attribute in ("cuda_stream", "ptr", "value"):
-        if hasattr(stream, attribute):
-            return int(getattr(stream, attribute) or 0)
-    return int(stream or 0)
+        return _convert(pipeline, data, layout, stream)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise RuntimeError(f"{what}: {error}") from None

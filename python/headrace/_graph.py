@@ -17,6 +17,7 @@ from . import _core
 
 PLACEMENTS = {None: 0, "cpu": 1, "gpu": 2, "mixed": 3}
 TRANSFER = "transfer"
+CALLBACK = "callback"
 
 _serials = itertools.count()
 
@@ -32,34 +33,56 @@ class Edge(NamedTuple):
     node: Node
     output: int
 
+    @property
+    def device(self) -> str:
+        return "cpu" if self.node.device == "cpu" else "gpu"
+
+
+Argument = bytes | list[bytes] | Edge
+
 
 @dataclasses.dataclass(eq=False)
 class Node:
     operator: str
-    device: str | None
+    device: str
     inputs: list[Edge]
-    arguments: dict[str, bytes | list[bytes] | Edge] = dataclasses.field(default_factory=dict)
+    arguments: dict[str, Argument] = dataclasses.field(default_factory=dict)
     name: str | None = None
+    output_count: int = 1
+    condition: Edge | None = None
     feeder: Any = None  # how an external source gets its data
+    callback: Any = None  # a Python function's holder
     origin: str = dataclasses.field(default_factory=_user_line)
     serial: int = dataclasses.field(default_factory=lambda: next(_serials))
 
-    def __post_init__(self) -> None:
-        if scopes.stack:
-            scopes.stack[-1]._adopt(self)
-
     def edges(self) -> list[Edge]:
-        return self.inputs + [edge for edge in self.arguments.values() if isinstance(edge, Edge)]
+        others = [*self.arguments.values(), self.condition]
+        return self.inputs + [edge for edge in others if isinstance(edge, Edge)]
+
+    def describe(self) -> str:
+        """As the library's errors do."""
+        name = f' "{self.name}"' if self.name else ""
+        return f"{self.operator}{name} ({self.origin})"
 
 
 class _Scopes(threading.local):
-    """The pipelines whose graphs this thread is defining."""
+    """What this thread is defining: pipelines, and the conditions of the branches it is in."""
 
     def __init__(self) -> None:
-        self.stack: list[Any] = []
+        self.pipelines: list[Any] = []
+        self.conditions: list[Edge] = []
 
 
 scopes = _Scopes()
+
+
+def add(node: Node) -> Node:
+    """Puts a new node in the current branch and pipeline."""
+    if scopes.conditions and node.edges() and node.operator != TRANSFER:
+        node.condition = scopes.conditions[-1]
+    if scopes.pipelines:
+        scopes.pipelines[-1]._adopt(node)
+    return node
 
 
 def with_ancestors(nodes: Iterable[Node]) -> list[Node]:
@@ -78,8 +101,8 @@ def lower(nodes: list[Node], outputs: list[Edge]) -> _core.Graph:
     graph = _core.graph_create()
     numbers: dict[Node, int] = {}
 
-    def number(edge: Edge) -> tuple[int, int]:
-        return numbers[edge.node], edge.output
+    def number(edge: Edge | None) -> tuple[int, int]:
+        return (numbers[edge.node], edge.output) if edge else (0, 0)
 
     for node in nodes:
         placement = PLACEMENTS[node.device]
@@ -92,7 +115,12 @@ def lower(nodes: list[Node], outputs: list[Edge]) -> _core.Graph:
             for name, value in node.arguments.items()
         ]
         numbers[node] = _core.graph_add_node(
-            graph, node.operator, node.name, os.fsencode(node.origin), placement, inputs, arguments
+            graph,
+            (node.operator, node.name, os.fsencode(node.origin), placement),
+            inputs,
+            arguments,
+            number(node.condition),
+            (node.callback.number if node.callback else 0, node.output_count),
         )
     for edge in outputs:
         _core.graph_add_output(graph, number(edge))

@@ -37,6 +37,8 @@ class Operator:
     extra_output: str | None
     runs_on_gpu: bool
     runs_mixed: bool
+    is_random: bool
+    is_reader: bool
     parameters: dict[str, Parameter]
 
     @property

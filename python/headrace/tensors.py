@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, types
+from . import _clock, _core, types
 
 __all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]
 
@@ -17,6 +17,26 @@ _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
 _DLPACK_BFLOAT16 = (4, 16)
 _DEFAULT_STREAM = 0
+
+
+def _stream_handle(stream: Any) -> int:
+    """The handle in a PyTorch or CuPy stream, a ctypes pointer or an integer."""
+    for attribute in ("cuda_stream", "ptr", "value"):
+        if hasattr(stream, attribute):
+            return int(getattr(stream, attribute) or 0)
+    return int(stream or 0)
+
+
+def _to_host(batch: _core.Batch, clock: _clock.Clock | None) -> _core.Batch:
+    if clock is None:
+        return _core.batch_to_host(batch)
+    before = clock.switch(_clock.WAITING)
+    try:
+        _core.batch_wait(batch)
+        clock.switch(_clock.COPYING)
+        return _core.batch_to_host(batch)
+    finally:
+        clock.switch(before)
 
 
 class _Tensor:
@@ -45,6 +65,34 @@ class _Tensor:
     def source_info(self) -> str:
         """The file that the sample came from, or an empty string."""
         return self._source
+
+    def get_property(self, key: str) -> str | None:
+        return {"layout": self._layout, "source_info": self._source}.get(key)
+
+    def squeeze(self, dim: int | None = None) -> bool:
+        """Drops one dimension of extent 1, or all, in place. Says whether any went."""
+        axes = range(len(self._shape))
+        kept = [
+            axis
+            for axis in axes
+            if self._shape[axis] != 1 or (dim is not None and axis != axes[dim])
+        ]
+        self._layout = "".join(self._layout[axis] for axis in kept) if self._layout else ""
+        self._shape = tuple(self._shape[axis] for axis in kept)
+        return len(kept) < len(axes)
+
+    def copy_to_external(
+        self,
+        ptr: Any,
+        cuda_stream: Any = None,
+        non_blocking: bool = False,
+        use_copy_kernel: bool = False,
+    ) -> None:
+        """Copies the data to an address. A host tensor needs a host address."""
+        size = math.prod(self._shape) * types._element_size(self.dtype)
+        to, stream = int(getattr(ptr, "value", ptr) or 0), _stream_handle(cuda_stream)
+        if size:
+            _core.batch_read(self._batch, self._address, size, to, stream, not non_blocking)
 
     def data_ptr(self) -> int:
         """The address of the data, which is ready when this returns."""
@@ -132,8 +180,9 @@ class _TensorList(Generic[_TensorType]):
 
     _tensor_type: type[_TensorType]
 
-    def __init__(self, batch: _core.Batch) -> None:
+    def __init__(self, batch: _core.Batch, clock: _clock.Clock | None = None) -> None:
         self._batch = batch
+        self._clock = clock
         self._size, dtype, self._layout, self._gpu, self._uniform = _core.batch_describe(batch)
         self.dtype = types.DALIDataType(dtype)
 
@@ -179,9 +228,14 @@ class _TensorList(Generic[_TensorType]):
             raise ValueError(f"{elements} elements do not make the shape {tuple(new_shape)}")
         return self._tensor_type(self._batch, _core.batch_sample(self._batch, 0)[0], new_shape, "")
 
+    def copy_to_external(self, ptr: Any, *arguments: Any, **keywords: Any) -> None:
+        """Copies the samples, back to back, as a tensor's `copy_to_external` does."""
+        elements = sum(math.prod(shape) for shape in self.shape())
+        self.as_reshaped_tensor([elements]).copy_to_external(ptr, *arguments, **keywords)
+
     def as_cpu(self) -> TensorListCPU:
         """The batch in host memory: a copy, unless it is there already."""
-        return TensorListCPU(_core.batch_to_host(self._batch))
+        return TensorListCPU(_to_host(self._batch, self._clock))
 
     def __repr__(self) -> str:
         details = f"{self._size} samples, dtype={self.dtype.name}, layout={self._layout!r}"
@@ -214,5 +268,6 @@ class TensorListGPU(_TensorList[TensorGPU]):
         return self._gpu
 
 
-def _wrap(batch: _core.Batch) -> TensorListCPU | TensorListGPU:
-    return TensorListCPU(batch) if _core.batch_describe(batch)[3] < 0 else TensorListGPU(batch)
+def _wrap(batch: _core.Batch, clock: _clock.Clock | None = None) -> TensorListCPU | TensorListGPU:
+    on_gpu = _core.batch_describe(batch)[3] >= 0
+    return TensorListGPU(batch, clock) if on_gpu else TensorListCPU(batch)

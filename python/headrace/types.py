@@ -122,3 +122,58 @@ def to_dali_type(framework_type: Any) -> DALIDataType:
     if numpy_type not in _FROM_NUMPY:
         raise TypeError(f"a tensor cannot hold elements of type {numpy_type}")
     return _FROM_NUMPY[numpy_type]
+
+
+def _element_size(dtype: DALIDataType) -> int:
+    return 2 if dtype == BFLOAT16 else _NUMPY_TYPES[dtype].itemsize
+
+
+class ScalarConstant:
+    """A number with a type, for arithmetic. `.uint8()`, `.float32()` and so on give it another."""
+
+    def __init__(self, value: Any, dtype: DALIDataType | None = None) -> None:
+        if isinstance(value, ScalarConstant):
+            value, dtype = value.value, value.dtype if dtype is None else dtype
+        usual: dict[type, DALIDataType] = {bool: BOOL, int: INT32, float: FLOAT, np.float64: FLOAT}
+        self.dtype: DALIDataType = to_dali_type(
+            usual.get(type(value), type(value)) if dtype is None else dtype
+        )
+        is_real = self.dtype in (FLOAT16, BFLOAT16, FLOAT, FLOAT64)
+        self.value: Any = (
+            float(value) if is_real else bool(value) if self.dtype == BOOL else int(value)
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        for dtype, numpy_type in _NUMPY_TYPES.items():
+            if numpy_type.name == name:
+                return lambda: ScalarConstant(self.value, dtype)
+        raise AttributeError(name)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __int__(self) -> int:
+        return int(self.value)
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __repr__(self) -> str:
+        return f"ScalarConstant({self.value}, {self.dtype.name})"
+
+
+def Constant(
+    value: Any,
+    dtype: DALIDataType | None = None,
+    shape: Any = None,
+    layout: str | None = None,
+    device: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """A node that gives the same tensor for every sample, or for a bare number a ScalarConstant."""
+    from ._calling import constant  # which needs this module
+
+    is_number = isinstance(value, ScalarConstant) or np.isscalar(value)
+    if is_number and shape is None and layout is None and device is None:
+        return ScalarConstant(value, dtype)
+    return constant(value, dtype, shape, layout)._to(device or "cpu")

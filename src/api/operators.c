@@ -23,6 +23,8 @@ bool hr_describe_operator(int index, hr_operator_info *result) {
         .extra_output = op->extra_output ? op->extra_output->name : NULL,
         .runs_on_gpu = op->devices & HR_ON_GPU,
         .runs_mixed = op->devices & HR_ON_MIXED,
+        .is_random = op->is_random,
+        .is_reader = op->describe_reader,
     };
     while (hr_operator_parameter(op, info.parameter_count))
         info.parameter_count++;
@@ -60,4 +62,19 @@ hr_error *hr_graph_add_node(hr_graph *graph, const hr_node_spec *given, hr_edge 
         if (strcmp((*op)->name, spec.op) == 0)
             return hr_graph_add(graph, *op, &spec, output);
     return hr_fail(HR_ERROR_ARGUMENT, "there is no operator `%s`", spec.op);
+}
+
+hr_error *hr_graph_add_callback(hr_graph *graph, const hr_node_spec *given, hr_callback *callback,
+                                void *context, int output_count, hr_edge *output) {
+    hr_node_spec spec;
+    hr_read_sized(&spec, sizeof spec, given);
+    if (!callback || output_count < 0 || output_count > HR_MAX_OUTPUTS)
+        return hr_fail(HR_ERROR_ARGUMENT, "a callback needs a function and from 0 to %d outputs",
+                       HR_MAX_OUTPUTS);
+    HR_TRY(hr_graph_add(graph, &hr_callback_operator, &spec, output));
+    hr_node *node = &graph->nodes[output->node - 1];
+    node->callback = callback;
+    node->callback_context = context;
+    node->output_count = output_count;
+    return NULL;
 }

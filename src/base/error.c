@@ -37,6 +37,10 @@ hr_error *hr_fail(hr_error_kind kind, const char *format, ...) {
     return error_from_text(kind, &text);
 }
 
+hr_error *hr_error_create(hr_error_kind kind, const char *message) {
+    return hr_fail(kind, "%s", message);
+}
+
 hr_error *hr_fail_errno(const char *action, const char *path) {
     char buffer[128];
     const char *reason = strerror_r(errno, buffer, sizeof buffer);

@@ -16,7 +16,8 @@ extern const unsigned char hr_kernel_image[];
     X(cuCtxSynchronize) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)               \
     X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync)                 \
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy)   \
-    X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)
+    X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) \
+    X(cuEventElapsedTime)
 /* clang-format on */
 
 /* cuda.h renames functions to their current versions, so names are expanded before quoting. */
@@ -111,15 +112,30 @@ static void destroy_stream(hr_device *device, hr_stream stream) {
     leave(driver.cuStreamDestroy(stream));
 }
 
-static hr_error *record(hr_device *device, hr_stream stream, hr_event *event) {
+static hr_error *record_as(hr_device *device, hr_stream stream, hr_event *event, unsigned flags) {
     enter(device);
     CUresult result = CUDA_SUCCESS;
     if (!*event)
-        result = driver.cuEventCreate((CUevent *)event,
-                                      CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
+        result = driver.cuEventCreate((CUevent *)event, CU_EVENT_BLOCKING_SYNC | flags);
     if (result == CUDA_SUCCESS)
         result = driver.cuEventRecord(*event, stream);
     return check(leave(result), "record an event");
+}
+
+static hr_error *record(hr_device *device, hr_stream stream, hr_event *event) {
+    return record_as(device, stream, event, CU_EVENT_DISABLE_TIMING);
+}
+
+static hr_error *stamp(hr_device *device, hr_stream stream, hr_event *event) {
+    return record_as(device, stream, event, 0);
+}
+
+static int64_t elapsed(hr_device *device, hr_event first, hr_event second) {
+    float milliseconds = 0;
+    enter(device);
+    driver.cuEventSynchronize(second);
+    leave(driver.cuEventElapsedTime(&milliseconds, first, second));
+    return (int64_t)(milliseconds * 1e6);
 }
 
 static void destroy_event(hr_device *device, hr_event event) {
@@ -151,6 +167,8 @@ static const hr_device_methods methods = {
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
     .record = record,
+    .stamp = stamp,
+    .elapsed = elapsed,
     .destroy_event = destroy_event,
     .has_passed = has_passed,
     .make_stream_wait = make_stream_wait,

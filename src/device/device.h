@@ -25,6 +25,10 @@ typedef struct hr_device_methods {
     void (*destroy_stream)(hr_device *, hr_stream stream);
     /* Creates the event if it is NULL. */
     hr_error *(*record)(hr_device *, hr_stream stream, hr_event *event);
+    /* Like `record`, with an event that keeps the time. */
+    hr_error *(*stamp)(hr_device *, hr_stream stream, hr_event *event);
+    /* Nanoseconds between two stamps, for which it waits; 0 on a failure. */
+    int64_t (*elapsed)(hr_device *, hr_event first, hr_event second);
     void (*destroy_event)(hr_device *, hr_event event);
     bool (*has_passed)(hr_device *, hr_event event);
     hr_error *(*make_stream_wait)(hr_device *, hr_stream stream, hr_event event);
@@ -41,3 +45,7 @@ struct hr_device {
  * the emulated one. */
 hr_error *hr_device_open(int index, hr_device **device);
 hr_error *hr_device_describe(int index, hr_gpu_info *info);
+
+/* An NVTX range on the calling thread, for profilers. */
+void hr_range_begin(const char *name);
+void hr_range_end(void);

@@ -2,6 +2,8 @@
  * It checks the logic of kernels and transfers. It cannot show races or speed. */
 #include "device/backends.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 
 static hr_error *allocate(hr_device *device, hr_memory_kind kind, size_t bytes, void **data) {
@@ -32,19 +34,29 @@ static hr_error *launch_pass(hr_device *device, hr_stream stream, const hr_pass 
     return NULL;
 }
 
-/* Work is done by the time it is queued, so streams and events hold nothing. */
+/* Work is done by the time it is queued, so a stream holds nothing, and an event only the time. */
 
 static hr_error *create_stream(hr_device *device, hr_stream *stream) {
     *stream = device;
     return NULL;
 }
 
+static void destroy_stream(hr_device *device, hr_stream stream) {
+}
+
 static hr_error *record(hr_device *device, hr_stream stream, hr_event *event) {
-    *event = device;
+    if (!*event && !(*event = malloc(sizeof(int64_t))))
+        return hr_out_of_memory();
+    *(int64_t *)*event = hr_now();
     return NULL;
 }
 
-static void destroy(hr_device *device, void *handle) {
+static int64_t elapsed(hr_device *device, hr_event first, hr_event second) {
+    return *(int64_t *)second - *(int64_t *)first;
+}
+
+static void destroy_event(hr_device *device, hr_event event) {
+    free(event);
 }
 
 static bool has_passed(hr_device *device, hr_event event) {
@@ -65,9 +77,11 @@ static const hr_device_methods methods = {
     .copy = copy,
     .launch = launch_pass,
     .create_stream = create_stream,
-    .destroy_stream = destroy,
+    .destroy_stream = destroy_stream,
     .record = record,
-    .destroy_event = destroy,
+    .stamp = record,
+    .elapsed = elapsed,
+    .destroy_event = destroy_event,
     .has_passed = has_passed,
     .make_stream_wait = make_stream_wait,
     .wait = wait_for,

@@ -1,10 +1,10 @@
 #include "exec/executor.h"
 
+#include "base/clock.h"
 #include "base/sizes.h"
 #include "exec/iteration.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 /* Reading, the upload and the kernels of different batches overlap only with this many more. */
 enum { EXTRA_GPU_LANES = 2 };
@@ -27,8 +27,7 @@ typedef struct feed_queue {
 
 struct hr_executor {
     const hr_plan *plan;
-    hr_workers *workers;
-    hr_block **worker_scratch;
+    hr_commons commons;
     int threads, lane_count, initialized_lanes;
     lane *lanes; /* batch n runs on lane n % lane_count */
 
@@ -94,12 +93,12 @@ static void *run_lane(void *context) {
     return NULL;
 }
 
-static hr_error *start_lane(hr_executor *executor, hr_pool *pool) {
-    lane *self = &executor->lanes[executor->initialized_lanes++];
+static hr_error *start_lane(hr_executor *executor) {
+    int index = executor->initialized_lanes++;
+    lane *self = &executor->lanes[index];
     self->executor = executor;
     pthread_cond_init(&self->admitted, NULL);
-    HR_TRY(hr_iteration_init(&self->iteration, executor->plan, pool, executor->workers,
-                             executor->worker_scratch));
+    HR_TRY(hr_iteration_init(&self->iteration, &executor->commons, index));
     self->outputs = calloc((size_t)executor->plan->output_count, sizeof(hr_batch *));
     if (!self->outputs)
         return hr_out_of_memory();
@@ -108,29 +107,41 @@ static hr_error *start_lane(hr_executor *executor, hr_pool *pool) {
     return NULL;
 }
 
-static hr_error *start_threads(hr_executor *executor, hr_pool *pool) {
-    executor->worker_scratch = calloc((size_t)executor->threads, sizeof(hr_block *));
+static hr_error *start_lanes(hr_executor *executor) {
+    hr_commons *commons = &executor->commons;
+    size_t steps = (size_t)executor->plan->step_count;
+    HR_TRY(hr_statistics_init(&commons->statistics, executor->plan));
+    commons->worker_scratch = calloc((size_t)executor->threads, sizeof(hr_block *));
+    commons->turns = calloc(steps, sizeof(uint64_t));
     executor->lanes = calloc((size_t)executor->lane_count, sizeof(lane));
-    executor->queues = calloc((size_t)executor->plan->step_count, sizeof(feed_queue));
-    if (!executor->worker_scratch || !executor->lanes || !executor->queues)
+    executor->queues = calloc(steps, sizeof(feed_queue));
+    if (!commons->worker_scratch || !commons->turns || !executor->lanes || !executor->queues)
         return hr_out_of_memory();
-    HR_TRY(hr_workers_create(executor->threads, &executor->workers));
+    for (size_t i = 0; i < steps; i++)
+        commons->turns[i] = executor->admitted;
     while (executor->initialized_lanes < executor->lane_count)
-        HR_TRY(start_lane(executor, pool));
+        HR_TRY(start_lane(executor));
     return NULL;
 }
 
-hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, int threads, int prefetch_depth,
-                             hr_executor **result) {
-    hr_executor *executor = malloc(sizeof *executor);
+hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, hr_workers *workers,
+                             const hr_pipeline_options *options, hr_executor **result) {
+    hr_executor *executor = calloc(1, sizeof *executor);
     if (!executor)
         return hr_out_of_memory();
-    int extra = plan->device && prefetch_depth > 1 ? EXTRA_GPU_LANES : 0;
-    *executor =
-        (hr_executor){.plan = plan, .threads = threads, .lane_count = prefetch_depth + extra};
+    int depth = options->prefetch_depth;
+    executor->plan = executor->commons.plan = plan;
+    executor->commons.pool = pool;
+    executor->commons.workers = workers;
+    executor->threads = options->threads;
+    executor->lane_count = depth + (plan->device && depth > 1 ? EXTRA_GPU_LANES : 0);
+    executor->admitted = executor->delivered = options->first_batch;
+    executor->position = options->first_sample;
     pthread_mutex_init(&executor->lock, NULL);
+    pthread_mutex_init(&executor->commons.turn_lock, NULL);
     pthread_cond_init(&executor->finished, NULL);
-    hr_error *error = start_threads(executor, pool);
+    pthread_cond_init(&executor->commons.turn_changed, NULL);
+    hr_error *error = start_lanes(executor);
     if (error)
         hr_executor_destroy(executor);
     else
@@ -160,18 +171,21 @@ void hr_executor_destroy(hr_executor *executor) {
         return;
     for (int i = 0; i < executor->initialized_lanes; i++)
         stop_lane(executor, &executor->lanes[i]);
-    hr_workers_destroy(executor->workers);
-    for (int i = 0; executor->worker_scratch && i < executor->threads; i++)
-        hr_block_release(executor->worker_scratch[i]);
+    for (int i = 0; executor->commons.worker_scratch && i < executor->threads; i++)
+        hr_block_release(executor->commons.worker_scratch[i]);
     for (int i = 0; executor->queues && i < executor->plan->step_count; i++) {
         feed_queue *queue = &executor->queues[i];
         while (queue->first < queue->end)
             hr_batch_release(queue->batches[queue->first++]);
         free(queue->batches);
     }
+    hr_statistics_destroy(&executor->commons.statistics);
+    pthread_cond_destroy(&executor->commons.turn_changed);
+    pthread_mutex_destroy(&executor->commons.turn_lock);
+    free(executor->commons.turns);
     pthread_cond_destroy(&executor->finished);
     pthread_mutex_destroy(&executor->lock);
-    free(executor->worker_scratch);
+    free(executor->commons.worker_scratch);
     free(executor->lanes);
     free(executor->queues);
     free(executor);
@@ -210,11 +224,8 @@ static lane *await_next(hr_executor *executor, const struct timespec *deadline) 
 }
 
 bool hr_executor_poll(hr_executor *executor, int milliseconds) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    int64_t nanoseconds = deadline.tv_nsec + (int64_t)hr_max(milliseconds, 0) * 1000000;
-    deadline.tv_sec += nanoseconds / 1000000000;
-    deadline.tv_nsec = nanoseconds % 1000000000;
+    int64_t end = hr_now() + (int64_t)hr_max(milliseconds, 0) * 1000000;
+    struct timespec deadline = {end / 1000000000, end % 1000000000};
     pthread_mutex_lock(&executor->lock);
     bool ready = await_next(executor, &deadline)->status != RUNNING;
     pthread_mutex_unlock(&executor->lock);
@@ -253,4 +264,11 @@ hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor) {
     hr_decoder_statistics decoded = executor->decoded;
     pthread_mutex_unlock(&executor->lock);
     return decoded;
+}
+
+hr_statistics *hr_executor_lock_statistics(hr_executor *executor) {
+    for (int i = 0; i < executor->lane_count; i++)
+        hr_meter_read_gpu_times(&executor->lanes[i].iteration.meter);
+    pthread_mutex_lock(&executor->commons.statistics.lock);
+    return &executor->commons.statistics;
 }

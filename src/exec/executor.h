@@ -2,13 +2,13 @@
  * through the plan, and sleeps while the workers or the GPU do the work. */
 #pragma once
 
-#include "plan/plan.h"
+#include "exec/statistics.h"
 
 typedef struct hr_executor hr_executor;
 
-/* The plan and the pool outlive the executor. */
-hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, int threads, int prefetch_depth,
-                             hr_executor **executor);
+/* The plan, the pool and the workers outlive the executor. The options have no defaults left. */
+hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, hr_workers *workers,
+                             const hr_pipeline_options *options, hr_executor **executor);
 void hr_executor_destroy(hr_executor *executor);
 
 /* Queues a reference to `batch` for a step that is fed. */
@@ -16,3 +16,5 @@ hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch);
 bool hr_executor_poll(hr_executor *executor, int milliseconds);
 hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs);
 hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor);
+/* Brings the statistics up to date, and returns them with their lock held. */
+hr_statistics *hr_executor_lock_statistics(hr_executor *executor);

@@ -1,15 +1,31 @@
 /* One batch's way through a plan. The same struct serves batch after batch.
  *
  * In each stage, every sample is first prepared, which also runs the early steps. Then the batch's
- * memory is taken, each sample runs through all its CPU steps on one worker, and last the GPU steps
- * are queued on the stream. */
+ * memory is taken, each sample runs through all its CPU steps on one worker, and last the lane runs
+ * the steps that take the whole batch, which on the GPU means queueing them on the stream. */
 #pragma once
 
-#include "plan/plan.h"
+#include "exec/statistics.h"
+
+/* What all the iterations of a pipeline share. */
+typedef struct hr_commons {
+    const hr_plan *plan;
+    hr_pool *pool;
+    hr_workers *workers;
+    hr_block **worker_scratch; /* for each worker */
+    hr_statistics statistics;
+
+    /* A callback sees the batches one at a time, in order. */
+    pthread_mutex_t turn_lock;
+    pthread_cond_t turn_changed;
+    uint64_t *turns; /* for each step: the batch that is next */
+} hr_commons;
 
 typedef struct hr_iteration {
     const hr_plan *plan;
+    hr_commons *commons;
     hr_workspace workspace;
+    hr_meter meter;
 
     /* Set these before each run, with workspace.batch_number. */
     int count;
@@ -18,26 +34,41 @@ typedef struct hr_iteration {
 
     /* The rest is private. */
     int stage;
-    hr_value *values;          /* for each slot */
-    char **jobs;               /* for each step, a job for each sample */
-    hr_job **job_pointers;     /* of one step */
-    hr_block **worker_scratch; /* shared by all iterations */
+    int timing_stride;     /* one sample in this many has its preparation timed */
+    hr_value *values;      /* for each slot */
+    char **jobs;           /* for each step, a job for each sample */
+    hr_job **job_pointers; /* of one step */
     hr_block *own_scratch;
 } hr_iteration;
 
-/* `worker_scratch` has an entry for each worker. Must be destroyed even after a failure. */
-hr_error *hr_iteration_init(hr_iteration *iteration, const hr_plan *plan, hr_pool *pool,
-                            hr_workers *workers, hr_block **worker_scratch);
+/* Must be destroyed even after a failure. */
+hr_error *hr_iteration_init(hr_iteration *iteration, hr_commons *commons, int lane);
 void hr_iteration_destroy(hr_iteration *iteration);
 /* Gives a batch for each of the plan's outputs, or none. The GPU may still be writing them. */
 hr_error *hr_iteration_run(hr_iteration *iteration, hr_batch **outputs);
 
-/* One sample's share of the work, as tasks whose context is the iteration. */
+/* sample.c: one sample's share of the work, as tasks whose context is the iteration. */
+
 hr_task hr_prepare_sample, hr_run_sample;
-/* Points a sample's job at its inputs and outputs. */
+/* Points a sample's job at its inputs and outputs. NULL if the step skips the sample. */
 hr_job *hr_bind_job(hr_iteration *iteration, const hr_step *step, int sample);
 
+/* values.c: between slots and batches. */
+
+/* Takes one block for a slot whose shapes are known. */
+hr_error *hr_pack_slot(hr_iteration *iteration, int slot);
+/* The batch's samples go to the places whose job is not NULL, or without `jobs` to all. */
+hr_error *hr_fill_slot(hr_iteration *iteration, int slot, hr_batch *batch, hr_job *const *jobs);
+/* The batch has the slot's samples that exist and, with `jobs`, whose job is not NULL. */
+hr_error *hr_publish_slot(hr_iteration *iteration, int slot, hr_job *const *jobs, hr_batch **batch);
+
+/* whole_batch.c: the steps that the lane runs. */
+
+hr_error *hr_run_whole_batch(hr_iteration *iteration, const hr_step *step);
+/* Gives up the batch's turn at every callback that it has not reached. */
+void hr_pass_remaining_turns(hr_iteration *iteration);
+
 static inline bool hr_step_runs_per_sample(const hr_step *step) {
-    return !hr_step_uses_stream(step) && !step->is_absorbed && !step->is_early &&
+    return !step->takes_whole_batch && !step->is_absorbed && !step->is_early &&
            !step->node->op->is_fed;
 }

@@ -1,6 +1,7 @@
 /* Preparing and running one sample's steps. */
 #include "exec/iteration.h"
 
+#include "kernels/convert.h"
 #include "kernels/image.h"
 
 /* A worker keeps up to this much scratch memory however little it needs. */
@@ -17,10 +18,14 @@ static hr_job *job_at(const hr_iteration *it, const hr_step *step, int sample) {
 
 hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample) {
     hr_job *job = job_at(it, step, sample);
+    if (job->is_skipped)
+        return NULL;
     const hr_step *head = hr_step_head(it->plan, step);
-    for (int i = 0; i < hr_min(head->node->input_count, HR_JOB_INPUTS); i++)
-        job->input[i] = tensor_at(it, head->edges[i], sample)->data;
-    for (int i = 0; i < step->node->output_count; i++)
+    bool is_listed = head->node->op->lists_inputs;
+    const void **inputs = is_listed ? (const void **)job->constants : job->input;
+    for (int i = 0; i < head->node->input_count && (is_listed || i < HR_JOB_INPUTS); i++)
+        inputs[i] = tensor_at(it, head->edges[i], sample)->data;
+    for (int i = 0; i < hr_min(step->node->output_count, HR_JOB_OUTPUTS); i++)
         job->output[i] = tensor_at(it, step->outputs[i], sample)->data;
     return job;
 }
@@ -28,20 +33,24 @@ hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample) {
 static hr_error *blame(hr_error *cause, const hr_iteration *it, const hr_step *step, int sample) {
     /* A reader's errors name the file themselves. */
     if (!step->node->op->describe_reader)
-        cause = hr_error_in_sample(cause, tensor_at(it, step->outputs[0], sample), sample);
+        cause = hr_error_in_sample(
+            cause, step->node->input_count ? tensor_at(it, step->edges[0], sample) : NULL, sample);
     return hr_error_in_node(cause, step->node);
 }
 
 static size_t scratch_bytes(const hr_iteration *it, const hr_step *step, int sample) {
     const hr_operator *op = step->node->op;
     const hr_job *job = job_at(it, step, sample);
+    if (job->is_skipped)
+        return 0;
     if (op->kernel)
         return hr_kernel_scratch_bytes(op->kernel, job);
     return op->scratch_bytes ? op->scratch_bytes(job) : 0;
 }
 
 static hr_error *take_scratch(hr_iteration *it, int worker, size_t bytes, char **memory) {
-    hr_block **block = worker == HR_CALLING_THREAD ? &it->own_scratch : &it->worker_scratch[worker];
+    hr_block **block =
+        worker == HR_CALLING_THREAD ? &it->own_scratch : &it->commons->worker_scratch[worker];
     size_t capacity = *block ? (*block)->capacity : 0;
     if (!*block || capacity < bytes || (capacity > SCRATCH_KEPT_BYTES && capacity / 4 > bytes)) {
         hr_block_release(*block);
@@ -55,6 +64,8 @@ static hr_error *take_scratch(hr_iteration *it, int worker, size_t bytes, char *
 static hr_error *run_job(hr_iteration *it, const hr_step *step, int sample, char *scratch) {
     const hr_operator *op = step->node->op;
     hr_job *job = hr_bind_job(it, step, sample);
+    if (!job)
+        return NULL;
     job->scratch = scratch;
     if (!op->kernel)
         return op->run_sample(job);
@@ -74,6 +85,21 @@ static hr_error *run_early(hr_iteration *it, const hr_step *step, int sample, in
     return run_job(it, step, sample, scratch);
 }
 
+/* A sample is skipped if its condition is 0, or if something that it needs was skipped. */
+static hr_error *decide_skipping(const hr_node *node, const hr_call *call, bool *skips) {
+    *skips = false;
+    for (int i = node->op->takes_absent_inputs ? node->input_count : 0; i < node->edge_count; i++)
+        *skips |= hr_is_absent(call->inputs[i]);
+    if (*skips || !node->has_condition)
+        return NULL;
+    const hr_tensor *condition = call->inputs[node->edge_count - 1];
+    if (hr_tensor_elements(condition) != 1)
+        return hr_fail(HR_ERROR_DATA, "its condition must be one value a sample, not %zu",
+                       hr_tensor_elements(condition));
+    *skips = hr_load_double(condition->data, 0, condition->dtype) == 0;
+    return NULL;
+}
+
 static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) {
     const hr_node *node = step->node;
     hr_call call = hr_step_call(step);
@@ -83,18 +109,21 @@ static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) 
         it->workspace.batch_number * (uint64_t)it->plan->batch_size + (uint64_t)sample;
     for (int i = 0; i < node->edge_count; i++)
         call.inputs[i] = tensor_at(it, step->edges[i], sample);
+    hr_job *job = memset(job_at(it, step, sample), 0, hr_operator_job_size(node->op));
+    HR_TRY(decide_skipping(node, &call, &job->is_skipped));
     const char *source = node->input_count ? tensor_at(it, step->edges[0], sample)->source : NULL;
     for (int i = 0; i < node->output_count; i++) {
         call.outputs[i] = tensor_at(it, step->outputs[i], sample);
         if (!node->op->is_fed)
-            *call.outputs[i] = (hr_tensor){.source = source};
+            *call.outputs[i] = job->is_skipped ? HR_ABSENT_TENSOR : (hr_tensor){.source = source};
     }
+    if (job->is_skipped)
+        return NULL;
     for (int i = 0; i < node->arguments.count; i++) {
         const hr_binding *binding = &node->arguments.items[i];
         if (binding->edge >= 0)
             HR_TRY(hr_parameter_check_sample(binding->parameter, call.inputs[binding->edge]));
     }
-    hr_job *job = memset(job_at(it, step, sample), 0, hr_operator_job_size(node->op));
     return node->op->prepare(&call, job);
 }
 
@@ -111,19 +140,37 @@ static void apply_fusion(hr_iteration *it, const hr_step *step, int sample) {
     }
 }
 
+static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample, int worker) {
+    HR_TRY(prepare_job(it, step, sample));
+    if (job_at(it, step, sample)->is_skipped)
+        return NULL;
+    apply_fusion(it, step, sample);
+    return step->is_early && !step->is_absorbed ? run_early(it, step, sample, worker) : NULL;
+}
+
+/* Charges `weight` times the time since `*since` to the step. */
+static void charge(hr_iteration *it, const hr_step *step, int64_t *since, int weight) {
+    int64_t now = hr_meter_now(&it->meter);
+    hr_meter_add_host_time(&it->meter, step, (now - *since) * weight);
+    *since = now;
+}
+
 hr_error *hr_prepare_sample(void *iteration, int sample, int worker) {
     hr_iteration *it = iteration;
     const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
+    /* The last sample of each stride stands for it; the first would find cold caches. */
+    bool is_timed = (sample + 1) % it->timing_stride == 0 || sample + 1 == it->count;
+    int64_t since = is_timed ? hr_meter_now(&it->meter) : 0;
     for (const hr_step *step = steps; step < end; step++) {
         if (step->stage != it->stage)
             continue;
-        hr_error *error = prepare_job(it, step, sample);
-        if (!error)
-            apply_fusion(it, step, sample);
-        if (!error && step->is_early && !step->is_absorbed)
-            error = run_early(it, step, sample, worker);
+        hr_range_begin(step->label);
+        hr_error *error = prepare_step(it, step, sample, worker);
+        hr_range_end();
         if (error)
             return blame(error, it, step, sample);
+        if (is_timed)
+            charge(it, step, &since, sample % it->timing_stride + 1);
     }
     return NULL;
 }
@@ -156,12 +203,16 @@ hr_error *hr_run_sample(void *iteration, int sample, int worker) {
     char *memory;
     HR_TRY(take_scratch(it, worker, local_bytes + most_scratch, &memory));
     place_local_slots(it, sample, memory);
+    int64_t since = hr_meter_now(&it->meter);
     for (const hr_step *step = steps; step < end; step++) {
         if (step->stage != it->stage || !hr_step_runs_per_sample(step))
             continue;
+        hr_range_begin(step->label);
         hr_error *error = run_job(it, step, sample, memory + local_bytes);
+        hr_range_end();
         if (error)
             return blame(error, it, step, sample);
+        charge(it, step, &since, 1);
     }
     return NULL;
 }

@@ -128,6 +128,8 @@ static hr_error *fill_node(const hr_graph *graph, hr_node *node, const hr_node_s
         HR_TRY(add_edge(graph, node, spec->inputs[i]));
     for (int i = 0; i < spec->argument_count; i++)
         HR_TRY(add_argument(graph, node, &spec->arguments[i]));
+    if ((node->has_condition = spec->condition.node))
+        HR_TRY(add_edge(graph, node, spec->condition));
     return check_arguments(node);
 }
 

@@ -11,7 +11,10 @@ typedef struct hr_node {
     hr_placement placement;
     hr_bindings arguments;
     int input_count, edge_count, output_count;
-    hr_edge edges[HR_MAX_EDGES]; /* the inputs, then the per-sample arguments */
+    hr_edge edges[HR_MAX_EDGES]; /* the inputs, the per-sample arguments, and the condition */
+    bool has_condition;
+    hr_callback *callback;
+    void *callback_context;
 } hr_node;
 
 struct hr_graph {

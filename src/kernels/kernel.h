@@ -17,6 +17,9 @@ typedef struct hr_job {
     char *scratch;         /* aligned to 256 bytes */
     const void *constants; /* a table that `prepare` made with hr_call_constants */
     size_t constant_bytes;
+    const void *batch; /* all the jobs, for a kernel that spans the batch */
+    uint32_t batch_size;
+    bool is_skipped; /* a condition has left the sample out; no kernel sees such a job */
 } hr_job;
 
 typedef struct hr_kernel {

@@ -3,6 +3,7 @@
 
 hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from, size_t bytes) {
     hr_device *device = workspace->device;
+    workspace->copies += bytes > 0;
     return bytes ? device->methods->copy(device, workspace->stream, to, from, bytes) : NULL;
 }
 
@@ -47,10 +48,10 @@ hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_value *value, in
     return NULL;
 }
 
-/* One piece of GPU memory holds the jobs, each pass's block numbers, the jobs' constants, and last
+/* One piece of memory holds the jobs, each pass's block numbers, the jobs' constants, and last
  * their scratch memory, which is not uploaded. */
 typedef struct package {
-    char *host, *gpu;
+    char *host, *target; /* where it is written, and where the kernel finds it */
     size_t numbers_at, constants_at, uploaded_bytes, total_bytes;
     int passes;
 } package;
@@ -77,8 +78,10 @@ static void pack_jobs(const package *p, const hr_kernel *kernel, hr_job *const *
         hr_job *job = memcpy(p->host + i * kernel->job_size, jobs[i], kernel->job_size);
         if (job->constant_bytes)
             memcpy(p->host + constants_at, job->constants, job->constant_bytes);
-        job->constants = p->gpu + constants_at;
-        job->scratch = p->gpu + scratch_at;
+        job->constants = p->target + constants_at;
+        job->batch = p->target;
+        job->batch_size = (uint32_t)count;
+        job->scratch = p->target + scratch_at;
         constants_at += hr_align(job->constant_bytes, 16);
         scratch_at += hr_kernel_scratch_bytes(kernel, job);
     }
@@ -102,21 +105,48 @@ hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, 
     hr_block *block;
     HR_TRY(hr_workspace_take(workspace, HR_MEMORY_GPU, p.total_bytes, &block));
     HR_TRY(hr_workspace_allocate(workspace, p.uploaded_bytes, (void **)&p.host));
-    p.gpu = block->data;
+    p.target = block->data;
     pack_jobs(&p, kernel, jobs, count);
     uint32_t *numbers = (uint32_t *)(p.host + p.numbers_at);
     for (size_t i = 0; i < (size_t)p.passes; i++)
         HR_TRY(number_blocks(numbers + i * (count + 1), kernel->passes[i], jobs, count));
-    HR_TRY(hr_workspace_copy(workspace, p.gpu, p.host, p.uploaded_bytes));
+    HR_TRY(hr_workspace_copy(workspace, p.target, p.host, p.uploaded_bytes));
 
     hr_device *device = workspace->device;
     for (size_t i = 0; i < (size_t)p.passes; i++) {
         uint32_t blocks = numbers[i * (count + 1) + count];
-        hr_launch launch = {p.gpu, (const uint32_t *)(p.gpu + p.numbers_at) + i * (count + 1),
+        hr_launch launch = {p.target, (const uint32_t *)(p.target + p.numbers_at) + i * (count + 1),
                             (uint32_t)kernel->job_size, (uint32_t)count};
+        workspace->launches += blocks > 0;
         if (blocks)
             HR_TRY(device->methods->launch(device, workspace->stream, kernel->passes[i], blocks,
                                            launch));
+    }
+    return NULL;
+}
+
+typedef struct host_launch {
+    const hr_pass *pass;
+    const char *jobs;
+    size_t job_size;
+} host_launch;
+
+static hr_error *run_job_on_host(void *context, int index, int worker) {
+    const host_launch *launch = context;
+    hr_pass_run_on_cpu(launch->pass, launch->jobs + (size_t)index * launch->job_size);
+    return NULL;
+}
+
+hr_error *hr_workspace_run_in_step(hr_workspace *workspace, const hr_kernel *kernel,
+                                   hr_job *const *jobs, int count) {
+    package p = measure_package(kernel, jobs, (size_t)count);
+    hr_block *block;
+    HR_TRY(hr_workspace_take(workspace, HR_MEMORY_HOST, p.total_bytes, &block));
+    p.host = p.target = block->data;
+    pack_jobs(&p, kernel, jobs, (size_t)count);
+    for (int i = 0; i < p.passes; i++) {
+        host_launch launch = {kernel->passes[i], p.host, kernel->job_size};
+        HR_TRY(hr_workspace_parallel_for(workspace, count, run_job_on_host, &launch));
     }
     return NULL;
 }

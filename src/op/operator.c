@@ -28,9 +28,9 @@ bool hr_given(const hr_call *call, const hr_parameter *parameter) {
     return hr_bindings_find(call->arguments, parameter);
 }
 
-bool hr_is_per_sample(const hr_call *call, const hr_parameter *parameter) {
+const hr_tensor *hr_argument_tensor(const hr_call *call, const hr_parameter *parameter) {
     const hr_binding *binding = hr_bindings_find(call->arguments, parameter);
-    return binding && binding->edge >= 0;
+    return binding && binding->edge >= 0 ? call->inputs[binding->edge] : NULL;
 }
 
 /* The argument as an array. */

@@ -9,7 +9,7 @@
 #include "op/parameter.h"
 #include "op/workspace.h"
 
-/* Inputs and per-sample arguments together. */
+/* Inputs, per-sample arguments and a condition together. */
 enum { HR_MAX_EDGES = 32 };
 
 /* One sample's view of a node. Before any sample exists, in `check` and `create`, there are no
@@ -19,7 +19,7 @@ typedef struct hr_call {
     hr_placement placement;
     int input_count;
     const hr_tensor *inputs[HR_MAX_EDGES]; /* then the per-sample arguments */
-    hr_tensor *outputs[HR_JOB_OUTPUTS];    /* zeroed, but for the first input's source */
+    hr_tensor *outputs[HR_MAX_OUTPUTS];    /* zeroed, but for the first input's source */
     const void *state;
     hr_random random;
     int64_t position; /* how many samples the pipeline has made before this one */
@@ -30,7 +30,7 @@ typedef struct hr_call {
 typedef struct hr_batch_call {
     hr_workspace *workspace;
     int count;
-    hr_job **jobs;
+    hr_job **jobs;                  /* NULL for a sample that is skipped */
     const hr_value *input, *output; /* the first of each */
 } hr_batch_call;
 
@@ -62,8 +62,11 @@ typedef struct hr_operator {
     const hr_parameter *const *parameters; /* ending in NULL */
     const hr_parameter *extra_output;      /* a flag that adds one more output */
     bool is_random;
-    bool is_fed;          /* its output is a batch that the user fed; `prepare` may check it */
-    bool peeks_at_inputs; /* `prepare` reads their data, not only their shapes */
+    bool is_fed;              /* its output is a batch that the user fed; `prepare` may check it */
+    bool peeks_at_inputs;     /* `prepare` reads their data, not only their shapes */
+    bool ignores_input_data;  /* so its inputs may be on either device */
+    bool lists_inputs;        /* its constants start with room for every input's address */
+    bool takes_absent_inputs; /* other operators skip a sample that an input lacks */
 
     /* Optional: refuses a bad combination of arguments as the node is made. */
     hr_error *(*check)(const hr_call *call);
@@ -82,6 +85,12 @@ typedef struct hr_operator {
     hr_error *(*run_sample)(const void *job);
     hr_error *(*run_batch)(const hr_batch_call *call);
 
+    /* Optional: whether the kernel's passes read the other samples' jobs. Then each pass ends for
+     * the whole batch before the next begins, and `check_peers` says whether two jobs fit together.
+     */
+    bool (*spans_batch)(const hr_call *call);
+    hr_error *(*check_peers)(const void *first, const void *other);
+
     hr_form (*form)(const hr_call *call); /* optional */
     /* Says that only `needed` of the job's output will be read. */
     void (*narrow)(void *job, hr_rect needed);
@@ -93,7 +102,8 @@ typedef struct hr_operator {
 /* Reading arguments. The framework has checked their counts and ranges. */
 
 bool hr_given(const hr_call *call, const hr_parameter *parameter);
-bool hr_is_per_sample(const hr_call *call, const hr_parameter *parameter);
+/* NULL unless the argument is per-sample. */
+const hr_tensor *hr_argument_tensor(const hr_call *call, const hr_parameter *parameter);
 int hr_count(const hr_call *call, const hr_parameter *parameter);
 /* A single value stands for every index. Without any value or default, this is 0. */
 double hr_number_at(const hr_call *call, const hr_parameter *parameter, int index);
@@ -122,6 +132,7 @@ HR_NEVER_NULL hr_error *hr_error_in_sample(hr_error *cause, const hr_tensor *sam
 extern const hr_parameter hr_seed_parameter;
 /* Copies to the device that the node is placed on. */
 extern const hr_operator hr_transfer_operator;
+extern const hr_operator hr_callback_operator;
 
 /* The operator's own parameters, then those that every operator takes, then NULL. */
 const hr_parameter *hr_operator_parameter(const hr_operator *op, int index);

@@ -9,7 +9,7 @@
 
 static hr_error *check_number(const hr_parameter *parameter, double value) {
     const char *name = parameter->name;
-    if (!isfinite(value))
+    if (!isfinite(value) && !(parameter->flags & HR_ANY_NUMBER))
         return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be finite, not %g", name, value);
     if (parameter->type != HR_PARAMETER_FLOAT &&
         (value != floor(value) || fabs(value) > LARGEST_INTEGER))

@@ -9,6 +9,7 @@ enum {
     HR_REQUIRED = 1 << 1,
     HR_IGNORED = 1 << 2,      /* a tuning hint: any value is accepted */
     HR_ONLY_DEFAULT = 1 << 3, /* not implemented: any other value is an error */
+    HR_ANY_NUMBER = 1 << 4,   /* may be infinite or NaN */
 };
 
 enum { HR_ANY_COUNT = INT32_MAX };
@@ -28,7 +29,7 @@ typedef struct hr_parameter {
     const char *help;
     unsigned flags;
     int max_count;   /* above 1 for a list */
-    double min, max; /* unchecked if equal; numbers are always finite */
+    double min, max; /* unchecked if equal */
     hr_numbers initial;
     const char *initial_string;
     /* For a string: its values, ending in NULL. The first is the default, and the argument reads as

@@ -1,5 +1,6 @@
 #include "op/workspace.h"
 
+#include "base/clock.h"
 #include "base/sizes.h"
 
 #include <stdlib.h>
@@ -89,15 +90,23 @@ hr_error *hr_workspace_finish(hr_workspace *workspace) {
     return device ? device->methods->record(device, workspace->stream, &workspace->event) : NULL;
 }
 
+static hr_error *wait_for_event(hr_workspace *workspace) {
+    int64_t start = hr_now();
+    hr_error *error = workspace->device->methods->wait(workspace->device, workspace->event);
+    workspace->waits++;
+    workspace->waited += hr_now() - start;
+    return error;
+}
+
 hr_error *hr_workspace_wait(hr_workspace *workspace) {
     HR_TRY(hr_workspace_finish(workspace));
-    return workspace->device->methods->wait(workspace->device, workspace->event);
+    return wait_for_event(workspace);
 }
 
 void hr_workspace_clear(hr_workspace *workspace) {
     hr_device *device = workspace->device;
     if (workspace->event && !device->methods->has_passed(device, workspace->event))
-        hr_error_free(device->methods->wait(device, workspace->event));
+        hr_error_free(wait_for_event(workspace));
     while (workspace->held_count)
         hr_block_release(workspace->held[--workspace->held_count]);
     workspace->chunk = NULL;

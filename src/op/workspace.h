@@ -18,6 +18,10 @@ typedef struct hr_workspace {
     hr_stream stream;
     uint64_t batch_number;
     atomic_int decoded_on_gpu, decoded_on_cpu, redone_on_cpu; /* images in this batch */
+    /* Since the statistics last took them. */
+    atomic_uint copies;
+    unsigned launches, waits;
+    int64_t waited; /* nanoseconds */
 
     /* The rest is private. */
     pthread_mutex_t lock;
@@ -49,6 +53,9 @@ hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_value *value, in
 /* Sends the jobs in one copy, and launches each of the kernel's passes once for them all. */
 hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, hr_job *const *jobs,
                               int count);
+/* Runs each pass on the workers, for all the jobs, before the next. */
+hr_error *hr_workspace_run_in_step(hr_workspace *workspace, const hr_kernel *kernel,
+                                   hr_job *const *jobs, int count);
 /* Sleeps until the stream is idle. */
 hr_error *hr_workspace_wait(hr_workspace *workspace);
 /* Ends a batch's GPU work. Call it once before each hr_workspace_clear. */

@@ -1,17 +1,21 @@
 /* The plan as text: a line for each step that runs. %N is a slot. */
 #include "plan/passes.h"
 
+#include <stdio.h>
+
+static const char *operator_name(const hr_step *step) {
+    if (step->node->op != &hr_transfer_operator)
+        return step->node->op->name;
+    return step->placement == HR_GPU ? "to_gpu" : "to_cpu";
+}
+
 static void append_names(hr_text *text, const hr_plan *plan, const hr_step *step) {
     const hr_node *node = step->node;
     if (step->absorbs != HR_NONE) {
         append_names(text, plan, &plan->steps[step->absorbs]);
         hr_text_append(text, " + ");
     }
-    if (node->op == &hr_transfer_operator)
-        hr_text_append(text, step->placement == HR_GPU ? "to_gpu" : "to_cpu");
-    else
-        hr_text_append(text, "%s", node->op->name);
-    hr_text_append(text, "(");
+    hr_text_append(text, "%s(", operator_name(step));
     int shown = 0;
     if (node->name)
         hr_text_append(text, "%s\"%s\"", shown++ ? ", " : "", node->name);
@@ -24,6 +28,8 @@ static void append_names(hr_text *text, const hr_plan *plan, const hr_step *step
                            step->edges[binding->edge]);
     }
     hr_text_append(text, ")");
+    if (node->has_condition)
+        hr_text_append(text, " if %%%d", step->edges[node->edge_count - 1]);
 }
 
 static void append_slots(hr_text *text, const int *slots, int count) {
@@ -35,7 +41,10 @@ void hr_plan_explain(hr_plan *plan) {
     static const char *const devices[] = {[HR_CPU] = "cpu", [HR_GPU] = "gpu", [HR_MIXED] = "mixed"};
     hr_text *text = &plan->explanation;
     for (int i = 0; i < plan->step_count; i++) {
-        const hr_step *step = &plan->steps[i];
+        hr_step *step = &plan->steps[i];
+        const char *name = step->node->name;
+        snprintf(step->label, sizeof step->label, "%s [%s]%s%s", operator_name(step),
+                 devices[step->placement], name ? " " : "", name ? name : "");
         if (step->is_absorbed)
             continue;
         hr_text_append(text, "%-6s ",

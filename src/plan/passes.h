@@ -3,7 +3,7 @@
 
 #include "plan/plan.h"
 
-/* Marks the nodes that the outputs depend on. */
+/* Marks the nodes that the outputs and the callbacks depend on. */
 void hr_plan_prune(const hr_graph *graph, bool *live);
 /* Makes a step of each live node, chooses its device, and adds the copies between devices. */
 hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options);

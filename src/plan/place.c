@@ -5,7 +5,7 @@
 typedef struct placer {
     hr_plan *plan;
     bool has_gpu;                    /* or else everything is placed on the CPU */
-    int (*slots_of)[HR_JOB_OUTPUTS]; /* for each node */
+    int (*slots_of)[HR_MAX_OUTPUTS]; /* for each node */
 } placer;
 
 static const hr_node transfer_node = {
@@ -56,6 +56,9 @@ static hr_placement choose_placement(const placer *p, const hr_node *node) {
 }
 
 static hr_error *refuse_gpu_edge(const hr_node *node, int edge) {
+    if (node->has_condition && edge == node->edge_count - 1)
+        return hr_fail(HR_ERROR_ARGUMENT,
+                       "its condition must be on the CPU; bring it back with .cpu()");
     for (int i = 0; i < node->arguments.count; i++)
         if (node->arguments.items[i].edge == edge)
             return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be on the CPU; bring it back with .cpu()",
@@ -77,7 +80,8 @@ static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
         edges[i] = slot_of(p, node->edges[i]);
         if (placement == HR_GPU && i < node->input_count)
             edges[i] = move(plan, edges[i], true);
-        else if (plan->slots[edges[i]].on_gpu)
+        else if (plan->slots[edges[i]].on_gpu &&
+                 !(node->op->ignores_input_data && i < node->input_count))
             return hr_error_in_node(refuse_gpu_edge(node, i), node);
     }
     hr_step *step = add_step(plan, node, placement, edges);

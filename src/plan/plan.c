@@ -4,9 +4,11 @@
 
 static hr_error *allocate_plan(hr_plan *plan) {
     /* Each of a node's outputs may gain a copy, which is a step and a slot. */
-    size_t nodes = plan->graph->node_count;
-    plan->steps = calloc(nodes * (1 + HR_JOB_OUTPUTS), sizeof(hr_step));
-    plan->slots = calloc(nodes * 2 * HR_JOB_OUTPUTS, sizeof(hr_slot));
+    size_t values = 1;
+    for (size_t i = 0; i < plan->graph->node_count; i++)
+        values += (size_t)plan->graph->nodes[i].output_count;
+    plan->steps = calloc(plan->graph->node_count + values, sizeof(hr_step));
+    plan->slots = calloc(2 * values, sizeof(hr_slot));
     plan->output_count = (int)plan->graph->output_count;
     plan->outputs = calloc(plan->graph->output_count, sizeof(int));
     return plan->steps && plan->slots && plan->outputs ? NULL : hr_out_of_memory();

@@ -28,10 +28,13 @@ typedef struct hr_step {
     hr_placement placement; /* never HR_FOLLOW_INPUTS */
     uint64_t random_key;
     void *state;
-    int edges[HR_MAX_EDGES], outputs[HR_JOB_OUTPUTS]; /* slots */
+    int edges[HR_MAX_EDGES], outputs[HR_MAX_OUTPUTS]; /* slots */
+    char label[64];                                   /* for profilers */
 
     /* The host waits for the GPU between stages, and within one has no barrier but allocation. */
     int stage;
+    bool spans_batch;
+    bool takes_whole_batch; /* the lane runs it, after the workers have run their steps */
     bool is_early; /* runs right after its prepare, because another step's prepare reads it */
 
     int absorbs;      /* the step whose job this one extends and runs, or HR_NONE */
@@ -41,6 +44,7 @@ typedef struct hr_step {
 
 typedef struct hr_plan {
     hr_graph *graph;
+    hr_pipeline *owner; /* for callbacks */
     int batch_size;
     hr_device *device; /* NULL if no step needs one */
     hr_step *steps;

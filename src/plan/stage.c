@@ -1,12 +1,21 @@
 #include "plan/passes.h"
 
-/* Data that comes back from the GPU can be used only in the next stage. */
+/* What the lane makes on the host, or what a callback gives, can be used only in the next stage. */
+static bool ends_stage(const hr_step *step) {
+    return step->node->callback || (step->takes_whole_batch && step->placement == HR_CPU);
+}
+
 void hr_plan_stage(hr_plan *plan) {
     for (int i = 0; i < plan->step_count; i++) {
         hr_step *step = &plan->steps[i];
-        for (int e = 0; e < step->node->edge_count; e++) {
+        const hr_node *node = step->node;
+        hr_call call = hr_step_call(step);
+        step->spans_batch = node->op->spans_batch && node->op->spans_batch(&call);
+        step->takes_whole_batch =
+            !node->op->is_fed && (hr_step_uses_stream(step) || step->spans_batch || node->callback);
+        for (int e = 0; e < node->edge_count; e++) {
             const hr_step *producer = &plan->steps[plan->slots[step->edges[e]].producer];
-            step->stage = hr_max(step->stage, producer->stage + hr_step_downloads(producer));
+            step->stage = hr_max(step->stage, producer->stage + ends_stage(producer));
         }
         plan->stage_count = hr_max(plan->stage_count, step->stage + 1);
     }

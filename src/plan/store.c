@@ -1,7 +1,8 @@
 #include "plan/passes.h"
 
 static bool has_only_prepare(const hr_operator *op) {
-    return !op->kernel && !op->run_sample && !op->run_batch && !op->is_fed;
+    return !op->kernel && !op->run_sample && !op->run_batch && !op->is_fed &&
+           op != &hr_callback_operator;
 }
 
 /* Backwards, so that an early step makes its own producers early. */
@@ -14,7 +15,9 @@ static void find_early_steps(hr_plan *plan) {
             step->narrows = HR_NONE; /* its decoder will have run before it is prepared */
         for (int e = 0; e < node->edge_count; e++) {
             hr_step *producer = &plan->steps[plan->slots[step->edges[e]].producer];
-            bool read_early = step->is_early || node->op->peeks_at_inputs || e >= node->input_count;
+            bool reads_input =
+                !node->op->ignores_input_data && (step->is_early || node->op->peeks_at_inputs);
+            bool read_early = reads_input || e >= node->input_count;
             if (read_early && producer->stage == step->stage && !producer->node->op->is_fed)
                 producer->is_early = true;
         }
@@ -22,13 +25,13 @@ static void find_early_steps(hr_plan *plan) {
 }
 
 static hr_storage cheapest_storage(const hr_step *producer) {
-    if (producer->node->op->is_fed)
+    if (producer->node->op->is_fed || producer->node->callback)
         return HR_STORAGE_FED;
     if (producer->is_absorbed)
         return HR_STORAGE_FUSED;
     if (producer->is_early)
         return HR_STORAGE_EARLY;
-    return hr_step_uses_stream(producer) ? HR_STORAGE_PACKED : HR_STORAGE_LOCAL;
+    return producer->takes_whole_batch ? HR_STORAGE_PACKED : HR_STORAGE_LOCAL;
 }
 
 static void keep_for_batch(hr_slot *slot) {
@@ -54,7 +57,7 @@ void hr_plan_store(hr_plan *plan) {
                 hr_step_uses_stream(step) && !slot->on_gpu && e < step->node->input_count;
             if (uploaded)
                 slot->memory = HR_MEMORY_PINNED;
-            if (uploaded || plan->steps[slot->producer].stage != step->stage)
+            if (step->takes_whole_batch || plan->steps[slot->producer].stage != step->stage)
                 keep_for_batch(slot);
         }
     }

@@ -27,7 +27,8 @@ static hr_error *copy_from_gpu(hr_block *block, const hr_tensor *samples, int co
     hr_device *device = hr_pool_device(block->pool);
     int run = hr_samples_are_packed(samples, count) ? count : 1;
     char *next = block->data;
-    hr_block_add_user(block, stream);
+    if (block->kind == HR_MEMORY_GPU) /* a copy to the host is waited for below */
+        hr_block_add_user(block, stream);
     for (int i = 0; i < count; i += run) {
         size_t bytes = hr_samples_bytes(&samples[i], run);
         if (bytes)
@@ -38,17 +39,33 @@ static hr_error *copy_from_gpu(hr_block *block, const hr_tensor *samples, int co
     return block->kind == HR_MEMORY_GPU ? NULL : device->methods->wait(device, block->ready);
 }
 
-hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, const hr_tensor *samples, int count,
-                        bool from_gpu, hr_stream stream, hr_batch **batch) {
+typedef struct gathering {
+    hr_batch_origin origin;
+    char *to;
+    int parts;
+} gathering;
+
+static hr_error *gather_part(void *context, int part, int worker) {
+    const gathering *g = context;
+    int first = (int)((int64_t)g->origin.count * part / g->parts);
+    int past = (int)((int64_t)g->origin.count * (part + 1) / g->parts);
+    hr_samples_gather(g->origin.samples + first, past - first,
+                      g->to + hr_samples_bytes(g->origin.samples, first));
+    return NULL;
+}
+
+hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, hr_batch_origin origin,
+                        hr_workers *workers, hr_batch **batch) {
+    size_t bytes = hr_samples_bytes(origin.samples, origin.count);
     hr_block *block;
-    HR_TRY(hr_pool_take(pool, kind, hr_samples_bytes(samples, count), stream, &block));
-    hr_error *error = NULL;
-    if (from_gpu)
-        error = copy_from_gpu(block, samples, count, stream);
-    else
-        hr_samples_gather(samples, count, block->data);
+    HR_TRY(hr_pool_take(pool, kind, bytes, origin.stream, &block));
+    /* A part must be worth waking a thread for. */
+    gathering g = {origin, block->data, hr_clamp((int)(bytes >> 20), 1, hr_min(origin.count, 8))};
+    hr_error *error = origin.on_gpu
+                          ? copy_from_gpu(block, origin.samples, origin.count, origin.stream)
+                          : hr_workers_run(workers, 0, g.parts, gather_part, &g);
     if (!error)
-        error = hr_batch_wrap(block, samples, count, batch);
+        error = hr_batch_wrap(block, origin.samples, origin.count, batch);
     hr_block_release(block);
     return error;
 }
@@ -105,7 +122,33 @@ hr_error *hr_batch_to_host(hr_batch *batch, hr_batch **host) {
         *host = hr_batch_retain(batch);
         return NULL;
     }
-    HR_TRY(hr_batch_use_on_stream(batch, NULL));
-    return hr_batch_copy(batch->block->pool, HR_MEMORY_PINNED, batch->samples, batch->count, true,
-                         NULL, host);
+    /* The caller waits first, so that the shared stream is never held up. */
+    HR_TRY(hr_batch_wait(batch));
+    hr_pool *pool = batch->block->pool;
+    hr_batch_origin origin = {batch->samples, batch->count, true, hr_pool_copy_stream(pool)};
+    return hr_batch_copy(pool, HR_MEMORY_PINNED, origin, NULL, host);
+}
+
+hr_error *hr_batch_read(hr_batch *batch, const void *from, size_t bytes, void *to, hr_stream stream,
+                        bool wait) {
+    size_t offset = (uintptr_t)from - (uintptr_t)batch->block->data;
+    size_t total = hr_samples_bytes(batch->samples, batch->count);
+    if (offset > total || bytes > total - offset)
+        return hr_fail(HR_ERROR_ARGUMENT, "the range to read is not inside the batch");
+    hr_device *device = gpu_of(batch);
+    if (!device || !bytes) {
+        memmove(to, from, bytes);
+        return NULL;
+    }
+    HR_TRY(hr_batch_use_on_stream(batch, stream));
+    HR_TRY(device->methods->copy(device, stream, to, from, bytes));
+    if (!wait)
+        return NULL;
+    hr_event done = NULL;
+    hr_error *error = device->methods->record(device, stream, &done);
+    if (!error)
+        error = device->methods->wait(device, done);
+    if (done)
+        device->methods->destroy_event(device, done);
+    return error;
 }

@@ -1,6 +1,7 @@
 /* Batches: what a pipeline is fed and what it returns. */
 #pragma once
 
+#include "base/workers.h"
 #include "tensor/pool.h"
 #include "tensor/tensor.h"
 
@@ -14,7 +15,15 @@ struct hr_batch {
 
 /* A batch of samples that lie packed in `block`, which it retains. The sources are copied. */
 hr_error *hr_batch_wrap(hr_block *block, const hr_tensor *samples, int count, hr_batch **batch);
-/* A packed copy of samples, in memory of `kind`. Host data is copied before this returns; data on
- * the GPU (`from_gpu`) in the order of `stream`. */
-hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, const hr_tensor *samples, int count,
-                        bool from_gpu, hr_stream stream, hr_batch **batch);
+
+typedef struct hr_batch_origin {
+    const hr_tensor *samples;
+    int count;
+    bool on_gpu;
+    hr_stream stream; /* orders the copy of data on the GPU */
+} hr_batch_origin;
+
+/* A packed copy of samples, in memory of `kind`. Host data is copied before this returns, with the
+ * help of `workers` if that is not NULL. */
+hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, hr_batch_origin origin,
+                        hr_workers *workers, hr_batch **batch);

@@ -14,7 +14,8 @@ struct hr_pool {
     unsigned process;
     hr_block *idle; /* the most recently released first */
     size_t taken;
-    uint64_t ticks;
+    hr_stream copy_stream;
+    uint64_t ticks, allocations;
     bool closed;
 };
 
@@ -58,6 +59,8 @@ static void leave_and_unlock(hr_pool *pool) {
     bool last = --pool->taken == 0;
     pthread_mutex_unlock(&pool->lock);
     if (last) {
+        if (pool->copy_stream)
+            pool->device->methods->destroy_stream(pool->device, pool->copy_stream);
         pthread_mutex_destroy(&pool->lock);
         free(pool);
     }
@@ -71,7 +74,7 @@ hr_error *hr_pool_create(hr_device *device, hr_pool **result) {
     *pool = (hr_pool){.device = device, .process = hr_process_generation(), .taken = 1};
     pthread_mutex_init(&pool->lock, NULL);
     *result = pool;
-    return NULL;
+    return device ? device->methods->create_stream(device, &pool->copy_stream) : NULL;
 }
 
 void hr_pool_close(hr_pool *pool) {
@@ -87,6 +90,17 @@ void hr_pool_close(hr_pool *pool) {
 
 hr_device *hr_pool_device(const hr_pool *pool) {
     return pool->device;
+}
+
+hr_stream hr_pool_copy_stream(const hr_pool *pool) {
+    return pool->copy_stream;
+}
+
+uint64_t hr_pool_allocations(hr_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    uint64_t allocations = pool->allocations;
+    pthread_mutex_unlock(&pool->lock);
+    return allocations;
 }
 
 void hr_pool_tick(hr_pool *pool) {
@@ -163,6 +177,7 @@ static hr_error *take_new(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_b
         (hr_block){.data = data, .capacity = capacity, .kind = kind, .pool = pool, .references = 1};
     pthread_mutex_lock(&pool->lock);
     pool->taken++;
+    pool->allocations++;
     pthread_mutex_unlock(&pool->lock);
     *result = block;
     return NULL;

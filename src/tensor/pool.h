@@ -32,11 +32,15 @@ typedef struct hr_block {
     } users[HR_BLOCK_MAX_USERS];
 } hr_block;
 
-/* `device` is NULL for host memory alone. */
+/* `device` is NULL for host memory alone. A pool that is given must be closed even after a failure.
+ */
 hr_error *hr_pool_create(hr_device *device, hr_pool **pool);
 /* Frees the idle blocks. The others, and then the pool, go as they are released. */
 void hr_pool_close(hr_pool *pool);
 hr_device *hr_pool_device(const hr_pool *pool);
+/* A stream for copies that the caller waits for, or NULL without a device. */
+hr_stream hr_pool_copy_stream(const hr_pool *pool);
+uint64_t hr_pool_allocations(hr_pool *pool);
 /* Call once a batch. Frees the blocks that have long been idle. */
 void hr_pool_tick(hr_pool *pool);
 

@@ -20,6 +20,8 @@ hr_error *hr_tensor_check(const hr_tensor *tensor) {
     if (letters && letters != tensor->ndim)
         return hr_fail(HR_ERROR_DATA, "the layout \"%.*s\" does not fit a sample of %d dimensions",
                        letters, tensor->layout, tensor->ndim);
+    if (hr_is_absent(tensor))
+        return hr_fail(HR_ERROR_DATA, "a layout is made of letters");
     int64_t elements = 1;
     for (int i = 0; i < tensor->ndim; i++) {
         int64_t extent = tensor->shape[i];

@@ -22,3 +22,10 @@ void hr_samples_place(hr_tensor *samples, int count, void *data);
 bool hr_samples_are_packed(const hr_tensor *samples, int count);
 /* Copies host samples back to back. */
 void hr_samples_gather(const hr_tensor *samples, int count, void *to);
+
+/* Stands for a sample that a condition has left out. It takes no bytes. */
+#define HR_ABSENT_TENSOR ((hr_tensor){.dtype = HR_UINT8, .ndim = 1, .layout = "\x01"})
+
+static inline bool hr_is_absent(const hr_tensor *tensor) {
+    return tensor->layout[0] == 1;
+}

@@ -23,6 +23,7 @@ class Case:
     batch_size: int = BATCH
     steps: int = 1
     in_distribution: bool = False
+    conditionals: bool = False
 
 
 class Kit:
@@ -241,6 +242,195 @@ def validation(k):
 add("validation", validation, 1, steps=6)
 
 
+FLOATS = {"dtype": np.float32}
+for name, arguments in [
+    ("brightness_contrast", {"brightness": 1.2, "brightness_shift": 0.1, "contrast": 0.7}),
+    ("brightness_contrast", {"contrast": 1.5, "contrast_center": 100}),
+    ("color_twist", {"hue": 120, "saturation": 0.4, "contrast": 1.3, "brightness": 0.9}),
+    ("hsv", {"hue": -40, "saturation": 1.6, "value": 0.8}),
+    ("gaussian_blur", {"window_size": 9}),
+    ("gaussian_blur", {"sigma": [0.7, 9.0]}),
+    ("gaussian_blur", {"sigma": 2.0, "window_size": [3, 1]}),
+]:
+    for images in [{}, {"dtype": np.int16}, FLOATS]:
+        operator(name, 1, images, **arguments)
+    operator(name, 0.01, dtype="FLOAT", **arguments)
+operator("gaussian_blur", 1, {"layout": "CHW"}, sigma=1.5)
+operator("gaussian_blur", 1, {"shapes": [(1, 1), (2, 3), (1, 9), (4, 2)]}, window_size=11)
+operator("brightness_contrast", 1, {"channels": 2}, brightness=0.5)
+for name, argument in [
+    ("color_twist", "hue"),
+    ("hsv", "saturation"),
+    ("brightness_contrast", "contrast"),
+    ("gaussian_blur", "sigma"),
+]:
+    add(
+        f"{name} per sample",
+        lambda k, n=name, a=argument: getattr(k.fn, n)(
+            k.images(), **{a: k.on_host([0.3, 1, 2.5, 7])}
+        ),
+        1,
+    )
+for source, target in itertools.permutations(["RGB", "BGR", "GRAY", "YCbCr"], 2):
+    images = {"channels": 1 if source == "GRAY" else 3}
+    operator(
+        "color_space_conversion",
+        int("YCbCr" in (source, target)),
+        images,
+        image_type=source,
+        output_type=target,
+    )
+
+for arguments in [
+    {},
+    {"axes": [0, 1]},
+    {"axis_names": "W", "ddof": 1},
+    {"batch": True, "axis_names": "HW"},
+    {"batch": True},
+    {"mean": 100.0},
+    {"stddev": 5.0, "epsilon": 11.0},
+    {"mean": 1.0, "stddev": 2.0},
+    {"mean": np.float32([[[1, 2, 3]]]), "scale": 2.0, "shift": 1.0},
+]:
+    operator("normalize", 1e-3, **arguments)
+operator("normalize", 1e-3, {"layout": "CHW", **FLOATS}, axis_names="HW")
+operator("normalize", 1, dtype="UINT8", scale=64, shift=128)
+add(
+    "normalize per sample",
+    lambda k: k.fn.normalize(k.images(), stddev=k.on_host([[[[1, 2, i + 1]]] for i in range(4)])),
+    1e-3,
+)
+
+for arguments in [
+    {"shape": [-1, 3]},
+    {"shape": [3, 1, -1]},
+    {"layout": "ABC"},
+    {"rel_shape": [1, -1]},
+    {"src_dims": [1, -1, 0, 2]},
+    {"src_dims": [2, 0], "rel_shape": [1, -1], "layout": "AB"},
+]:
+    operator("reshape", **arguments)
+add(
+    "reshape per sample",
+    lambda k: k.fn.reshape(k.images(), k.on_host([[h * 3, w] for h, w in SHAPES], np.int32)),
+)
+for arguments in [
+    {"perm": [2, 0, 1]},
+    {"perm": [1, 0, 2], "transpose_layout": False},
+    {"output_layout": "XYZ"},
+]:
+    operator("transpose", **arguments)
+    operator("transpose", 0, {"dtype": np.int64, "channels": 1}, **arguments)
+add("cat", lambda k: k.fn.cat(k.images(), k.images()))
+add(
+    "cat channels",
+    lambda k: k.fn.cat(*(k.images(np.float32, c) for c in (1, 3, 2, 1, 4)), axis_name="C"),
+)
+add("cat empty", lambda k: k.fn.cat(k.images()[:, 0:0], k.images(), axis=-2))
+add(
+    "one_hot labels", lambda k: k.fn.one_hot(k.data([[0], [4], [9], [-1]], np.int32), num_classes=5)
+)
+add(
+    "one_hot scalars",
+    lambda k: k.fn.one_hot(
+        k.data([0, 1, 2, 1], np.int64), num_classes=3, on_value=0.9, off_value=0.05
+    ),
+)
+operator("one_hot", num_classes=6, axis=1, axis_name="K", dtype="INT32")
+for mirror in range(4):
+    operator(
+        "resize_crop_mirror", 1, resize_shorter=32, crop=[20, 24], crop_pos_x=0.25, mirror=mirror
+    )
+add("peek_image_shape", lambda k: k.fn.peek_image_shape(k.files(), dtype=k.types.INT32), steps=3)
+add(
+    "deprecated spellings",
+    lambda k: k.library.ops.CropMirrorNormalize(
+        device=k.device,
+        output_dtype=k.types.FLOAT16,
+        image_type=k.types.RGB,
+        output_layout=k.types.NCHW,
+        seed=1,
+    )(
+        k.library.ops.ImageDecoder(device=k.decoder)(
+            k.library.ops.FileReader(file_root=k.folder)()[0]
+        )
+    ),
+)
+add("input sets", lambda k: k.fn.flip([k.images(), k.images(channels=1)]))
+
+
+def expression(text, tolerance=0):
+    """`x` is images, `n` is a small integer for each, and `as_` casts."""
+
+    def graph(k):
+        def as_(node, name):
+            return k.fn.cast(node, dtype=k.constant(name))
+
+        names = {"x": k.images(), "n": k.on_host([1, 2, 3, 7], np.int32), "as_": as_, "np": np}
+        return eval(
+            text, {**names, **{n: getattr(k.library, n) for n in ("math", "types", "newaxis")}}
+        )
+
+    add(text, graph, tolerance)
+
+
+for text in """
+    x + x; x + 100; 255 - x; x * 0.5; x / 3; (x - 128) // 7; (x - 128.0) // 2; -x; +x; x ** 2
+    2 ** (n - 3); x * n; x + x[0, 0]; x * np.float32([1, 2, 3]); [1, 2, 3] - x; x + np.uint8(3)
+    x + np.int64(3); x + np.array([3]); x * [1.0, 2.0, 3.0]; x + True
+    x + types.Constant(3).uint8(); x & 15; 3 | x; x ^ x[:, ::-1]; x > 5; x <= n; x == x[:, ::-1]
+    x != 3.0; 100 < x; x >= 128; (x > 5) * (x > 50); (n > 2) ^ True
+    (n > 2) * x + ((n > 2) ^ True) * x[0]; math.clamp(x, 50, 200); math.clamp(x, n, 99.5)
+    math.min(x, 128); math.max(x, x[0]); x[0]; x[-1, -2, 1]; x[n]; x[n:-n]; x[:, ::-1]
+    x[::3, 30:2:-4, 1:]; x[::n, 5:2]; x[newaxis]; x[:, newaxis("F"), 3]; x[newaxis, 0, :, newaxis]
+    x.shape(); x.shape(dtype=types.FLOAT)[1] / 2; types.Constant(np.eye(2))
+    types.Constant([1, 2], shape=[2, 1], layout="AB"); types.Constant(1.5, shape=[2])
+    types.Constant(np.float32([1.7]), dtype=types.INT32); x.property("layout")
+""".replace("\n", ";").split(";"):
+    if text.strip():
+        expression(text.strip())
+NUMBER_TYPES = [
+    "BOOL",
+    "UINT8",
+    "INT8",
+    "UINT16",
+    "INT16",
+    "UINT32",
+    "INT32",
+    "UINT64",
+    "INT64",
+    "FLOAT",
+    "FLOAT64",
+]
+for left, right in itertools.combinations(NUMBER_TYPES, 2):
+    a, b = f"as_(x[:3] - 100, '{left}')", f"as_(x[3:6] - 100, '{right}')"
+    # DALI misorders a negative integer and a negative float; test_operators.py asks NumPy.
+    comparison = "==" if left.startswith("INT") and right.startswith("FLOAT") else "<"
+    expression(f"{a} - {b}, {a} {comparison} {b}, {a} / {b}, math.max({a}, {b})")
+
+
+def branching(k):
+    images, level = k.images(), k.on_host([0, 1, 2, 3], np.int32)
+    if level > 1 and level != 3:
+        images = k.fn.flip(images)
+    elif not level:
+        images = k.fn.resize(images, size=[16, 32], interp_type=k.types.INTERP_NN)
+    else:
+        images = images[::2]
+    return images
+
+
+add("conditionals", branching, conditionals=True)
+add(
+    "python_function",
+    lambda k: k.fn.python_function(
+        k.on_host([[1, 2], [3], [4], [5, 6, 7]]),
+        function=lambda x: (x + 1, x[::2].copy()),
+        num_outputs=2,
+    ),
+)
+
+
 def random_case(name, graph):
     add(name, graph, batch_size=500, steps=6, in_distribution=True)
 
@@ -272,12 +462,15 @@ random_case(
 )
 
 
-def run(library, case, device, folder):
+def run(library, case, device, folder, **options):
     """Gives each output's layout and samples."""
-    pipeline = library.Pipeline(batch_size=case.batch_size, num_threads=2, device_id=None, seed=3)
-    with pipeline:
+
+    @library.pipeline_def(enable_conditionals=case.conditionals, **options)
+    def graph():
         outputs = case.graph(Kit(library, device, folder))
-        pipeline.set_outputs(*(outputs if isinstance(outputs, list | tuple) else [outputs]))
+        return tuple(outputs) if isinstance(outputs, list) else outputs
+
+    pipeline = graph(batch_size=case.batch_size, num_threads=2, device_id=None, seed=3)
     steps = [[batch.as_cpu() for batch in pipeline.run()] for _ in range(case.steps)]
     return [
         (batches[0].layout(), [np.array(sample) for batch in batches for sample in batch])
@@ -287,6 +480,7 @@ def run(library, case, device, folder):
 
 if __name__ == "__main__":
     import nvidia.dali
+    import nvidia.dali.math
 
     results = {}
     for case_name, case in CASES.items():

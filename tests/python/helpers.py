@@ -7,6 +7,7 @@ from headrace import Pipeline, fn
 
 MEAN = [123.675, 116.28, 103.53]
 STD = [58.395, 57.12, 57.375]
+NO_GPU = {"HEADRACE_EMULATE_GPU": None, "CUDA_VISIBLE_DEVICES": ""}
 
 
 def picture(height, width, channels=3, seed=0):

@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import subprocess
 
@@ -50,4 +51,15 @@ def test_the_gpu_gives_the_cpus_bytes(name, image_folder):
     )
     for (layout, ours), (cpu_layout, expected) in zip(on_gpu, on_cpu, strict=True):
         assert layout == cpu_layout
+        assert_same(ours, expected)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if "as_(" not in name])
+def test_debug_mode_gives_the_same_bytes(name, device, image_folder):
+    case = dataclasses.replace(CASES[name], steps=min(CASES[name].steps, 3))
+    normal, debugged = (
+        dali_cases.run(headrace, case, device, image_folder, debug=d) for d in (False, True)
+    )
+    for (layout, ours), (normal_layout, expected) in zip(debugged, normal, strict=True):
+        assert layout == normal_layout
         assert_same(ours, expected)

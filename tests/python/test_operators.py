@@ -115,6 +115,22 @@ def test_every_float16_survives_a_round_trip(device):
     )
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x[::-1],
+        lambda x: x[::-2, 500:],
+        lambda x: x[None, 0, :, None],
+        lambda x: x[-900:900:7, 2:-900:-1],
+        lambda x: np.int32([1, 2, 3]) - x,
+        lambda x: x - np.int32([100]) < np.float32([-9.5]),
+    ],
+)
+def test_what_dali_gets_wrong_or_refuses_follows_numpy(device, function):
+    images = [picture(21, 300), picture(2, 3)]
+    assert_same(apply(function, images, device=device), [function(image) for image in images])
+
+
 def test_casts_saturate_at_64_bits(device):
     values = [np.array([np.nan, np.inf, -np.inf, 1e19, 2.0**63])]
     assert apply(lambda x: fn.cast(x, dtype=types.INT64), values, device=device)[0].tolist() == [

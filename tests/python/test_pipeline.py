@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 
 from headrace import Pipeline, fn, pipeline_def, types
-from helpers import arrays, assert_same, build, training
-
-NO_GPU = {"HEADRACE_EMULATE_GPU": None, "CUDA_VISIBLE_DEVICES": ""}
+from helpers import NO_GPU, arrays, assert_same, build, training
 
 
 def test_pipeline_def_shares_out_its_arguments():
@@ -88,11 +86,11 @@ def test_one_pipeline_feeds_another(source, device):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (np.zeros((3, 2), np.uint8), "fed 3 samples, but a batch has from 1 to 2"),
-        ([], "fed 0 samples"),
+        (np.zeros((3, 2), np.uint8), "has 3 samples, but a batch has from 1 to 2"),
+        ([], "has 0 samples"),
         (np.zeros((2, 2)), "expected uint8, but was fed float64"),
         (np.zeros((2, 2, 2), np.uint8), "expected 1 dimensions, but was fed 2"),
-        ([np.zeros(2, np.uint8), np.zeros(2)], "cannot mix 1-D UINT8 and 1-D FLOAT64"),
+        ([np.zeros(2, np.uint8), np.zeros(2)], "1 is 1-D float64 .* first is 1-D uint8"),
         (["text"], "cannot hold elements of type"),
         ([np.zeros((1,) * 9, np.uint8)], "9 dimensions; the limit is 8"),
     ],
@@ -107,7 +105,7 @@ def test_bad_feeds_are_refused(data, message):
 
 def test_sources_must_agree_on_the_batch_size():
     pipeline = build(lambda: [fn.external_source(name=name) for name in "ab"], 4)
-    with pytest.raises(RuntimeError, match=r'"b" .*fed 3 sample.*another source was fed 2'):
+    with pytest.raises(RuntimeError, match=r'"b" .*gave 3 sample.*the batch has 2'):
         pipeline.run(a=np.zeros(2), b=np.zeros(3))
 
 

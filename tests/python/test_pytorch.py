@@ -11,7 +11,9 @@ torch = pytest.importorskip("torch")
 from headrace.plugin.pytorch import (  # noqa: E402
     DALIClassificationIterator,
     DALIGenericIterator,
+    DALIRaggedIterator,
     LastBatchPolicy,
+    feed_ndarray,
 )
 
 FILL, DROP, PARTIAL = LastBatchPolicy
@@ -154,3 +156,24 @@ def test_the_example_trains(python, image_folder):
         "epoch 1: 24 images",
         "epoch 2: 24 images",
     ]
+
+
+def test_the_ragged_iterator(device):
+    samples = [np.ones((1, 2), np.float32), np.full((2, 1), 2, np.float32)]
+    pipeline = build(lambda: [fn.external_source(lambda: samples, device=device)] * 2, 2)
+    tags = [DALIRaggedIterator.SPARSE_LIST_TAG, DALIRaggedIterator.SPARSE_COO_TAG]
+    (batch,) = next(DALIRaggedIterator(pipeline, ["list", "coo"], output_types=tags))
+    assert [sample.tolist() for sample in batch["list"]] == [[[1, 1]], [[2], [2]]]
+    assert batch["coo"].to_dense().tolist() == [[[1, 1], [0, 0]], [[2, 0], [2, 0]]]
+
+
+def test_feed_ndarray(device):
+    data = torch.arange(6.0).reshape(2, 3)
+    (batch,) = build(lambda: fn.external_source(name="x", device=device), 2).run(x=data)
+    place = torch.from_dlpack(batch.as_tensor()).device
+    for stream in (None, 0):
+        assert (
+            feed_ndarray(batch, torch.zeros(2, 3, device=place), stream).tolist() == data.tolist()
+        )
+    with pytest.raises(ValueError, match=r"cannot copy FLOAT \[2, 3\] into FLOAT \[3\]"):
+        feed_ndarray(batch, torch.zeros(3))

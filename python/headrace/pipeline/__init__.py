@@ -1,7 +1,10 @@
 """Pipelines, and the decorator that makes them from functions."""
 
+from .._conditionals import do_not_convert
 from ..data_node import DataNode
+from . import experimental
 from ._decorator import pipeline_def
 from ._pipeline import Pipeline
+from ._profile import Profile
 
-__all__ = ["DataNode", "Pipeline", "pipeline_def"]
+__all__ = ["DataNode", "Pipeline", "Profile", "do_not_convert", "experimental", "pipeline_def"]

@@ -1,38 +1,31 @@
 from __future__ import annotations
 
-import atexit
-import dataclasses
+import os
 import secrets
 import warnings
-import weakref
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn, Self
 
-from .. import _core, _graph, tensors, types
+from .. import _calling, _clock, _core, _graph, types
 from .._calling import suggestion
-from .._inputs import Inputs
+from .._sources.inputs import Inputs, make_drawers
 from ..data_node import DataNode
+from . import _profile, _steps
+from ._running import Options, Running
 
 _GPU_CURRENT, _GPU_AUTO = -1, -2
 
-_built_pipelines: weakref.WeakSet[Pipeline] = weakref.WeakSet()
+
+def as_outputs(result: Any) -> Sequence[Any]:
+    return result if isinstance(result, tuple | list) else [result]
 
 
-@atexit.register
-def _stop_pipelines() -> None:
-    """Threads must not be at work while the GPU driver shuts down."""
-    for pipeline in list(_built_pipelines):
-        pipeline._running = None
+def _not_implemented(feature: str) -> NoReturn:
+    raise NotImplementedError(f"Headrace does not have {feature}")
 
 
-@dataclasses.dataclass
-class _Running:
-    handle: _core.Pipeline
-    gpu: int
-    plan: str
-    inputs: Inputs
-    input_names: list[str]
-    readers: dict[str, dict[str, int]]
+def _option(name: str) -> Any:
+    return property(lambda self: self._given[name])
 
 
 def _gpu_option(device_id: int | str | None) -> int:
@@ -45,17 +38,6 @@ def _gpu_option(device_id: int | str | None) -> int:
     return device_id
 
 
-def _reader_meta(samples: int, shards: int, shard: int, pads: int, sticks: int) -> dict[str, int]:
-    return {
-        "epoch_size": samples,
-        "epoch_size_padded": -(-samples // shards) * shards if pads else samples,
-        "number_of_shards": shards,
-        "shard_id": shard,
-        "pad_last_batch": pads,
-        "stick_to_shard": sticks,
-    }
-
-
 class Pipeline:
     """A graph of operators, and the threads that run it ahead of its consumer.
 
@@ -65,6 +47,8 @@ class Pipeline:
         one; or "auto", which runs the same graph on the CPU when there is no GPU.
     seed: Fixes every random operator. The default is a random seed.
     prefetch_queue_depth: How many batches are made ahead.
+    py_num_workers, py_start_method, py_callback_pickler: For parallel external sources.
+    output_dtype, output_ndim, output_layout: What the outputs are checked against.
     fuse: Merges neighbouring operators. It never changes a result.
 
     DALI's other arguments tune its executor, and are ignored.
@@ -85,76 +69,97 @@ class Pipeline:
         default_cuda_stream_priority: int | None = None,
         *,
         enable_memory_stats: bool = False,
+        enable_checkpointing: bool = False,
+        checkpoint: Any = None,
+        py_num_workers: int = 1,
+        py_start_method: str = "fork",
+        py_callback_pickler: Any = None,
+        output_dtype: Any = None,
+        output_ndim: Any = None,
+        output_layout: Any = None,
         exec_dynamic: bool | None = None,
         experimental_exec_dynamic: bool | None = None,
         stream_policy: Any = None,
         concurrency: Any = None,
         fuse: bool = True,
     ) -> None:
-        self._max_batch_size = batch_size
-        self._num_threads = num_threads
-        self._device_id = device_id
+        self._given = {name: value for name, value in locals().items() if name != "self"}
+        if enable_checkpointing or checkpoint is not None:
+            _not_implemented("checkpoints")
+        if py_start_method not in ("fork", "spawn"):
+            raise ValueError(
+                f'`py_start_method` must be "fork" or "spawn", not {py_start_method!r}'
+            )
         self._gpu_option = _gpu_option(device_id)
         self._seed = secrets.randbits(53) if seed is None or seed < 0 else int(seed)
-        self._exec_pipelined = exec_pipelined
-        self._exec_async = exec_async
-        self._prefetch_queue_depth = prefetch_queue_depth
-        self._fuse = fuse
         self._nodes: list[_graph.Node] = []
-        self._graph_outputs: list[DataNode] | None = None
-        self._running: _Running | None = None
+        self._graph_outputs: list[_graph.Edge] | None = None
+        self._source_drawers: Any = None
+        self._running: Running | None = None
+        self._profiled_before: _profile.Totals | None = None
 
-    @property
-    def max_batch_size(self) -> int:
-        return self._max_batch_size
-
-    @property
-    def batch_size(self) -> int:
-        return self._max_batch_size
-
-    @property
-    def num_threads(self) -> int:
-        return self._num_threads
+    batch_size = max_batch_size = _option("batch_size")
+    num_threads = _option("num_threads")
+    exec_pipelined = _option("exec_pipelined")
+    exec_async = _option("exec_async")
+    exec_dynamic = _option("exec_dynamic")
+    prefetch_queue_depth = _option("prefetch_queue_depth")
+    set_affinity = _option("set_affinity")
+    max_streams = _option("max_streams")
+    default_cuda_stream_priority = _option("default_cuda_stream_priority")
+    enable_memory_stats = _option("enable_memory_stats")
+    py_num_workers = _option("py_num_workers")
+    py_start_method = _option("py_start_method")
 
     @property
     def device_id(self) -> int | None:
         """The GPU's index. With "auto", this builds the pipeline, and is None on the CPU."""
-        if isinstance(self._device_id, str):
+        device_id: int | str | None = self._given["device_id"]
+        if isinstance(device_id, str):
             gpu = self._built().gpu
             return gpu if gpu >= 0 else None
-        return self._device_id
+        return device_id
 
     @property
     def seed(self) -> int:
         return self._seed
 
-    @property
-    def prefetch_queue_depth(self) -> int | Mapping[str, int]:
-        return self._prefetch_queue_depth
-
     @staticmethod
     def current() -> Pipeline | None:
         """The pipeline whose graph this thread is defining."""
-        pipeline: Pipeline | None = _graph.scopes.stack[-1] if _graph.scopes.stack else None
+        pipeline: Pipeline | None = _graph.scopes.pipelines[-1] if _graph.scopes.pipelines else None
         return pipeline
 
     def __enter__(self) -> Self:
-        _graph.scopes.stack.append(self)
+        _graph.scopes.pipelines.append(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _graph.scopes.stack.pop()
+        _graph.scopes.pipelines.pop()
+
+    # Debug mode overrides the next three.
 
     def _adopt(self, node: _graph.Node) -> None:
         self._nodes.append(node)
 
+    def _value_of(self, edge: _graph.Edge) -> Any:
+        raise RuntimeError("get() works only inside a pipeline with debug=True")
+
+    def _take_batch(self, value: Any, what: str) -> _graph.Edge | None:
+        return None
+
+    def _output_edges(self, outputs: Sequence[Any]) -> list[_graph.Edge]:
+        edges = [_calling.as_node(value, f"output {i}")._edge for i, value in enumerate(outputs)]
+        for index, edge in enumerate(edges):
+            node = edge.node.inputs[0].node if edge.node.operator == _graph.TRANSFER else edge.node
+            if node.condition:
+                raise RuntimeError(f"output {index}, {node.describe()}, exists in only one branch")
+        return edges
+
     def set_outputs(self, *outputs: Any) -> None:
         if self._running is not None:
             raise RuntimeError("the pipeline has been built, so its outputs cannot change")
-        for index, output in enumerate(outputs):
-            if not isinstance(output, DataNode):
-                raise TypeError(f"output {index} must be a DataNode, not {type(output).__name__}")
-        self._graph_outputs = list(outputs)
+        self._graph_outputs = self._output_edges(outputs)
 
     def define_graph(self) -> Any:
         """A subclass returns its output nodes from this."""
@@ -163,50 +168,57 @@ class Pipeline:
     def iter_setup(self) -> None:
         """A subclass may call `feed_input` from this, which runs once before each batch."""
 
-    def _depth(self) -> int:
-        depth = self._prefetch_queue_depth
-        if not self._exec_pipelined:
-            return 1
-        return max(depth.values()) if isinstance(depth, Mapping) else depth
+    def _options(self) -> Options:
+        depth = self.prefetch_queue_depth if self.exec_pipelined else 1
+        depth = max(depth.values()) if isinstance(depth, Mapping) else depth
+        if depth < 1:
+            raise ValueError("`prefetch_queue_depth` must be at least 1")
+        threads = max(self.num_threads or 0, 0)
+        return Options(
+            self.max_batch_size, threads, self._gpu_option, depth, self._seed, self._given["fuse"]
+        )
+
+    def _edges(self) -> list[_graph.Edge]:
+        if self._graph_outputs is None:
+            with self:
+                self.set_outputs(*as_outputs(self.define_graph()))
+        return self._graph_outputs or []
+
+    def start_py_workers(self) -> None:
+        """Starts the processes of parallel sources. `build` does this too.
+
+        A forked worker cannot use a GPU that its parent has touched, so call this early if it must.
+        """
+        if self._source_drawers is None:
+            needed = [edge.node for edge in self._edges()]
+            needed += [node for node in self._nodes if node.callback]
+            feeders = [node.feeder for node in _graph.with_ancestors(needed) if node.feeder]
+            pickler = self._given["py_callback_pickler"]
+            self._source_drawers = make_drawers(
+                feeders, self.max_batch_size, self.py_num_workers, self.py_start_method, pickler
+            )
+
+    def _warn(self, running: Running) -> None:
+        for message in running.warnings:
+            warnings.warn(message, stacklevel=3)
 
     def build(self) -> None:
         """Plans the graph and starts the threads. The first `run` does this too."""
         if self._running is not None:
             return
-        if self._graph_outputs is None:
-            with self:
-                outputs = self.define_graph()
-                self.set_outputs(*(outputs if isinstance(outputs, tuple | list) else [outputs]))
-        if self._depth() < 1:
-            raise ValueError("`prefetch_queue_depth` must be at least 1")
-        edges = [output._edge for output in self._graph_outputs or []]
+        self.start_py_workers()
+        edges, options = self._edges(), self._options()
         nodes = _graph.with_ancestors(self._nodes + [edge.node for edge in edges])
-        handle = _core.pipeline_create(
-            _graph.lower(nodes, edges),
-            self._max_batch_size,
-            max(self._num_threads or 0, 0),
-            self._gpu_option,
-            self._depth(),
-            self._seed,
-            self._fuse,
+        running = Running(nodes, edges, options)
+        self._sources = {node.name: node for node in nodes if node.feeder and node.name}
+        live = {name: self._sources[name] for name in running.input_names}
+        running.inputs = Inputs(
+            running.handle, live, self._source_drawers, options.batch_size, options.depth
         )
-        gpu, plan, live_names, readers, messages = _core.pipeline_describe(handle)
-        sources = {node.name: node for node in nodes if node.feeder and node.name}
-        live = {name: sources[name] for name in live_names}
-        self._running = _Running(
-            handle,
-            gpu,
-            plan,
-            Inputs(handle, live, self._max_batch_size, self._depth()),
-            list(sources),
-            {name: _reader_meta(*facts) for name, *facts in readers},
-        )
-        self._unused_sources = sources.keys() - live.keys()
-        _built_pipelines.add(self)
-        for message in messages:
-            warnings.warn(message, stacklevel=2)
+        self._running = running
+        self._warn(running)
 
-    def _built(self) -> _Running:
+    def _built(self) -> Running:
         self.build()
         assert self._running is not None
         return self._running
@@ -226,11 +238,19 @@ class Pipeline:
         """
         running = self._built()
         name = data_node if isinstance(data_node, str) else data_node._edge.node.name
-        if name is None or name not in running.input_names:
-            hint = suggestion(name or "", running.input_names)
+        if name is None or name not in self._sources:
+            hint = suggestion(name or "", self._sources)
             raise RuntimeError(f"the pipeline has no external source named {name!r}{hint}")
-        if name not in self._unused_sources:
-            running.inputs.feed(name, data, layout, cuda_stream)
+        before = running.clock.switch(_clock.SOURCES)
+        try:
+            if name in running.input_names:
+                running.inputs.feed(name, data, layout, cuda_stream)
+        finally:
+            running.clock.switch(before)
+
+    def input_feed_count(self, input_name: str) -> int:
+        """How many batches to feed ahead for full speed. `run` needs only one."""
+        return self._options().depth
 
     def schedule_run(self) -> None:
         """Starts making batches, without waiting for one."""
@@ -238,14 +258,42 @@ class Pipeline:
         running.inputs.top_up(self.iter_setup)
         _core.pipeline_start(running.handle)
 
+    def _checked(self, outputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        for option in ("output_dtype", "output_ndim", "output_layout"):
+            wanted = self._given[option]
+            if wanted is None:
+                continue
+            wanted = wanted if isinstance(wanted, list | tuple) else [wanted] * len(outputs)
+            if len(wanted) != len(outputs):
+                raise RuntimeError(
+                    f"`{option}` has {len(wanted)} values for {len(outputs)} output(s)"
+                )
+            for index, batch in enumerate(outputs):
+                found = {
+                    "output_dtype": batch.dtype,
+                    "output_ndim": batch[0].ndim(),
+                    "output_layout": batch.layout(),
+                }[option]
+                if wanted[index] is not None and found != wanted[index]:
+                    raise RuntimeError(
+                        f"output {index} has {found!r}, but `{option}` says {wanted[index]!r}"
+                    )
+        return outputs
+
     def share_outputs(self) -> tuple[Any, ...]:
         """Waits for the next batch of each output."""
         running = self._built()
-        running.inputs.top_up(self.iter_setup)
-        running.inputs.begin_batch()
-        _core.pipeline_wait(running.handle)
-        running.inputs.end_batch()
-        return tuple(tensors._wrap(batch) for batch in _core.pipeline_run(running.handle))
+        running.clock.switch(_clock.SOURCES)
+        try:
+            running.inputs.top_up(self.iter_setup)
+            running.inputs.begin_batch()
+            running.clock.switch(_clock.WAITING)
+            _core.pipeline_wait(running.handle)
+            running.inputs.end_batch()
+            running.clock.batches += 1
+            return self._checked(running.take())
+        finally:
+            running.clock.switch(_clock.CONSUMER)
 
     def release_outputs(self) -> None:
         """Does nothing, since outputs live for as long as they are referred to."""
@@ -270,9 +318,12 @@ class Pipeline:
         """Whether no batch is on its way."""
         return self._running is None or self._running.inputs.is_empty()
 
+    def _readers(self) -> dict[str, dict[str, int]]:
+        return self._built().readers
+
     def reader_meta(self, name: str | None = None) -> Any:
         """A reader's size and sharding or, without a name, a dict of every reader's."""
-        readers = self._built().readers
+        readers = self._readers()
         if name is None:
             return {reader: dict(meta) for reader, meta in readers.items()}
         if name not in readers:
@@ -284,7 +335,7 @@ class Pipeline:
     def epoch_size(self, name: str | None = None) -> Any:
         """The samples in all of a reader's shards, with padding, or a dict of every reader's."""
         if name is None:
-            return {reader: self.epoch_size(reader) for reader in self._built().readers}
+            return {reader: self.epoch_size(reader) for reader in self._readers()}
         return self.reader_meta(name)["epoch_size_padded"]
 
     def explain(self) -> str:
@@ -297,3 +348,54 @@ class Pipeline:
         "redone_on_cpu" counts those in which the GPU found damage, or that it gave up on.
         """
         return _core.pipeline_decoder_statistics(self._built().handle)
+
+    def executor_statistics(self) -> dict[str, dict[str, Any]]:
+        """For each operator: its device, calls, seconds of host and GPU time, and output memory.
+
+        "fused" lists the members of its chain, of which the last is charged with the work.
+        """
+        return {step.name: step.statistics() for step in _steps.read_steps(self._built().handle)}
+
+    def profile(
+        self, *, trace: str | os.PathLike[str] | None = None, reset: bool = False
+    ) -> _profile.Profile:
+        """Where the time has gone, since the start or the last `reset`. Print the result.
+
+        trace: Where to write the latest batches as a Chrome trace.
+        reset: The next profile starts from here, which leaves out a warm-up.
+        """
+        running = self._built()
+        totals = _profile.Totals.read(running.handle, running.clock)
+        if self._profiled_before:
+            totals.subtract(self._profiled_before)
+        if reset:
+            self._profiled_before = _profile.Totals.read(running.handle, running.clock)
+        if trace is not None:
+            _profile.write_trace(running.handle, running.clock, trace)
+        return _profile.make_profile(totals)
+
+    def save_graph_to_dot_file(
+        self,
+        filename: str | os.PathLike[str],
+        show_tensors: bool = False,
+        show_ids: bool | None = None,
+        use_colors: bool = False,
+    ) -> None:
+        """Draws the plan for Graphviz. `show_tensors` numbers the edges as `explain` does."""
+        running = self._built()
+        steps = _steps.read_steps(running.handle)
+        with open(filename, "w", encoding="utf-8") as file:
+            file.write(_steps.to_dot(steps, running.output_slots, show_tensors, use_colors))
+
+    def serialize(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        _not_implemented("Pipeline.serialize")
+
+    @classmethod
+    def deserialize(cls, *arguments: Any, **keywords: Any) -> NoReturn:
+        _not_implemented("Pipeline.deserialize")
+
+    def deserialize_and_build(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        _not_implemented("Pipeline.deserialize_and_build")
+
+    def checkpoint(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        _not_implemented("checkpoints")

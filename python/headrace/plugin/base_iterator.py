@@ -52,7 +52,7 @@ class _DaliBaseIterator:
         if size == 0 or (reader_name and (size > 0 or last_batch_padded)):
             raise ValueError("give `reader_name`, or a `size` above 0 with `last_batch_padded`")
         self.batch_size: int = _agreed([pipe.max_batch_size for pipe in self._pipes], "batch size")
-        self._num_gpus = len(self._pipes)
+        self._num_gpus = self._devices = len(self._pipes)
         self._size = int(size)
         self._reader_name = reader_name
         self._auto_reset = "yes" if auto_reset in (True, "yes") else "no"

@@ -98,7 +98,7 @@ static hr_error *decode_and_upload(void *context, int task, int worker) {
 }
 
 static bool is_for_gpu(const hr_batch_call *call, int index) {
-    return ((const hr_decode_job *)call->jobs[index])->is_baseline;
+    return call->jobs[index] && ((const hr_decode_job *)call->jobs[index])->is_baseline;
 }
 
 /* The kernel reports straight into `decoded`, which is pinned. */
@@ -131,9 +131,11 @@ hr_error *hr_decode_on_gpu(const hr_batch_call *call) {
     HR_TRY(
         hr_workspace_allocate(workspace, (size_t)call->count * sizeof *decoded, (void **)&decoded));
     for (int i = 0; i < call->count; i++)
-        if (!is_for_gpu(call, i))
+        if (call->jobs[i] && !is_for_gpu(call, i))
             list.indices[list.count++] = i;
-    int attempted = call->count - list.count;
+    int attempted = 0;
+    for (int i = 0; i < call->count; i++)
+        attempted += is_for_gpu(call, i);
     atomic_fetch_add(&workspace->decoded_on_cpu, list.count);
 
     if (attempted)

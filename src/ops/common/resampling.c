@@ -21,7 +21,7 @@ const hr_parameter hr_resampled_dtype = HR_PARAMETER(
     DTYPE, "dtype",
     "The input's type, which is the default, or float32, which is neither rounded nor clamped.");
 
-static void set_axis(const hr_call *call, hr_image_axis *axis, int extent, hr_span span) {
+static void set_axis(const hr_call *call, hr_image_axis *axis, int extent, hr_stretch span) {
     bool shrinks = (float)span.size < fabsf(span.to - span.from);
     const hr_parameter *choice = shrinks ? &hr_min_filter : &hr_mag_filter;
     hr_filter filter = filters[hr_integer(call, hr_given(call, choice) ? choice : &hr_interp_type)];
@@ -29,7 +29,8 @@ static void set_axis(const hr_call *call, hr_image_axis *axis, int extent, hr_sp
                                  hr_flag(call, &hr_antialias));
 }
 
-hr_error *hr_set_resampling(const hr_call *call, hr_image_job *job, hr_span rows, hr_span columns) {
+hr_error *hr_set_resampling(const hr_call *call, hr_image_job *job, hr_stretch rows,
+                            hr_stretch columns) {
     hr_dtype from = job->input.dtype, to = hr_dtype_or(call, &hr_resampled_dtype, from);
     bool keeps = to == from && (to == HR_UINT8 || to == HR_INT16 || to == HR_UINT16);
     if (!keeps && to != HR_FLOAT32)

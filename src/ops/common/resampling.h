@@ -11,13 +11,14 @@ extern const hr_parameter hr_interp_type, hr_min_filter, hr_mag_filter, hr_antia
         HR_HINT("minibatch_size"), HR_HINT("temp_buffer_hint")
 
 /* Input coordinates [from, to) become `size` pixels. `from` is above `to` for a flip. */
-typedef struct hr_span {
+typedef struct hr_stretch {
     float from, to;
     int size;
-} hr_span;
+} hr_stretch;
 
 /* Makes a job that has just begun resample. */
-hr_error *hr_set_resampling(const hr_call *call, hr_image_job *job, hr_span rows, hr_span columns);
+hr_error *hr_set_resampling(const hr_call *call, hr_image_job *job, hr_stretch rows,
+                            hr_stretch columns);
 
 extern const hr_parameter hr_size, hr_resize_x, hr_resize_y, hr_resize_z, hr_resize_shorter,
     hr_resize_longer, hr_resize_mode, hr_max_size, hr_subpixel_scale, hr_roi_start, hr_roi_end,

@@ -68,16 +68,16 @@ static int read_request(const hr_call *call, float request[2]) {
     return side == &hr_resize_shorter ? MODE_NOT_SMALLER : MODE_NOT_LARGER;
 }
 
-static hr_span read_region(const hr_call *call, int axis, int extent) {
+static hr_stretch read_region(const hr_call *call, int axis, int extent) {
     if (!hr_given(call, &hr_roi_start))
-        return (hr_span){0, (float)extent, 0};
+        return (hr_stretch){0, (float)extent, 0};
     double unit = hr_flag(call, &hr_roi_relative) ? extent : 1;
     double from = hr_number_at(call, &hr_roi_start, axis) * unit;
     double to = hr_number_at(call, &hr_roi_end, axis) * unit;
     double sliver = 5e-4 + 1e-7 * fabs(from); /* a point is sampled as a region this narrow */
     if (fabs(to - from) < 2 * sliver)
-        return (hr_span){(float)(from - sliver), (float)(from + sliver), 0};
-    return (hr_span){(float)from, (float)to, 0};
+        return (hr_stretch){(float)(from - sliver), (float)(from + sliver), 0};
+    return (hr_stretch){(float)from, (float)to, 0};
 }
 
 /* Turns the requested lengths, of which 0 is missing, into the unrounded output lengths. */
@@ -99,13 +99,13 @@ static void apply_mode(int mode, const float input[2], const float limit[2], flo
     }
 }
 
-static hr_error *finish_span(const hr_call *call, hr_span *span, float length, bool flip) {
+static hr_error *finish_span(const hr_call *call, hr_stretch *span, float length, bool flip) {
     if (!(length <= HR_IMAGE_MAX_EXTENT) || fmaxf(fabsf(span->from), fabsf(span->to)) > 5e7F)
         return hr_fail(HR_ERROR_DATA,
                        "the output or its region is over the limit of %d pixels a side",
                        HR_IMAGE_MAX_EXTENT);
-    *span = (hr_span){flip ? span->to : span->from, flip ? span->from : span->to,
-                      hr_max((int)roundf(length), 1)};
+    *span = (hr_stretch){flip ? span->to : span->from, flip ? span->from : span->to,
+                         hr_max((int)roundf(length), 1)};
     if (hr_flag(call, &hr_subpixel_scale) && (float)span->size != length) {
         double stretch = fmin((double)span->size / length, 10),
                centre = (span->from + span->to) / 2.0;
@@ -116,8 +116,8 @@ static hr_error *finish_span(const hr_call *call, hr_span *span, float length, b
 }
 
 hr_error *hr_set_resize(const hr_call *call, hr_image_job *job) {
-    hr_span spans[2] = {read_region(call, 0, hr_max(job->input.height, 1)),
-                        read_region(call, 1, hr_max(job->input.width, 1))};
+    hr_stretch spans[2] = {read_region(call, 0, hr_max(job->input.height, 1)),
+                           read_region(call, 1, hr_max(job->input.width, 1))};
     float request[2], input[2], limit[2], output[2];
     int mode = read_request(call, request);
     for (int i = 0; i < 2; i++) {

@@ -40,10 +40,10 @@ static hr_error *prepare_random_crop(const hr_call *call, void *opaque) {
     HR_TRY(hr_begin_image_job(call, job));
     hr_rect window =
         hr_draw_random_window(call, hr_max(job->input.height, 1), hr_max(job->input.width, 1));
-    hr_span rows = {(float)window.top, (float)window.bottom,
-                    (int)hr_number_at(call, &crop_size, 0)};
-    hr_span columns = {(float)window.left, (float)window.right,
-                       (int)hr_number_at(call, &crop_size, 1)};
+    hr_stretch rows = {(float)window.top, (float)window.bottom,
+                       (int)hr_number_at(call, &crop_size, 0)};
+    hr_stretch columns = {(float)window.left, (float)window.right,
+                          (int)hr_number_at(call, &crop_size, 1)};
     HR_TRY(hr_set_resampling(call, job, rows, columns));
     return hr_finish_image_job(call, job, NULL);
 }

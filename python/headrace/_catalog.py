@@ -1,0 +1,82 @@
+"""Every operator under every name that `fn` and `ops` give it."""
+
+import functools
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from . import _calling
+from ._python_function import python_function
+from ._schema import OPERATORS, Operator
+from ._sources.node import external_source
+
+ALIASES = {
+    "coin_flip": "random.coin_flip",
+    "uniform": "random.uniform",
+    "file_reader": "readers.file",
+    "image_decoder": "decoders.image",
+    "image_decoder_random_crop": "decoders.image_random_crop",
+    "fast_resize_crop_mirror": "resize_crop_mirror",
+    "experimental.decoders.image": "decoders.image",
+    "experimental.decoders.image_random_crop": "decoders.image_random_crop",
+    "experimental.peek_image_shape": "peek_image_shape",
+    "experimental.resize": "resize",
+}
+
+_OLD_NAMES_OF_DTYPE = ("output_dtype", "type")
+
+
+def _modernize(operator: Operator, inputs: list[Any], arguments: dict[str, Any]) -> None:
+    """Rewrites the older ways to call an operator."""
+    for old in _OLD_NAMES_OF_DTYPE:
+        if old in arguments and "dtype" in operator.parameters and "dtype" not in arguments:
+            arguments["dtype"] = arguments.pop(old)
+    if "image_type" not in operator.parameters:  # it never had an effect on these
+        arguments.pop("image_type", None)
+    if operator.name == "reshape" and len(inputs) == 2 and "shape" not in arguments:
+        arguments["shape"] = inputs.pop()
+
+
+def _function(operator: Operator) -> Callable[..., Any]:
+    def function(*given: Any, **arguments: Any) -> Any:
+        inputs = list(given)
+        _modernize(operator, inputs, arguments)
+        if operator.name not in ("shapes", "get_property") or not inputs:
+            return _calling.call(operator.name, *inputs, **arguments)
+        # These are made on the host, and then go where DALI would have made them.
+        device = arguments.pop("device", None) or getattr(inputs[0], "device", "cpu")
+        return _calling.call(operator.name, *inputs, **arguments)._to(device)
+
+    lines = [f"{p.name}: {p.help}" for p in operator.parameters.values() if not p.is_ignored]
+    function.__doc__ = "\n".join([operator.help, "", *lines])
+    function.__name__ = function.__qualname__ = operator.name.rpartition(".")[2]
+    return function
+
+
+FUNCTIONS = {name: _function(op) for name, op in OPERATORS.items() if not name.startswith("_")}
+FUNCTIONS |= {"external_source": external_source, "python_function": python_function}
+FUNCTIONS |= {alias: FUNCTIONS[name] for alias, name in ALIASES.items()}
+
+
+def class_name(name: str) -> str:
+    """From "readers.file" to "readers.File"."""
+    parent, dot, leaf = name.rpartition(".")
+    return parent + dot + leaf.title().replace("_", "")
+
+
+def missing(module: str, name: str) -> Any:
+    known = [known for known in vars(sys.modules[module]) if not known.startswith("_")]
+    raise AttributeError(
+        f"Headrace does not have {module}.{name}{_calling.suggestion(name, known)}"
+    )
+
+
+def install(path: str, value: Any) -> None:
+    """Sets a dotted name, and makes the modules on the way to it."""
+    parent, _, leaf = path.rpartition(".")
+    if parent not in sys.modules:
+        module = sys.modules[parent] = ModuleType(parent)
+        vars(module)["__getattr__"] = functools.partial(missing, parent)
+        install(parent, module)
+    setattr(sys.modules[parent], leaf, value)

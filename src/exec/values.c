@@ -1,0 +1,108 @@
+#include "exec/iteration.h"
+
+/* Only a merge of two branches can fail this. */
+static hr_error *check_agreement(const hr_iteration *it, int slot) {
+    const hr_tensor *samples = it->values[slot].samples, *first = NULL;
+    for (const hr_tensor *sample = samples; sample < samples + it->count; sample++) {
+        if (hr_is_absent(sample))
+            continue;
+        first = first ? first : sample;
+        if (sample->dtype != first->dtype || sample->ndim != first->ndim)
+            return hr_error_in_node(hr_fail(HR_ERROR_DATA,
+                                            "it gives both %d-D %s and %d-D %s in one batch; do "
+                                            "the branches of a condition agree?",
+                                            first->ndim, hr_dtype_name(first->dtype), sample->ndim,
+                                            hr_dtype_name(sample->dtype)),
+                                    it->plan->steps[it->plan->slots[slot].producer].node);
+    }
+    return NULL;
+}
+
+hr_error *hr_pack_slot(hr_iteration *it, int slot) {
+    hr_value *value = &it->values[slot];
+    HR_TRY(check_agreement(it, slot));
+    HR_TRY(hr_workspace_take(&it->workspace, it->plan->slots[slot].memory,
+                             hr_samples_bytes(value->samples, it->count), &value->block));
+    hr_samples_place(value->samples, it->count, value->block->data);
+    return NULL;
+}
+
+static hr_error *move_to_gpu(hr_iteration *it, int slot, const hr_batch *batch) {
+    hr_workspace *workspace = &it->workspace;
+    hr_device *device = workspace->device;
+    if (batch->block->kind == HR_MEMORY_GPU)
+        return device->methods->make_stream_wait(device, workspace->stream, batch->block->ready);
+    HR_TRY(hr_pack_slot(it, slot));
+    hr_block *block = it->values[slot].block;
+    HR_TRY(hr_workspace_copy(workspace, block->data, batch->block->data,
+                             hr_samples_bytes(batch->samples, batch->count)));
+    return device->methods->record(device, workspace->stream, &block->ready);
+}
+
+/* The batch is in host memory, or on the slot's GPU. */
+static hr_error *fill_from_reachable(hr_iteration *it, int slot, hr_batch *batch,
+                                     hr_job *const *jobs) {
+    hr_value *value = &it->values[slot];
+    HR_TRY(hr_workspace_hold(&it->workspace, batch->header));
+    HR_TRY(hr_workspace_hold(&it->workspace, batch->block));
+    for (int i = 0, taken = 0; i < it->count; i++)
+        value->samples[i] = !jobs || jobs[i] ? batch->samples[taken++] : HR_ABSENT_TENSOR;
+    value->block = batch->block;
+    hr_samples_place(value->samples, it->count, value->block->data);
+    return it->plan->slots[slot].on_gpu ? move_to_gpu(it, slot, batch) : NULL;
+}
+
+hr_error *hr_fill_slot(hr_iteration *it, int slot, hr_batch *batch, hr_job *const *jobs) {
+    int wanted = 0;
+    for (int i = 0; i < it->count; i++)
+        wanted += !jobs || jobs[i];
+    if (batch->count != wanted)
+        return hr_fail(HR_ERROR_DATA, "it gave %d sample(s), but the batch has %d", batch->count,
+                       wanted);
+    if (it->plan->slots[slot].on_gpu && hr_batch_gpu(batch) == it->workspace.device->index)
+        return fill_from_reachable(it, slot, batch, jobs);
+    hr_batch *host;
+    HR_TRY(hr_batch_to_host(batch, &host));
+    hr_error *error = fill_from_reachable(it, slot, host, jobs);
+    hr_batch_release(host);
+    return error;
+}
+
+/* Gives the chosen samples as one array, which is the slot's own if that is all of them. */
+static hr_error *choose_samples(hr_iteration *it, int slot, hr_job *const *jobs, hr_tensor **chosen,
+                                int *count) {
+    hr_tensor *samples = *chosen = it->values[slot].samples;
+    *count = 0;
+    for (int i = 0; i < it->count; i++)
+        *count += !hr_is_absent(&samples[i]) && (!jobs || jobs[i]);
+    if (*count == it->count)
+        return NULL;
+    if (!*count)
+        return hr_fail(HR_ERROR_DATA,
+                       "an output was computed for no sample, because of its condition");
+    HR_TRY(
+        hr_workspace_allocate(&it->workspace, (size_t)*count * sizeof(hr_tensor), (void **)chosen));
+    for (int i = 0, taken = 0; i < it->count; i++)
+        if (!hr_is_absent(&samples[i]) && (!jobs || jobs[i]))
+            (*chosen)[taken++] = samples[i];
+    return NULL;
+}
+
+hr_error *hr_publish_slot(hr_iteration *it, int slot, hr_job *const *jobs, hr_batch **batch) {
+    hr_workspace *workspace = &it->workspace;
+    const hr_slot *planned = &it->plan->slots[slot];
+    hr_block *block = it->values[slot].block;
+    hr_tensor *samples;
+    int count;
+    HR_TRY(check_agreement(it, slot));
+    HR_TRY(choose_samples(it, slot, jobs, &samples, &count));
+    if (!block || samples->data != block->data || !hr_samples_are_packed(samples, count)) {
+        hr_batch_origin origin = {samples, count, planned->on_gpu, workspace->stream};
+        return hr_batch_copy(workspace->pool, planned->on_gpu ? HR_MEMORY_GPU : HR_MEMORY_HOST,
+                             origin, NULL, batch);
+    }
+    if (planned->on_gpu && planned->storage == HR_STORAGE_PACKED)
+        HR_TRY(workspace->device->methods->record(workspace->device, workspace->stream,
+                                                  &block->ready));
+    return hr_batch_wrap(block, samples, count, batch);
+}

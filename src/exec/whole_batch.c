@@ -1,0 +1,95 @@
+#include "exec/iteration.h"
+
+/* Returns false if the batch has had its turn. */
+static bool await_turn(hr_iteration *it, const hr_step *step) {
+    hr_commons *commons = it->commons;
+    const uint64_t *turn = &commons->turns[step - it->plan->steps];
+    pthread_mutex_lock(&commons->turn_lock);
+    while (*turn < it->workspace.batch_number)
+        pthread_cond_wait(&commons->turn_changed, &commons->turn_lock);
+    bool is_ours = *turn == it->workspace.batch_number;
+    pthread_mutex_unlock(&commons->turn_lock);
+    return is_ours;
+}
+
+static void end_turn(hr_iteration *it, const hr_step *step) {
+    hr_commons *commons = it->commons;
+    pthread_mutex_lock(&commons->turn_lock);
+    commons->turns[step - it->plan->steps]++;
+    pthread_cond_broadcast(&commons->turn_changed);
+    pthread_mutex_unlock(&commons->turn_lock);
+}
+
+void hr_pass_remaining_turns(hr_iteration *it) {
+    for (const hr_step *step = it->plan->steps; step < it->plan->steps + it->plan->step_count;
+         step++)
+        if (step->node->callback && await_turn(it, step))
+            end_turn(it, step);
+}
+
+static hr_error *exchange_batches(hr_iteration *it, const hr_step *step, hr_batch **inputs,
+                                  hr_batch **outputs, int count) {
+    const hr_node *node = step->node;
+    for (int i = 0; i < node->input_count; i++)
+        HR_TRY(hr_publish_slot(it, step->edges[i], it->job_pointers, &inputs[i]));
+    HR_TRY(node->callback(&(hr_callback_call){sizeof(hr_callback_call), node->callback_context,
+                                              it->plan->owner, count, node->input_count,
+                                              node->output_count, inputs, outputs}));
+    for (int i = 0; i < node->output_count; i++) {
+        if (!outputs[i])
+            return hr_fail(HR_ERROR_DATA, "it did not give output %d", i);
+        HR_TRY(hr_fill_slot(it, step->outputs[i], outputs[i], it->job_pointers));
+    }
+    return NULL;
+}
+
+static hr_error *call_back(hr_iteration *it, const hr_step *step, int count) {
+    hr_batch *inputs[HR_MAX_EDGES] = {0}, *outputs[HR_MAX_OUTPUTS] = {0};
+    hr_error *error = exchange_batches(it, step, inputs, outputs, count);
+    for (int i = 0; i < step->node->input_count; i++)
+        hr_batch_release(inputs[i]);
+    for (int i = 0; i < step->node->output_count; i++)
+        hr_batch_release(outputs[i]);
+    return error;
+}
+
+static hr_error *run_kernel(hr_iteration *it, const hr_step *step) {
+    const hr_operator *op = step->node->op;
+    hr_job **jobs = it->job_pointers;
+    int count = 0;
+    for (int i = 0; i < it->count; i++)
+        if (jobs[i])
+            jobs[count++] = jobs[i];
+    for (int i = 1; step->spans_batch && i < count; i++)
+        HR_TRY(op->check_peers(jobs[0], jobs[i]));
+    return (step->placement == HR_CPU ? hr_workspace_run_in_step : hr_workspace_launch)(
+        &it->workspace, op->kernel, jobs, count);
+}
+
+static hr_error *dispatch(hr_iteration *it, const hr_step *step) {
+    int count = 0;
+    for (int i = 0; i < it->count; i++)
+        count += (it->job_pointers[i] = hr_bind_job(it, step, i)) != NULL;
+    if (!count)
+        return NULL;
+    if (step->node->callback)
+        return call_back(it, step, count);
+    if (step->node->op->kernel)
+        return run_kernel(it, step);
+    return step->node->op->run_batch(&(hr_batch_call){&it->workspace, it->count, it->job_pointers,
+                                                      &it->values[step->edges[0]],
+                                                      &it->values[step->outputs[0]]});
+}
+
+hr_error *hr_run_whole_batch(hr_iteration *it, const hr_step *step) {
+    if (step->node->callback)
+        await_turn(it, step);
+    hr_meter_begin_step(&it->meter, step);
+    hr_error *error = step->node->op->is_fed ? hr_fill_slot(it, step->outputs[0],
+                                                            it->fed[step - it->plan->steps], NULL)
+                                             : dispatch(it, step);
+    hr_meter_end_step(&it->meter, step);
+    if (step->node->callback)
+        end_turn(it, step);
+    return error ? hr_error_in_node(error, step->node) : NULL;
+}

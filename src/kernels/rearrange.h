@@ -1,0 +1,37 @@
+/* Kernels that only move elements. */
+#pragma once
+
+#include "kernels/kernel.h"
+#include "kernels/strides.h"
+
+/* Output element i is the element of one input that the walk's first array leads to. */
+typedef struct hr_gather_job {
+    hr_job base;
+    uint32_t count;
+    int element_size, input;
+    int32_t start;
+    hr_walk walk;
+} hr_gather_job;
+
+/* Each output row is a row of each input, end to end. The job's constants are the inputs'
+ * addresses, and then, as uint32, where each one's part of a row ends. */
+typedef struct hr_join_job {
+    hr_job base;
+    uint32_t count;
+    int element_size, input_count;
+} hr_join_job;
+
+/* The input is [outer][inner], and the output [outer][classes][inner]. */
+typedef struct hr_one_hot_job {
+    hr_job base;
+    uint32_t count, classes, inner;
+    hr_dtype from, to;
+    double on, off;
+} hr_one_hot_job;
+
+#ifndef __CUDACC__
+extern const hr_kernel hr_gather_kernel, hr_join_kernel, hr_one_hot_kernel;
+
+/* Makes the job copy all of input number `input`. */
+void hr_gather_job_copy(hr_gather_job *job, int input, const hr_tensor *tensor);
+#endif

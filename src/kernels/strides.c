@@ -1,0 +1,23 @@
+#include "kernels/strides.h"
+
+void hr_walk_add(hr_walk *walk, int64_t extent, const int32_t strides[HR_WALK_ARRAYS]) {
+    if (extent == 1)
+        return;
+    bool merges = walk->ndim > 0;
+    for (int a = 0; merges && a < HR_WALK_ARRAYS; a++)
+        merges = walk->strides[a][walk->ndim - 1] == extent * strides[a];
+    if (!merges)
+        walk->extents[walk->ndim++] = 1;
+    walk->extents[walk->ndim - 1] *= (uint32_t)extent;
+    for (int a = 0; a < HR_WALK_ARRAYS; a++)
+        walk->strides[a][walk->ndim - 1] = strides[a];
+}
+
+int32_t hr_broadcast_stride(const hr_tensor *tensor, int dimension) {
+    if (dimension < 0 || tensor->shape[dimension] == 1)
+        return 0;
+    int64_t stride = 1;
+    for (int d = dimension + 1; d < tensor->ndim; d++)
+        stride *= tensor->shape[d];
+    return (int32_t)stride;
+}

@@ -1,0 +1,24 @@
+#include "ops/common/axes.h"
+#include "ops/common/decoding.h"
+
+static const hr_parameter dtype =
+    HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_INT64));
+
+static hr_error *prepare(const hr_call *call, void *unused) {
+    hr_decode_job job;
+    HR_TRY(hr_begin_decode_job(call, &job));
+    const int64_t shape[] = {job.height, job.width, job.header.channels};
+    return hr_write_numbers(call, (hr_dtype)hr_integer(call, &dtype), shape, 3);
+}
+
+const hr_operator hr_op_peek_image_shape = {
+    .name = "peek_image_shape",
+    .help = "Gives the height, width and channels of each image file, from its headers alone.",
+    .devices = HR_ON_CPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(&dtype, &hr_adjust_orientation),
+    .peeks_at_inputs = true,
+    .prepare = prepare,
+};

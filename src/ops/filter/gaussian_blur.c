@@ -1,0 +1,73 @@
+#include "kernels/blur.h"
+#include "ops/common/image.h"
+
+enum { MAX_SIGMA = 1000, MAX_WINDOW = 6 * MAX_SIGMA + 1 };
+
+static const hr_parameter sigma = HR_PARAMETER(
+    FLOAT, "sigma", "One value, or those for y and x. With 0, it follows from the window.",
+    HR_PER_SAMPLE, .max_count = 2, .min = 0, .max = MAX_SIGMA);
+static const hr_parameter window_size =
+    HR_PARAMETER(INT, "window_size",
+                 "One odd size, or those for y and x. With 0, it reaches 3 sigmas to each side.",
+                 HR_PER_SAMPLE, .max_count = 2, .min = 0, .max = MAX_WINDOW);
+static const hr_parameter dtype =
+    HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
+
+static hr_error *find_window(const hr_call *call, int axis, int *window) {
+    double spread = hr_number_at(call, &sigma, axis);
+    *window = (int)hr_number_at(call, &window_size, axis);
+    if (!*window && !spread)
+        return hr_fail(HR_ERROR_ARGUMENT, "give a `sigma` or a `window_size` above 0");
+    if (!*window)
+        *window = 2 * (int)ceilf(3 * (float)spread) + 1;
+    if (*window % 2 == 0)
+        return hr_fail(HR_ERROR_ARGUMENT, "`window_size` must be odd: use %d or %d, not %d",
+                       *window - 1, *window + 1, *window);
+    return NULL;
+}
+
+static void fill_weights(float *weights, int window, double spread) {
+    int radius = window / 2;
+    double total = 0;
+    spread = spread ? fmax(spread, 1e-3) : 0.3 * (radius - 1) + 0.8;
+    for (int k = 0; k <= radius; k++) {
+        weights[radius + k] = (float)exp(-0.5 * k * k / (spread * spread));
+        total += (k ? 2 : 1) * weights[radius + k];
+    }
+    for (int k = 0; k <= radius; k++)
+        weights[radius - k] = weights[radius + k] = (float)(weights[radius + k] / total);
+}
+
+static hr_error *prepare(const hr_call *call, void *opaque) {
+    hr_blur_job *job = opaque;
+    hr_image_view view;
+    HR_TRY(hr_view_image(call->inputs[0], &view));
+    HR_TRY(find_window(call, 0, &job->y_window));
+    HR_TRY(find_window(call, 1, &job->x_window));
+    float *weights;
+    HR_TRY(hr_call_constants(call, &job->base,
+                             (size_t)(job->y_window + job->x_window) * sizeof(float),
+                             (void **)&weights));
+    fill_weights(weights, job->y_window, hr_number_at(call, &sigma, 0));
+    fill_weights(weights + job->y_window, job->x_window, hr_number_at(call, &sigma, 1));
+    hr_shape_like(call->outputs[0], call->inputs[0]);
+    job->count = (uint32_t)hr_tensor_elements(call->inputs[0]);
+    job->from = view.dtype;
+    job->to = call->outputs[0]->dtype = hr_dtype_or(call, &dtype, view.dtype);
+    job->height = view.height;
+    job->width = view.width;
+    job->channels = view.pixel_stride;
+    return NULL;
+}
+
+const hr_operator hr_op_gaussian_blur = {
+    .name = "gaussian_blur",
+    .help = "Blurs each image, mirroring it about its edge pixels.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(&sigma, &window_size, &dtype),
+    .prepare = prepare,
+    .kernel = &hr_blur_kernel,
+};

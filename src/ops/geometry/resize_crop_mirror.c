@@ -1,0 +1,37 @@
+#include "ops/common/crop_window.h"
+#include "ops/common/resampling.h"
+
+static const hr_parameter mirror = HR_PARAMETER(
+    INT, "mirror", "The sum of 1 to swap left and right, and 2 to swap top and bottom.",
+    HR_PER_SAMPLE, .min = 0, .max = 7, .initial = HR_NUMBERS(0));
+
+static hr_error *check(const hr_call *call) {
+    HR_TRY(hr_check_resize(call));
+    return hr_check_crop(call);
+}
+
+static hr_error *prepare(const hr_call *call, void *job) {
+    int flips = hr_integer(call, &mirror);
+    HR_TRY(hr_begin_image_job(call, job));
+    HR_TRY(hr_set_resize(call, job));
+    HR_TRY(hr_set_crop(call, job, flips & 2, flips & 1));
+    return hr_finish_image_job(call, job, NULL);
+}
+
+static hr_form form(const hr_call *call) {
+    return HR_FORM_RESAMPLE;
+}
+
+const hr_operator hr_op_resize_crop_mirror = {
+    .name = "resize_crop_mirror",
+    .help = "Resizes, crops and flips each image, computing only the pixels that are kept.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(HR_RESIZE_PARAMETERS, HR_CROP_PARAMETERS, &mirror),
+    .check = check,
+    .prepare = prepare,
+    .kernel = &hr_image_kernel,
+    .form = form,
+};

@@ -1,0 +1,62 @@
+#include "kernels/rearrange.h"
+#include "ops/common/axes.h"
+
+static const hr_parameter axis =
+    HR_PARAMETER(INT, "axis", "The dimension to join along.", .initial = HR_NUMBERS(0));
+static const hr_parameter axis_name = HR_PARAMETER(STRING, "axis_name", "That dimension's letter.");
+
+static hr_error *check(const hr_call *call) {
+    return hr_exclusive(call, &axis, &axis_name);
+}
+
+static hr_error *add_input(hr_tensor *output, const hr_tensor *input, int index, int joined) {
+    hr_tensor alike = *input;
+    alike.shape[joined] = output->shape[joined];
+    if (input->dtype != output->dtype)
+        return hr_fail(HR_ERROR_DATA, "input %d is %s, but input 0 is %s", index,
+                       hr_dtype_name(input->dtype), hr_dtype_name(output->dtype));
+    if (!hr_tensor_same_shape(&alike, output))
+        return hr_fail(HR_ERROR_DATA, "inputs 0 and %d differ in shape outside axis %d", index,
+                       joined);
+    output->shape[joined] += input->shape[joined];
+    return hr_set_layout(output, output->layout[0] ? output->layout : input->layout);
+}
+
+static hr_error *prepare(const hr_call *call, void *opaque) {
+    hr_join_job *job = opaque;
+    hr_tensor *output = call->outputs[0];
+    hr_shape_like(output, call->inputs[0]);
+    int joined = 0;
+    HR_TRY(hr_given(call, &axis_name)
+               ? hr_find_axis(output, hr_string(call, &axis_name)[0], &joined)
+               : hr_resolve_axis(hr_integer(call, &axis), output->ndim, &joined));
+    const void **table;
+    HR_TRY(hr_call_constants(call, &job->base,
+                             (size_t)call->input_count * (sizeof(void *) + sizeof(uint32_t)),
+                             (void **)&table));
+    uint32_t *ends = (uint32_t *)(table + call->input_count);
+    output->shape[joined] = 0;
+    for (int i = 0; i < call->input_count; i++) {
+        HR_TRY(add_input(output, call->inputs[i], i, joined));
+        ends[i] = (uint32_t)hr_extent_of(output, joined, output->ndim);
+    }
+    HR_TRY(hr_tensor_check(output));
+    job->count = (uint32_t)hr_tensor_elements(output);
+    job->element_size = hr_dtype_size(output->dtype);
+    job->input_count = call->input_count;
+    return NULL;
+}
+
+const hr_operator hr_op_cat = {
+    .name = "cat",
+    .help = "Joins the samples of its inputs along an existing dimension.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
+    .min_inputs = 1,
+    .max_inputs = HR_MAX_EDGES - 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(&axis, &axis_name),
+    .lists_inputs = true,
+    .check = check,
+    .prepare = prepare,
+    .kernel = &hr_join_kernel,
+};

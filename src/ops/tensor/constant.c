@@ -1,0 +1,58 @@
+#include "kernels/convert.h"
+#include "ops/common/axes.h"
+
+#include <stdlib.h>
+
+static const hr_parameter values =
+    HR_PARAMETER(FLOAT, "values", "Every element, or one for them all.",
+                 HR_REQUIRED | HR_ANY_NUMBER, .max_count = HR_ANY_COUNT);
+static const hr_parameter shape =
+    HR_PARAMETER(INT, "shape", "The default is a scalar.", .max_count = HR_MAX_DIMENSIONS, .min = 0,
+                 .max = HR_MAX_ELEMENTS);
+static const hr_parameter dtype = HR_PARAMETER(DTYPE, "dtype", "The elements' type.", HR_REQUIRED);
+static const hr_parameter layout = HR_PARAMETER(STRING, "layout", "The layout.");
+
+typedef struct constant {
+    hr_tensor tensor;
+    uint64_t data[];
+} constant;
+
+static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
+    hr_tensor tensor = {.dtype = (hr_dtype)hr_integer(call, &dtype),
+                        .ndim = hr_count(call, &shape)};
+    for (int d = 0; d < tensor.ndim; d++)
+        tensor.shape[d] = (int64_t)hr_number_at(call, &shape, d);
+    HR_TRY(hr_set_layout(&tensor, hr_string(call, &layout)));
+    HR_TRY(hr_tensor_check(&tensor));
+    int count = (int)hr_tensor_elements(&tensor);
+    if (hr_count(call, &values) != 1 && hr_count(call, &values) != count)
+        return hr_fail(HR_ERROR_ARGUMENT, "there are %d values for %d elements",
+                       hr_count(call, &values), count);
+    constant *c = *state = malloc(sizeof *c + hr_tensor_bytes(&tensor));
+    if (!c)
+        return hr_out_of_memory();
+    c->tensor = tensor;
+    for (int i = 0; i < count; i++)
+        hr_store_double(c->data, (size_t)i, tensor.dtype, hr_number_at(call, &values, i));
+    return NULL;
+}
+
+static hr_error *prepare(const hr_call *call, void *job) {
+    const constant *c = call->state;
+    hr_tensor *output = call->outputs[0];
+    *output = c->tensor;
+    HR_TRY(hr_call_allocate(call, hr_tensor_bytes(output), &output->data));
+    memcpy(output->data, c->data, hr_tensor_bytes(output));
+    return NULL;
+}
+
+const hr_operator hr_op_constant = {
+    .name = "_constant",
+    .help = "Gives the same tensor for every sample.",
+    .devices = HR_ON_CPU,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(&values, &shape, &dtype, &layout),
+    .create = create,
+    .destroy = free,
+    .prepare = prepare,
+};
