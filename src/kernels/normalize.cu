@@ -42,7 +42,7 @@ HR_INLINE group_map *maps_of(const hr_normalize_job *job) {
 
 /* Parts interleave, so that neighbouring threads read neighbouring elements. */
 HR_INLINE void sum_part(const hr_normalize_job *job, uint32_t index) {
-    uint32_t parts = parts_per_group(job);
+    uint32_t parts = (uint32_t)hr_max((int)parts_per_group(job), 1);
     int32_t first, member;
     hr_walk_offsets(&job->firsts, index / parts, 1, &first);
     moments m = {0, 0};
