@@ -103,6 +103,8 @@ HR_API hr_error *hr_batch_use_on_stream(hr_batch *batch, hr_stream stream);
 HR_API hr_error *hr_batch_wait(hr_batch *batch);
 /* Gives a new reference to the same samples in host memory. */
 HR_API hr_error *hr_batch_to_host(hr_batch *batch, hr_batch **host);
+/* The same for `count` samples from `first` on. A part of a batch is always copied. */
+HR_API hr_error *hr_batch_part_to_host(hr_batch *batch, int first, int count, hr_batch **host);
 /* Copies `bytes` of the batch's data, from `from` on. A host batch goes to host memory at once. A
  * GPU batch goes anywhere, in the order of `stream`; with `wait`, the copy is done on return. */
 HR_API hr_error *hr_batch_read(hr_batch *batch, const void *from, size_t bytes, void *to,

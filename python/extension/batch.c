@@ -61,12 +61,13 @@ static PyObject *wait_for(PyObject *module, PyObject *capsule) {
     return none_unless(error);
 }
 
-static PyObject *to_host(PyObject *module, PyObject *capsule) {
+static PyObject *to_host(PyObject *module, PyObject *arguments) {
     hr_batch *batch, *host = NULL;
-    if (!to_batch(capsule, &batch))
+    int first, count;
+    if (!PyArg_ParseTuple(arguments, "O&ii", to_batch, &batch, &first, &count))
         return NULL;
     hr_error *error;
-    WITHOUT_GIL(error = hr_batch_to_host(batch, &host));
+    WITHOUT_GIL(error = hr_batch_part_to_host(batch, first, count, &host));
     return error ? raise_error(error) : wrap_batch(host);
 }
 
@@ -127,6 +128,6 @@ PyMethodDef batch_functions[] = {
     {"batch_sample", sample, METH_VARARGS},
     {"batch_use_on_stream", use_on_stream, METH_VARARGS},
     {"batch_wait", wait_for, METH_O},
-    {"batch_to_host", to_host, METH_O},
+    {"batch_to_host", to_host, METH_VARARGS},
     {NULL},
 };

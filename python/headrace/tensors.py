@@ -27,30 +27,31 @@ def _stream_handle(stream: Any) -> int:
     return int(stream or 0)
 
 
-def _to_host(batch: _core.Batch, clock: _clock.Clock | None) -> _core.Batch:
+def _to_host(batch: _core.Batch, size: int, clock: _clock.Clock | None) -> _core.Batch:
     if clock is None:
-        return _core.batch_to_host(batch)
+        return _core.batch_to_host(batch, 0, size)
     before = clock.switch(_clock.WAITING)
     try:
         _core.batch_wait(batch)
         clock.switch(_clock.COPYING)
-        return _core.batch_to_host(batch)
+        return _core.batch_to_host(batch, 0, size)
     finally:
         clock.switch(before)
 
 
 class _Tensor:
-    """A dense view of part of a batch."""
+    """A dense view of one sample, or without an `index` of the whole batch."""
 
     def __init__(
-        self, batch: _core.Batch, address: int, shape: Sequence[int], layout: str, source: str = ""
+        self, batch: _core.Batch, layout: str, index: int | None = None, shape: Sequence[int] = ()
     ) -> None:
         self._batch = batch
-        self._address = address
-        self._shape = tuple(shape)
         self._layout = layout
-        self._source = source
-        _, dtype, _, self._gpu, _ = _core.batch_describe(batch)
+        self._address, own_shape, source = _core.batch_sample(batch, index or 0)
+        self._shape = tuple(shape if index is None else own_shape)
+        self._source = "" if index is None else source or ""
+        size, dtype, _, self._gpu, _ = _core.batch_describe(batch)
+        self._samples = (0, size) if index is None else (index, 1)
         self.dtype = types.DALIDataType(dtype)
 
     def shape(self) -> list[int]:
@@ -166,10 +167,11 @@ class TensorGPU(_Tensor):
 
     def as_cpu(self) -> TensorCPU:
         """A copy in host memory."""
-        host = _core.batch_to_host(self._batch)
-        offset = self._address - _core.batch_sample(self._batch, 0)[0]
-        address = _core.batch_sample(host, 0)[0] + offset
-        return TensorCPU(host, address, self._shape, self._layout, self._source)
+        host = TensorCPU(
+            _core.batch_to_host(self._batch, *self._samples), self._layout, None, self._shape
+        )
+        host._source = self._source
+        return host
 
 
 _TensorType = TypeVar("_TensorType", bound=_Tensor)
@@ -191,8 +193,7 @@ class _TensorList(Generic[_TensorType]):
 
     def __getitem__(self, index: int) -> _TensorType:
         position = index + self._size if -self._size <= index < 0 else index
-        address, shape, source = _core.batch_sample(self._batch, position)
-        return self._tensor_type(self._batch, address, shape, self._layout, source or "")
+        return self._tensor_type(self._batch, self._layout, position)
 
     def __iter__(self) -> Iterator[_TensorType]:
         return (self[index] for index in range(self._size))
@@ -212,21 +213,21 @@ class _TensorList(Generic[_TensorType]):
 
     def as_tensor(self) -> _TensorType:
         """The whole batch as one array, without a copy."""
-        address, shape, _ = _core.batch_sample(self._batch, 0)
+        shape = _core.batch_sample(self._batch, 0)[1]
         if not self._uniform:
             other = next(other for other in self.shape() if other != tuple(shape))
             raise RuntimeError(
                 f"the batch is not one array: it has samples of shape {tuple(shape)} and {other}"
             )
         layout = "N" + self._layout if self._layout else ""
-        return self._tensor_type(self._batch, address, (self._size, *shape), layout)
+        return self._tensor_type(self._batch, layout, None, (self._size, *shape))
 
     def as_reshaped_tensor(self, new_shape: Sequence[int]) -> _TensorType:
         """All the batch's elements as one array of the given shape, without a copy."""
         elements = sum(math.prod(shape) for shape in self.shape())
         if math.prod(new_shape) != elements or min(new_shape, default=0) < 0:
             raise ValueError(f"{elements} elements do not make the shape {tuple(new_shape)}")
-        return self._tensor_type(self._batch, _core.batch_sample(self._batch, 0)[0], new_shape, "")
+        return self._tensor_type(self._batch, "", None, new_shape)
 
     def copy_to_external(self, ptr: Any, *arguments: Any, **keywords: Any) -> None:
         """Copies the samples, back to back, as a tensor's `copy_to_external` does."""
@@ -235,7 +236,7 @@ class _TensorList(Generic[_TensorType]):
 
     def as_cpu(self) -> TensorListCPU:
         """The batch in host memory: a copy, unless it is there already."""
-        return TensorListCPU(_to_host(self._batch, self._clock))
+        return TensorListCPU(_to_host(self._batch, self._size, self._clock))
 
     def __repr__(self) -> str:
         details = f"{self._size} samples, dtype={self.dtype.name}, layout={self._layout!r}"

@@ -42,6 +42,8 @@ static hr_error *parse_label(span text, int32_t *label) {
     int length = length_of(text);
     memcpy(digits, text.begin, (size_t)hr_min(length, sizeof digits - 1));
     long long value = strtoll(digits, &end, 10);
+    if (end != digits && strcmp(end, ".0") == 0) /* as a data frame writes a whole number */
+        end += 2;
     if (end == digits || *end)
         return hr_fail(HR_ERROR_DATA,
                        "expected a path and an integer label, but the line ends in \"%.*s\"",

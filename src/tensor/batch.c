@@ -117,16 +117,24 @@ hr_error *hr_batch_wait(hr_batch *batch) {
     return device ? device->methods->wait(device, batch->block->ready) : NULL;
 }
 
-hr_error *hr_batch_to_host(hr_batch *batch, hr_batch **host) {
-    if (!gpu_of(batch)) {
+hr_error *hr_batch_part_to_host(hr_batch *batch, int first, int count, hr_batch **host) {
+    if (first < 0 || count < 1 || count > batch->count - first)
+        return hr_fail(HR_ERROR_ARGUMENT, "a batch of %d has no %d sample(s) from %d on",
+                       batch->count, count, first);
+    bool on_gpu = gpu_of(batch);
+    if (!on_gpu && count == batch->count) {
         *host = hr_batch_retain(batch);
         return NULL;
     }
     /* The caller waits first, so that the shared stream is never held up. */
     HR_TRY(hr_batch_wait(batch));
     hr_pool *pool = batch->block->pool;
-    hr_batch_origin origin = {batch->samples, batch->count, true, hr_pool_copy_stream(pool)};
-    return hr_batch_copy(pool, HR_MEMORY_PINNED, origin, NULL, host);
+    hr_batch_origin origin = {batch->samples + first, count, on_gpu, hr_pool_copy_stream(pool)};
+    return hr_batch_copy(pool, on_gpu ? HR_MEMORY_PINNED : HR_MEMORY_HOST, origin, NULL, host);
+}
+
+hr_error *hr_batch_to_host(hr_batch *batch, hr_batch **host) {
+    return hr_batch_part_to_host(batch, 0, batch->count, host);
 }
 
 hr_error *hr_batch_read(hr_batch *batch, const void *from, size_t bytes, void *to, hr_stream stream,

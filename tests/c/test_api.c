@@ -107,6 +107,54 @@ static void a_bad_sample_costs_only_its_batch(void **state) {
     }
 }
 
+/* Gives its input back, and checks that it is shown 0, 2, 4 and so on. */
+static hr_error *expect_even_numbers(const hr_callback_call *call) {
+    int *next = call->context;
+    const hr_tensor *samples = hr_batch_samples(call->inputs[0]);
+    for (int i = 0; i < call->samples; i++, *next += 2)
+        if (*(const int32_t *)samples[i].data != *next)
+            return hr_error_create(HR_ERROR_DATA, "out of order");
+    call->outputs[0] = hr_batch_retain(call->inputs[0]);
+    return NULL;
+}
+
+static void a_callback_sees_its_conditions_samples_in_order(void **state) {
+    hr_graph *graph;
+    hr_pipeline *pipeline;
+    int next = 0;
+    assert_ok(hr_graph_create(&graph));
+    hr_edge numbers = add(graph, (hr_node_spec){.op = "external_source", .name = "numbers"}),
+            result;
+    hr_edge even = add(graph, (hr_node_spec){.op = "external_source", .name = "even"});
+    hr_node_spec spec = {sizeof spec, .input_count = 1, .inputs = &numbers, .condition = even};
+    assert_ok(hr_graph_add_callback(graph, &spec, expect_even_numbers, &next, 1, &result));
+    assert_ok(hr_graph_add_transfer(graph, result, HR_GPU, &result));
+    assert_ok(hr_graph_add_output(graph, result));
+    hr_pipeline_options options = {sizeof options, .batch_size = 2, .threads = 2,
+                                   .prefetch_depth = 4};
+    assert_ok(hr_pipeline_create(graph, &options, &pipeline));
+    hr_graph_destroy(graph);
+    for (int32_t step = 0; step < 100; step++) {
+        int32_t values[] = {2 * step - 1, 2 * step, 0, 1};
+        hr_tensor samples[4];
+        for (int i = 0; i < 4; i++)
+            samples[i] = (hr_tensor){&values[i], NULL, HR_INT32};
+        assert_ok(hr_pipeline_feed(pipeline, "numbers", samples, 2, HR_CPU, NULL));
+        assert_ok(hr_pipeline_feed(pipeline, "even", samples + 2, 2, HR_CPU, NULL));
+    }
+    for (int step = 0; step < 100; step++) {
+        hr_batch *output;
+        hr_step_info info = {sizeof info};
+        assert_ok(hr_pipeline_run(pipeline, &output));
+        assert_int_equal(hr_batch_size(output), 1);
+        assert_int_equal(*(const int32_t *)hr_batch_samples(output)->data, 2 * step);
+        assert_true(hr_pipeline_step(pipeline, 2, &info));
+        assert_true(info.role == HR_ROLE_CALLBACK && info.calls > (uint64_t)step);
+        hr_batch_release(output);
+    }
+    hr_pipeline_destroy(pipeline);
+}
+
 static void a_wrong_graph_is_refused(void **state) {
     hr_graph *graph;
     hr_pipeline *pipeline;
@@ -137,6 +185,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_do_not_depend_on_device_threads_depth_or_fusion),
         cmocka_unit_test(a_bad_sample_costs_only_its_batch),
+        cmocka_unit_test(a_callback_sees_its_conditions_samples_in_order),
         cmocka_unit_test(a_wrong_graph_is_refused),
         cmocka_unit_test(an_older_callers_struct_is_not_overrun),
     };

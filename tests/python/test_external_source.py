@@ -128,6 +128,7 @@ def test_ctrl_c_interrupts_a_wait_and_loses_nothing(python, node):
 import os, signal, threading, time, numpy as np
 from headrace import Pipeline, fn
 os.setpgid(0, 0)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 def slow(index):
     time.sleep(2 if index == 0 else 0)
     return np.array(index)

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from headrace import fn, types
+from headrace import fn, pipeline_def, types
 from helpers import MEAN, STD, arrays, build, picture, training
 
 torch = pytest.importorskip("torch")
@@ -137,6 +137,49 @@ def test_cuda_tensors_are_fed_in_their_streams_order(real_gpu, device):
         pipeline.feed_input("x", data.add_(3))
         data.zero_()
     assert torch.as_tensor(pipeline.run()[0].as_tensor(), device="cuda").eq(3).all()
+
+
+@pytest.mark.parametrize("is_training", [True, False])
+def test_the_calls_of_dalis_imagenet_example(image_folder, decoder, is_training):
+    @pipeline_def(exec_dynamic=True)
+    def graph():
+        sharding = {"shard_id": 1, "num_shards": 2, "pad_last_batch": True}
+        files, labels = fn.readers.file(
+            file_root=str(image_folder), random_shuffle=is_training, name="Reader", **sharding
+        )
+        hints = {
+            "preallocate_width_hint": 5980,
+            "preallocate_height_hint": 6430,
+            "output_type": types.RGB,
+        }
+        if is_training:
+            window = {
+                "random_aspect_ratio": [0.8, 1.25],
+                "random_area": [0.1, 1.0],
+                "num_attempts": 100,
+            }
+            images = fn.decoders.image_random_crop(files, device=decoder, **window, **hints)
+            size, mirror = {"resize_x": 224, "resize_y": 224}, fn.random.coin_flip(probability=0.5)
+        else:
+            images = fn.decoders.image(files, device=decoder, **hints)
+            size, mirror = {"size": 256, "mode": "not_smaller"}, False
+        images = fn.resize(images, interp_type=types.INTERP_TRIANGULAR, **size).gpu()
+        output = {"dtype": types.FLOAT, "output_layout": "CHW", "mean": MEAN, "std": STD}
+        return fn.crop_mirror_normalize(
+            images, crop=(224, 224), mirror=mirror, **output
+        ), labels.gpu()
+
+    pipeline = graph(batch_size=5, num_threads=4, device_id=0, seed=13)
+    pipeline.build()
+    loader = DALIClassificationIterator(
+        pipeline, reader_name="Reader", last_batch_policy=PARTIAL, auto_reset=True
+    )
+    assert loader._size == 12
+    for _ in range(2):
+        shapes = [
+            (*step[0]["data"].shape, *step[0]["label"].squeeze(-1).long().shape) for step in loader
+        ]
+        assert shapes == [(size, 3, 224, 224, size) for size in (5, 5, 2)]
 
 
 def test_the_proxy_imports_but_refuses():

@@ -67,7 +67,7 @@ def test_files_and_labels(tmp_path):
         "my cat.jpg 3\né,1.jpg -1\n".encode(),
         "\ufeffmy cat.jpg 3\r\n\r\n  é,1.jpg\t-1 \r\n".encode(),
         "my cat.jpg 3\ré,1.jpg -1".encode(),
-        'my cat.jpg,3\n"é,1.jpg",-1\n,\n'.encode(),
+        'my cat.jpg,3.0\n"é,1.jpg",-1\n,\n'.encode(),
         '"my cat.jpg";"3"\né,1.jpg; -1;\n'.encode(),
         "my cat.jpg\t3\r\né,1.jpg\t-1\r\n".encode("utf-16"),
     ],

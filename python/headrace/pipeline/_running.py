@@ -18,7 +18,8 @@ _alive: weakref.WeakSet[Running] = weakref.WeakSet()
 def _stop_all() -> None:
     """Threads must not be at work while Python and the GPU driver shut down."""
     for running in list(_alive):
-        vars(running).clear()
+        for holder in filter(None, (running.inputs, running)):  # a traceback may keep either
+            vars(holder).clear()
 
 
 @dataclasses.dataclass(frozen=True)
