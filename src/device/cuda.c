@@ -16,8 +16,8 @@ extern const unsigned char hr_kernel_image[];
     X(cuCtxSynchronize) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)               \
     X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync)                 \
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy)   \
-    X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) \
-    X(cuEventElapsedTime)
+    X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuEventElapsedTime)                   \
+    X(cuCtxGetCurrent)
 /* clang-format on */
 
 /* cuda.h renames functions to their current versions, so names are expanded before quoting. */
@@ -197,7 +197,9 @@ static hr_error *find_gpu(int *index, CUdevice *handle) {
     int count = 0;
     HR_TRY(check(driver.cuInit(0), "start"));
     HR_TRY(check(driver.cuDeviceGetCount(&count), "count the GPUs"));
-    if (*index == HR_GPU_CURRENT && driver.cuCtxGetDevice(index) != CUDA_SUCCESS)
+    CUcontext current = NULL;
+    driver.cuCtxGetCurrent(&current);
+    if (*index == HR_GPU_CURRENT && (!current || driver.cuCtxGetDevice(index) != CUDA_SUCCESS))
         *index = 0;
     if (*index < 0 || *index >= hr_min(count, MAX_GPUS))
         return hr_fail(HR_ERROR_DEVICE, "there is no GPU %d; found %d", *index, count);
