@@ -69,7 +69,7 @@ def signature(operator: Any, function: Callable[..., Any], defaults: bool) -> tu
     keywords += ["device: str | None = ...", "name: str | None = ..."]
     result = (
         "Any"
-        if operator.extra_output
+        if any(p.adds_outputs for p in operator.parameters.values())
         else "DataNode"
         if operator.outputs == 1
         else "list[DataNode]"

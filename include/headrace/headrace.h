@@ -68,7 +68,7 @@ typedef enum hr_placement {
     HR_MIXED, /* for a decoder: host input, GPU output */
 } hr_placement;
 
-enum { HR_MAX_DIMENSIONS = 8, HR_MAX_OUTPUTS = 16 /* of one node */ };
+enum { HR_MAX_DIMENSIONS = 8, HR_MAX_OUTPUTS = 32 /* of one node */ };
 
 /* One sample: a dense, row-major array. */
 typedef struct hr_tensor {
@@ -125,8 +125,7 @@ typedef struct hr_operator_info {
     const char *name;
     const char *help;
     int min_inputs, max_inputs;
-    int outputs;
-    const char *extra_output; /* the flag that adds one more output, or NULL */
+    int outputs; /* without those that arguments add */
     int parameter_count;
     bool runs_on_gpu, runs_mixed;
     bool is_random, is_reader;
@@ -142,6 +141,8 @@ typedef struct hr_parameter_info {
     const double *default_numbers;
     int default_count;
     const char *default_string;
+    int adds_outputs; /* if a flag is set, or for each value of a list */
+    bool is_shaped;   /* its shape matters, so an array is to be given as a per-sample edge */
 } hr_parameter_info;
 
 /* Each returns false once an index is past the end. */

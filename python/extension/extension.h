@@ -6,6 +6,9 @@
 
 #include <headrace/headrace.h>
 
+#include <stdlib.h>
+#include <string.h>
+
 extern PyMethodDef batch_functions[], callback_functions[], statistics_functions[],
     dlpack_functions[], graph_functions[], pipeline_functions[];
 

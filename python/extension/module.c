@@ -5,10 +5,11 @@ static PyObject *describe_parameter(const hr_parameter_info *info) {
     PyObject *numbers = PyList_New(0);
     for (int i = 0; i < info->default_count; i++)
         append_or_clear(&numbers, PyFloat_FromDouble(info->default_numbers[i]));
-    return Py_BuildValue("ssiNNNNNz", info->name, info->help, info->type,
+    return Py_BuildValue("ssiNNNNNziN", info->name, info->help, info->type,
                          PyBool_FromLong(info->is_list), PyBool_FromLong(info->is_per_sample),
                          PyBool_FromLong(info->is_required), PyBool_FromLong(info->is_ignored),
-                         numbers, info->default_string);
+                         numbers, info->default_string, info->adds_outputs,
+                         PyBool_FromLong(info->is_shaped));
 }
 
 static PyObject *operators(PyObject *module, PyObject *unused) {
@@ -20,8 +21,8 @@ static PyObject *operators(PyObject *module, PyObject *unused) {
         for (int j = 0; parameters && hr_describe_parameter(i, j, &parameter); j++)
             append_or_clear(&parameters, describe_parameter(&parameter));
         append_or_clear(&list,
-                        Py_BuildValue("ssiiizNNNNN", op.name, op.help, op.min_inputs, op.max_inputs,
-                                      op.outputs, op.extra_output, PyBool_FromLong(op.runs_on_gpu),
+                        Py_BuildValue("ssiiiNNNNN", op.name, op.help, op.min_inputs, op.max_inputs,
+                                      op.outputs, PyBool_FromLong(op.runs_on_gpu),
                                       PyBool_FromLong(op.runs_mixed), PyBool_FromLong(op.is_random),
                                       PyBool_FromLong(op.is_reader), parameters));
     }

@@ -78,9 +78,9 @@ def as_node(value: Any, what: str) -> DataNode:
         raise TypeError(f"{what} must be a DataNode or numbers, not {value!r:.80}") from None
 
 
-def _is_tensor(operator: Operator, value: Any) -> bool:
+def _is_tensor(parameter: Parameter, value: Any) -> bool:
     """Whether a constant must keep its shape."""
-    least = 1 if operator.name == "normalize" else 2
+    least = 1 if parameter.is_shaped else 2
     return (
         getattr(value, "ndim", 0) >= least
         if isinstance(value, np.ndarray)
@@ -89,7 +89,7 @@ def _is_tensor(operator: Operator, value: Any) -> bool:
 
 
 def _encode(operator: Operator, parameter: Parameter, value: Any) -> Argument:
-    if isinstance(value, DataNode) or (parameter.is_per_sample and _is_tensor(operator, value)):
+    if isinstance(value, DataNode) or (parameter.is_per_sample and _is_tensor(parameter, value)):
         return as_node(value, f"{operator.name}: `{parameter.name}`")._edge
     if parameter.kind == Kind.STRING:
         single = isinstance(value, str | bytes | os.PathLike)
@@ -157,6 +157,16 @@ def _is_input_set(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, DataNode) for v in value)
 
 
+def _count_outputs(operator: Operator, arguments: Mapping[str, Argument]) -> int:
+    count = operator.outputs
+    for name, value in arguments.items():
+        if added := operator.parameters[name].adds_outputs:
+            count += added * (
+                np.frombuffer(value).any() if isinstance(value, bytes) else len(value)
+            )
+    return int(count)
+
+
 def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:
     """Makes a node, and gives its outputs."""
     operator = OPERATORS[operator_name]
@@ -168,5 +178,5 @@ def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:
     device = choose_device(operator.name, operator.devices, keywords.pop("device", None), edges)
     name = keywords.pop("name", None)
     arguments = encode_arguments(operator, keywords)
-    count = operator.outputs + bool(operator.extra_output and keywords.get(operator.extra_output))
+    count = _count_outputs(operator, arguments)
     return outputs_of(_graph.add(Node(operator.name, device, edges, arguments, name, count)))

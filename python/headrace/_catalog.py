@@ -42,11 +42,7 @@ def _function(operator: Operator) -> Callable[..., Any]:
     def function(*given: Any, **arguments: Any) -> Any:
         inputs = list(given)
         _modernize(operator, inputs, arguments)
-        if operator.name not in ("shapes", "get_property") or not inputs:
-            return _calling.call(operator.name, *inputs, **arguments)
-        # These are made on the host, and then go where DALI would have made them.
-        device = arguments.pop("device", None) or getattr(inputs[0], "device", "cpu")
-        return _calling.call(operator.name, *inputs, **arguments)._to(device)
+        return _calling.call(operator.name, *inputs, **arguments)
 
     lines = [f"{p.name}: {p.help}" for p in operator.parameters.values() if not p.is_ignored]
     function.__doc__ = "\n".join([operator.help, "", *lines])

@@ -25,6 +25,8 @@ class Parameter:
     is_ignored: bool
     default_numbers: list[float]
     default_string: str | None
+    adds_outputs: int
+    is_shaped: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +36,6 @@ class Operator:
     min_inputs: int
     max_inputs: int
     outputs: int
-    extra_output: str | None
     runs_on_gpu: bool
     runs_mixed: bool
     is_random: bool

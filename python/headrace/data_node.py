@@ -89,11 +89,11 @@ class DataNode:
 
     def shape(self, *, dtype: types.DALIDataType | None = None, device: str = "cpu") -> DataNode:
         """Each sample's shape."""
-        return _call("shapes", self, dtype=dtype)._to(device)
+        return _call("shapes", self, dtype=dtype, device=device)
 
     def property(self, key: str, *, device: str = "cpu") -> DataNode:
         """Each sample's "source_info" or "layout", as uint8 text."""
-        return _call("get_property", self, key=key)._to(device)
+        return _call("get_property", self, key=key, device=device)
 
     def source_info(self, *, device: str = "cpu") -> DataNode:
         return self.property("source_info", device=device)

@@ -20,7 +20,6 @@ bool hr_describe_operator(int index, hr_operator_info *result) {
         .min_inputs = op->min_inputs,
         .max_inputs = op->max_inputs,
         .outputs = op->outputs,
-        .extra_output = op->extra_output ? op->extra_output->name : NULL,
         .runs_on_gpu = op->devices & HR_ON_GPU,
         .runs_mixed = op->devices & HR_ON_MIXED,
         .is_random = op->is_random,
@@ -48,6 +47,8 @@ bool hr_describe_parameter(int operator_index, int index, hr_parameter_info *res
         .default_numbers = parameter->initial.values,
         .default_count = parameter->initial.count,
         .default_string = parameter->choices ? parameter->choices[0] : parameter->initial_string,
+        .adds_outputs = parameter->adds_outputs,
+        .is_shaped = parameter->flags & HR_SHAPED,
     };
     hr_write_sized(result, &info, sizeof info);
     return true;

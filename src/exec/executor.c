@@ -8,6 +8,9 @@
 
 /* Reading, the upload and the kernels of different batches overlap only with this many more. */
 enum { EXTRA_GPU_LANES = 2 };
+/* Taken at once, so that a worker which is seldom woken allocates nothing later. Its pages cost
+ * nothing until they are touched. */
+enum { FIRST_SCRATCH_BYTES = 2 << 20 };
 
 typedef struct lane {
     hr_executor *executor;
@@ -117,6 +120,9 @@ static hr_error *start_lanes(hr_executor *executor) {
     executor->queues = calloc(steps, sizeof(feed_queue));
     if (!commons->worker_scratch || !commons->turns || !executor->lanes || !executor->queues)
         return hr_out_of_memory();
+    for (int i = 0; i < executor->threads; i++)
+        HR_TRY(hr_pool_take(commons->pool, HR_MEMORY_HOST, FIRST_SCRATCH_BYTES, NULL,
+                            &commons->worker_scratch[i]));
     for (size_t i = 0; i < steps; i++)
         commons->turns[i] = executor->admitted;
     while (executor->initialized_lanes < executor->lane_count)

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-/* Events cost a few microseconds each. A prime keeps the sampled batches out of step with lanes. */
-enum { THOROUGH_PERIOD = 17 };
+/* Events cost a few microseconds each, so they time one batch in this many nanoseconds. */
+enum { THOROUGH_PERIOD = 25000000, THOROUGH_FIRST_BATCHES = 4 };
 
 typedef struct hr_step_meter {
     _Atomic int64_t host_time;
@@ -121,11 +121,15 @@ void hr_meter_read_gpu_times(hr_meter *meter) {
 
 void hr_meter_begin_batch(hr_meter *meter) {
     hr_meter_read_gpu_times(meter);
-    pthread_mutex_lock(&meter->statistics->lock);
-    uint64_t calls = meter->statistics->steps[0].calls;
-    pthread_mutex_unlock(&meter->statistics->lock);
-    meter->is_thorough = meter->statistics->is_on &&
-                         (calls < 4 || meter->workspace->batch_number % THOROUGH_PERIOD == 0);
+    hr_statistics *statistics = meter->statistics;
+    int64_t now = hr_meter_now(meter);
+    pthread_mutex_lock(&statistics->lock);
+    meter->is_thorough =
+        statistics->is_on &&
+        (statistics->activity.batches < THOROUGH_FIRST_BATCHES || now >= statistics->next_thorough);
+    if (meter->is_thorough)
+        statistics->next_thorough = now + THOROUGH_PERIOD;
+    pthread_mutex_unlock(&statistics->lock);
 }
 
 static hr_output_memory measure_memory(const hr_value *value, int count) {

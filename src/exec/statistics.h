@@ -18,6 +18,7 @@ typedef struct hr_statistics {
     hr_activity activity;
     hr_span spans[HR_KEPT_SPANS]; /* a ring */
     uint64_t span_count;
+    int64_t next_thorough; /* when a batch is next measured in full */
 } hr_statistics;
 
 /* One lane's measurements of one batch. */

@@ -103,10 +103,18 @@ static hr_error *check_arguments(hr_node *node) {
     const hr_operator *op = node->op;
     hr_call call = {&node->arguments, node->placement, node->input_count};
     const hr_parameter *parameter;
-    for (int i = 0; (parameter = hr_operator_parameter(op, i)); i++)
+    int64_t outputs = op->outputs;
+    for (int i = 0; (parameter = hr_operator_parameter(op, i)); i++) {
         if (parameter->flags & HR_REQUIRED && !hr_given(&call, parameter))
             return hr_fail(HR_ERROR_ARGUMENT, "`%s` is required", parameter->name);
-    node->output_count = op->outputs + (op->extra_output && hr_flag(&call, op->extra_output));
+        if (parameter->adds_outputs)
+            outputs +=
+                parameter->adds_outputs *
+                (parameter->max_count > 1 ? hr_count(&call, parameter) : hr_flag(&call, parameter));
+    }
+    if (outputs > HR_MAX_OUTPUTS)
+        return hr_fail(HR_ERROR_ARGUMENT, "a node is over the limit of %d outputs", HR_MAX_OUTPUTS);
+    node->output_count = (int)outputs;
     return op->check ? op->check(&call) : NULL;
 }
 

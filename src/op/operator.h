@@ -60,10 +60,10 @@ typedef struct hr_operator {
     unsigned devices;
     int min_inputs, max_inputs, outputs;
     const hr_parameter *const *parameters; /* ending in NULL */
-    const hr_parameter *extra_output;      /* a flag that adds one more output */
     bool is_random;
-    bool is_fed;              /* its output is a batch that the user fed; `prepare` may check it */
-    bool peeks_at_inputs;     /* `prepare` reads their data, not only their shapes */
+    bool works_on_host;   /* placed on the GPU, it runs on the CPU and its outputs are uploaded */
+    bool is_fed;          /* its output is a batch that the user fed; `prepare` may check it */
+    bool peeks_at_inputs; /* `prepare` reads their data, not only their shapes */
     bool ignores_input_data;  /* so its inputs may be on either device */
     bool lists_inputs;        /* its constants start with room for every input's address */
     bool takes_absent_inputs; /* other operators skip a sample that an input lacks */

@@ -10,6 +10,7 @@ enum {
     HR_IGNORED = 1 << 2,      /* a tuning hint: any value is accepted */
     HR_ONLY_DEFAULT = 1 << 3, /* not implemented: any other value is an error */
     HR_ANY_NUMBER = 1 << 4,   /* may be infinite or NaN */
+    HR_SHAPED = 1 << 5,       /* its shape matters, so an array is to be given as a tensor */
 };
 
 enum { HR_ANY_COUNT = INT32_MAX };
@@ -35,6 +36,7 @@ typedef struct hr_parameter {
     /* For a string: its values, ending in NULL. The first is the default, and the argument reads as
      * a number, the index. */
     const char *const *choices;
+    int adds_outputs; /* if a flag is set, or for each value of a list */
 } hr_parameter;
 
 /* The arguments after the name are the help, perhaps the flags, and then named fields. */

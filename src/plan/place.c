@@ -75,6 +75,8 @@ static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
         p->slots_of[index][0] = move(plan, slot_of(p, node->edges[0]), placement == HR_GPU);
         return NULL;
     }
+    bool uploads = placement == HR_GPU && node->op->works_on_host;
+    placement = uploads ? HR_CPU : placement;
     int edges[HR_MAX_EDGES];
     for (int i = 0; i < node->edge_count; i++) {
         edges[i] = slot_of(p, node->edges[i]);
@@ -86,7 +88,8 @@ static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
     }
     hr_step *step = add_step(plan, node, placement, edges);
     step->random_key = random_key;
-    memcpy(p->slots_of[index], step->outputs, sizeof step->outputs);
+    for (int i = 0; i < node->output_count; i++)
+        p->slots_of[index][i] = uploads ? move(plan, step->outputs[i], true) : step->outputs[i];
     return NULL;
 }
 

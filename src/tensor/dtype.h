@@ -29,6 +29,10 @@ HR_INLINE int hr_dtype_size(hr_dtype dtype) {
     return 0;
 }
 
+HR_INLINE bool hr_dtype_is_signed_integer(hr_dtype dtype) {
+    return dtype >= HR_INT8 && dtype <= HR_INT64;
+}
+
 HR_INLINE bool hr_dtype_is_float(hr_dtype dtype) {
     return dtype == HR_FLOAT16 || dtype == HR_BFLOAT16 || dtype == HR_FLOAT32 ||
            dtype == HR_FLOAT64;

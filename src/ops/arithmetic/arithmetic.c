@@ -19,18 +19,16 @@ static hr_error *check(const hr_call *call) {
                    wanted);
 }
 
-static bool is_signed(hr_dtype dtype) {
-    return dtype >= HR_INT8 && dtype <= HR_INT64;
-}
-
 /* DALI's rules: a float beats any integer, and mixed signs get a signed type that holds both. */
 static hr_dtype promote(hr_dtype a, hr_dtype b) {
     if (a == HR_BOOL || b == HR_BOOL)
         return a == HR_BOOL ? b : a;
-    if (hr_dtype_is_float(a) || hr_dtype_is_float(b) || is_signed(a) == is_signed(b))
+    bool a_is_signed = hr_dtype_is_signed_integer(a);
+    if (hr_dtype_is_float(a) || hr_dtype_is_float(b) ||
+        a_is_signed == hr_dtype_is_signed_integer(b))
         return a > b ? a : b;
-    int widened = hr_min((int)(is_signed(a) ? b : a) - HR_UINT8 + HR_INT8 + 1, HR_INT64);
-    return (hr_dtype)hr_max(widened, (int)(is_signed(a) ? a : b));
+    int widened = hr_min((int)(a_is_signed ? b : a) - HR_UINT8 + HR_INT8 + 1, HR_INT64);
+    return (hr_dtype)hr_max(widened, (int)(a_is_signed ? a : b));
 }
 
 static hr_error *choose_types(const hr_call *call, hr_arithmetic_job *job) {

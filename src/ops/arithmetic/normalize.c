@@ -13,10 +13,10 @@ static const hr_parameter batch = HR_PARAMETER(
 static const hr_parameter mean = HR_PARAMETER(
     FLOAT, "mean",
     "A scalar, or a tensor of the input's rank that broadcasts. The default is measured.",
-    HR_PER_SAMPLE, .max_count = HR_ANY_COUNT);
+    HR_PER_SAMPLE | HR_SHAPED, .max_count = HR_ANY_COUNT);
 static const hr_parameter stddev =
     HR_PARAMETER(FLOAT, "stddev", "Like `mean`. Where it is 0, the output is `shift`.",
-                 HR_PER_SAMPLE, .max_count = HR_ANY_COUNT);
+                 HR_PER_SAMPLE | HR_SHAPED, .max_count = HR_ANY_COUNT);
 static const hr_parameter ddof =
     HR_PARAMETER(INT, "ddof", "Is taken from the count that a measured variance is divided by.",
                  .min = 0, .max = INT32_MAX, .initial = HR_NUMBERS(0));

@@ -105,8 +105,8 @@ const hr_operator hr_op_hsv = {
 
 /* One more than an integer type's largest value. */
 static double range_of(hr_dtype type) {
-    bool is_signed = type >= HR_INT8 && type <= HR_INT64;
-    return type == HR_BOOL ? 2 : ldexp(1, 8 * hr_dtype_size(type) - is_signed);
+    return type == HR_BOOL ? 2
+                           : ldexp(1, 8 * hr_dtype_size(type) - hr_dtype_is_signed_integer(type));
 }
 
 static hr_error *prepare_brightness_contrast(const hr_call *call, void *opaque) {

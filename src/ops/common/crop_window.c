@@ -1,17 +1,16 @@
 #include "ops/common/crop_window.h"
 
-#define EXTENT .min = -HR_IMAGE_MAX_EXTENT, .max = HR_IMAGE_MAX_EXTENT
 #define POSITION .min = 0, .max = 1, .initial = HR_NUMBERS(0.5)
 
 enum { POLICY_ERROR, POLICY_PAD, POLICY_TRIM };
 
 const hr_parameter hr_crop =
     HR_PARAMETER(FLOAT, "crop", "The window's height and width. Zero keeps a whole side.",
-                 HR_PER_SAMPLE, .max_count = 2, EXTENT);
+                 HR_PER_SAMPLE, .max_count = 2, HR_EXTENT_RANGE);
 const hr_parameter hr_crop_h =
-    HR_PARAMETER(FLOAT, "crop_h", "The window's height.", HR_PER_SAMPLE, EXTENT);
+    HR_PARAMETER(FLOAT, "crop_h", "The window's height.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_crop_w =
-    HR_PARAMETER(FLOAT, "crop_w", "The window's width.", HR_PER_SAMPLE, EXTENT);
+    HR_PARAMETER(FLOAT, "crop_w", "The window's width.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_crop_d =
     HR_PARAMETER(FLOAT, "crop_d", "Volumes are not supported.", HR_PER_SAMPLE | HR_ONLY_DEFAULT,
                  .initial = HR_NUMBERS(0));

@@ -4,6 +4,9 @@
 #include "kernels/image.h"
 #include "op/operator.h"
 
+/* The fields of a parameter that is a number of pixels. */
+#define HR_EXTENT_RANGE .min = -HR_IMAGE_MAX_EXTENT, .max = HR_IMAGE_MAX_EXTENT
+
 /* Takes HWC, CHW and HW. Without a layout, 3 dimensions are HWC and 2 are HW. */
 hr_error *hr_view_image(const hr_tensor *sample, hr_image_view *view);
 /* The layout that hr_view_image assumes. */

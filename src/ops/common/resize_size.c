@@ -1,33 +1,34 @@
 /* From the many ways to ask for a size, to a span on each axis. Arrays are rows, then columns. */
 #include "ops/common/resampling.h"
 
-#define EXTENT .min = -HR_IMAGE_MAX_EXTENT, .max = HR_IMAGE_MAX_EXTENT
-
 enum { MODE_DEFAULT, MODE_STRETCH, MODE_NOT_LARGER, MODE_NOT_SMALLER };
 
 const hr_parameter hr_size =
     HR_PARAMETER(FLOAT, "size",
                  "The height and width, or one number for both. Zero leaves a side to "
                  "`mode`; a negative one flips.",
-                 HR_PER_SAMPLE, .max_count = 2, EXTENT);
+                 HR_PER_SAMPLE, .max_count = 2, HR_EXTENT_RANGE);
 const hr_parameter hr_resize_x =
-    HR_PARAMETER(FLOAT, "resize_x", "The width.", HR_PER_SAMPLE, EXTENT);
+    HR_PARAMETER(FLOAT, "resize_x", "The width.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_resize_y =
-    HR_PARAMETER(FLOAT, "resize_y", "The height.", HR_PER_SAMPLE, EXTENT);
+    HR_PARAMETER(FLOAT, "resize_y", "The height.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_resize_z =
     HR_PARAMETER(FLOAT, "resize_z", "Volumes are not supported.", HR_PER_SAMPLE | HR_ONLY_DEFAULT,
                  .initial = HR_NUMBERS(0));
-const hr_parameter hr_resize_shorter = HR_PARAMETER(
-    FLOAT, "resize_shorter", "The shorter side. The aspect ratio is kept.", HR_PER_SAMPLE, EXTENT);
-const hr_parameter hr_resize_longer = HR_PARAMETER(
-    FLOAT, "resize_longer", "The longer side. The aspect ratio is kept.", HR_PER_SAMPLE, EXTENT);
+const hr_parameter hr_resize_shorter =
+    HR_PARAMETER(FLOAT, "resize_shorter", "The shorter side. The aspect ratio is kept.",
+                 HR_PER_SAMPLE, HR_EXTENT_RANGE);
+const hr_parameter hr_resize_longer =
+    HR_PARAMETER(FLOAT, "resize_longer", "The longer side. The aspect ratio is kept.",
+                 HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_resize_mode = HR_PARAMETER(
     STRING, "mode",
     "With `default` a missing side keeps the aspect ratio, and with `stretch` its length. "
     "`not_larger` and `not_smaller` keep the aspect ratio, to fit inside or to cover the size.",
     .choices = HR_CHOICES("default", "stretch", "not_larger", "not_smaller"));
-const hr_parameter hr_max_size = HR_PARAMETER(
-    FLOAT, "max_size", "A limit on the height and width, or one for both.", .max_count = 2, EXTENT);
+const hr_parameter hr_max_size =
+    HR_PARAMETER(FLOAT, "max_size", "A limit on the height and width, or one for both.",
+                 .max_count = 2, HR_EXTENT_RANGE);
 const hr_parameter hr_subpixel_scale = HR_PARAMETER(
     BOOL, "subpixel_scale",
     "When a size is rounded, keeps its exact scale and adjusts the region about its centre.",
@@ -35,10 +36,10 @@ const hr_parameter hr_subpixel_scale = HR_PARAMETER(
 const hr_parameter hr_roi_start = HR_PARAMETER(
     FLOAT, "roi_start",
     "The y and x where the region to resize starts. The filter also reads around the region.",
-    HR_PER_SAMPLE, .max_count = 2, EXTENT);
+    HR_PER_SAMPLE, .max_count = 2, HR_EXTENT_RANGE);
 const hr_parameter hr_roi_end = HR_PARAMETER(
     FLOAT, "roi_end", "Where the region ends. An end before the start flips that axis.",
-    HR_PER_SAMPLE, .max_count = 2, EXTENT);
+    HR_PER_SAMPLE, .max_count = 2, HR_EXTENT_RANGE);
 const hr_parameter hr_roi_relative =
     HR_PARAMETER(BOOL, "roi_relative", "The region is given as shares of the image, not in pixels.",
                  .initial = HR_NUMBERS(0));

@@ -3,7 +3,7 @@
 
 static const hr_parameter save_attrs =
     HR_PARAMETER(BOOL, "save_attrs", "Adds a second output: the input's height and width.",
-                 .initial = HR_NUMBERS(0));
+                 .initial = HR_NUMBERS(0), .adds_outputs = 1);
 static const hr_parameter crop_size =
     HR_PARAMETER(INT, "size", "The output's height and width, or one number for both.", HR_REQUIRED,
                  .max_count = 2, .min = 1, .max = HR_IMAGE_MAX_EXTENT);
@@ -28,7 +28,6 @@ const hr_operator hr_op_resize = {
     .max_inputs = 1,
     .outputs = 1,
     .parameters = HR_PARAMETERS(HR_RESIZE_PARAMETERS, &save_attrs),
-    .extra_output = &save_attrs,
     .check = hr_check_resize,
     .prepare = prepare_resize,
     .kernel = &hr_image_kernel,

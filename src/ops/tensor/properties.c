@@ -13,12 +13,13 @@ static hr_error *prepare_shape(const hr_call *call, void *job) {
 
 const hr_operator hr_op_shapes = {
     .name = "shapes",
-    .help = "Gives each sample's shape, on the CPU. Data on the GPU is not copied or waited for.",
-    .devices = HR_ON_CPU,
+    .help = "Gives each sample's shape. Data on the GPU is not copied or waited for.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
     .min_inputs = 1,
     .max_inputs = 1,
     .outputs = 1,
     .parameters = HR_PARAMETERS(&dtype),
+    .works_on_host = true,
     .ignores_input_data = true,
     .prepare = prepare_shape,
 };
@@ -36,12 +37,13 @@ static hr_error *prepare_property(const hr_call *call, void *job) {
 
 const hr_operator hr_op_get_property = {
     .name = "get_property",
-    .help = "Gives each sample's file name or layout as uint8 text, on the CPU.",
-    .devices = HR_ON_CPU,
+    .help = "Gives each sample's file name or layout as uint8 text.",
+    .devices = HR_ON_CPU | HR_ON_GPU,
     .min_inputs = 1,
     .max_inputs = 1,
     .outputs = 1,
     .parameters = HR_PARAMETERS(&key),
+    .works_on_host = true,
     .ignores_input_data = true,
     .prepare = prepare_property,
 };

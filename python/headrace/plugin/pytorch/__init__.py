@@ -118,9 +118,8 @@ class DALIRaggedIterator(DALIGenericIterator):
             place[:, 0] = index
         shape = [len(samples), *map(max, zip(*(sample.shape for sample in samples), strict=True))]
         values = torch.cat([sample.flatten() for sample in samples])
-        return torch.sparse_coo_tensor(
-            torch.cat(places).T, values, shape, device=values.device, check_invariants=False
-        )
+        with torch.sparse.check_sparse_tensor_invariants(False):
+            return torch.sparse_coo_tensor(torch.cat(places).T, values, shape, device=values.device)
 
 
 def feed_ndarray(dali_tensor: Any, arr: torch.Tensor, cuda_stream: Any = None) -> torch.Tensor:
