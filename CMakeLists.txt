@@ -24,15 +24,6 @@ if(HEADRACE_SANITIZE)
   add_link_options(-fsanitize=${HEADRACE_SANITIZE})
 endif()
 
-find_package(Threads REQUIRED)
-find_package(JPEG)
-find_package(PNG)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
-if(NOT JPEG_FOUND OR NOT PNG_FOUND OR NOT RANDOM123_INCLUDE_DIR)
-  message(FATAL_ERROR "Headrace needs libjpeg-turbo, libpng and Random123. On Debian or Ubuntu: "
-                      "apt-get install libjpeg-dev libpng-dev librandom123-dev")
-endif()
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(.*/x86/.*|device/(no_)?cuda)\\.c$")
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.cu)
@@ -40,9 +31,7 @@ set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE C)
 
 add_library(headrace_core OBJECT ${sources} ${kernel_sources})
 target_include_directories(headrace_core PUBLIC include src)
-target_include_directories(headrace_core SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(headrace_core PUBLIC _GNU_SOURCE PRIVATE HR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(headrace_core PUBLIC JPEG::JPEG PNG::PNG Threads::Threads m ${CMAKE_DL_LIBS})
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   file(GLOB avx2_sources CONFIGURE_DEPENDS src/*/x86/*_avx2.c)
@@ -50,6 +39,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(headrace_core PRIVATE ${avx2_sources})
 endif()
 
+include(cmake/libraries.cmake)
 include(cmake/registry.cmake)
 include(cmake/cuda.cmake)
 

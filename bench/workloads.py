@@ -41,9 +41,14 @@ class Setup:
         return pipeline
 
 
-def train(setup: Setup) -> Step:
+def train(setup: Setup, shards: list[str] | None = None) -> Step:
     def graph(fn: Any) -> Any:
-        files, labels = fn.readers.file(file_root=str(setup.photos), random_shuffle=True)
+        if shards:
+            files, labels = fn.readers.webdataset(
+                paths=shards, ext=["jpg", "cls"], random_shuffle=True
+            )
+        else:
+            files, labels = fn.readers.file(file_root=str(setup.photos), random_shuffle=True)
         images = fn.decoders.image_random_crop(files, random_area=[0.08, 1.0], **setup.decoding)
         images = fn.resize(images, size=[224, 224], antialias=True)
         mirror = fn.random.coin_flip()

@@ -66,6 +66,8 @@ def signature(operator: Any, function: Callable[..., Any], defaults: bool) -> tu
         f"{p.name}: {annotation(p)}{'' if p.is_required and not defaults else ' = ...'}"
         for p in operator.parameters.values()
     ]
+    if operator.name == "readers.tfrecord":
+        keywords = [k for k in keywords if not k.startswith("feature_")] + ["features: Any = ..."]
     keywords += ["device: str | None = ...", "name: str | None = ..."]
     result = (
         "Any"

@@ -34,7 +34,8 @@ typedef enum hr_error_kind {
     HR_ERROR_IO,
     HR_ERROR_MEMORY,
     HR_ERROR_DEVICE,
-    HR_ERROR_NO_INPUT, /* an external source has not been fed */
+    HR_ERROR_NO_INPUT,    /* an external source has not been fed */
+    HR_ERROR_ALL_SKIPPED, /* every sample that was fed for a batch was bad */
 } hr_error_kind;
 
 /* For a callback to return. */
@@ -222,6 +223,14 @@ enum {
     HR_MAX_PREFETCH_DEPTH = 64,
 };
 
+/* What becomes of a sample that cannot be read or processed. One that is skipped is replaced with
+ * another of the readers' samples or, in a batch that was fed, left out. */
+typedef enum hr_error_policy {
+    HR_RAISE,       /* its batch fails */
+    HR_SKIP,        /* but batches fail while most of the data is bad */
+    HR_ALWAYS_SKIP, /* however much is bad */
+} hr_error_policy;
+
 typedef struct hr_pipeline_options {
     size_t size;
     int batch_size;     /* the most samples in a batch */
@@ -233,6 +242,7 @@ typedef struct hr_pipeline_options {
     /* Random operators and readers start as if this many batches and samples had been made. */
     uint64_t first_batch;
     int64_t first_sample;
+    hr_error_policy on_error;
 } hr_pipeline_options;
 
 typedef struct hr_reader_info {
@@ -240,7 +250,15 @@ typedef struct hr_reader_info {
     int64_t samples; /* in all shards together */
     int shard_count, shard;
     bool pads_last_batch, sticks_to_shard;
+    int64_t left_out; /* files and members that it found and does not read */
 } hr_reader_info;
+
+typedef struct hr_skipped_sample {
+    size_t size;
+    int index;          /* in the batch, as it was before any was left out; -1 for an archive */
+    const char *source; /* or NULL */
+    const char *reason;
+} hr_skipped_sample;
 
 /* The pipeline keeps the graph alive. It may be destroyed at once, but no longer changed. */
 HR_API hr_error *hr_pipeline_create(hr_graph *graph, const hr_pipeline_options *options,
@@ -264,14 +282,22 @@ HR_API bool hr_pipeline_poll(hr_pipeline *pipeline, int milliseconds);
  * an error in a sample that batch is gone, and the next call gives the one after it. */
 HR_API hr_error *hr_pipeline_run(hr_pipeline *pipeline, hr_batch **outputs);
 
+/* Describes a sample that was skipped for the batch of the last hr_pipeline_run or, before the
+ * first, an archive that could not be read to its end. Returns false once `index` is past the last.
+ * The strings last until the next run, which must not begin meanwhile. */
+HR_API bool hr_pipeline_skipped(const hr_pipeline *pipeline, int index, hr_skipped_sample *sample);
+
 HR_API int hr_pipeline_output_count(const hr_pipeline *pipeline);
 /* The GPU in use, or -1. */
 HR_API int hr_pipeline_gpu(const hr_pipeline *pipeline);
 /* The plan: a line for each step, with its device and what was fused into it. */
 HR_API const char *hr_pipeline_explain(const hr_pipeline *pipeline);
-/* Each of these three returns NULL once `index` is past the end. */
+/* Each of these returns NULL once `index` is past the end. Only the first 1,000 files that a reader
+ * left out have their names kept. */
 HR_API const char *hr_pipeline_input_name(const hr_pipeline *pipeline, int index);
 HR_API const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr_reader_info *info);
+HR_API const char *hr_pipeline_reader_class(const hr_pipeline *pipeline, int reader, int index);
+HR_API const char *hr_pipeline_reader_left_out(const hr_pipeline *pipeline, int reader, int index);
 HR_API const char *hr_pipeline_warning(const hr_pipeline *pipeline, int index);
 
 /* Statistics. They are always kept, and count prefetched batches too. */

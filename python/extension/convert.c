@@ -1,6 +1,8 @@
 /* Between Python objects and C values. */
 #include "extension.h"
 
+PyObject *all_skipped_error;
+
 PyObject *text_or_none(const char *text) {
     return text ? PyUnicode_DecodeFSDefault(text) : Py_NewRef(Py_None);
 }
@@ -8,9 +10,11 @@ PyObject *text_or_none(const char *text) {
 PyObject *raise_error(hr_error *error) {
     const char *text = hr_error_message(error);
     PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
+    hr_error_kind kind = hr_error_kind_of(error);
     if (message)
-        PyErr_SetObject(hr_error_kind_of(error) == HR_ERROR_MEMORY ? PyExc_MemoryError
-                                                                   : PyExc_RuntimeError,
+        PyErr_SetObject(kind == HR_ERROR_MEMORY        ? PyExc_MemoryError
+                        : kind == HR_ERROR_ALL_SKIPPED ? all_skipped_error
+                                                       : PyExc_RuntimeError,
                         message);
     Py_XDECREF(message);
     hr_error_free(error);

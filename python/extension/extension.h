@@ -12,6 +12,8 @@
 extern PyMethodDef batch_functions[], callback_functions[], statistics_functions[],
     dlpack_functions[], graph_functions[], pipeline_functions[];
 
+extern PyObject *all_skipped_error;
+
 /* Consumes `error`, sets the Python exception, and returns NULL. */
 PyObject *raise_error(hr_error *error);
 /* None, or raise_error. */

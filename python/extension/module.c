@@ -77,5 +77,9 @@ PyMODINIT_FUNC PyInit__core(void) {
     for (size_t i = 0; module && i < sizeof groups / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, groups[i]) < 0)
             Py_CLEAR(module);
+    all_skipped_error =
+        PyErr_NewException("headrace._core.AllSkippedError", PyExc_RuntimeError, NULL);
+    if (module && PyModule_AddObjectRef(module, "AllSkippedError", all_skipped_error) < 0)
+        Py_CLEAR(module);
     return module;
 }

@@ -32,9 +32,9 @@ static PyObject *create(PyObject *module, PyObject *arguments) {
     unsigned long long seed, first_batch;
     long long first_sample;
     int fuse;
-    if (!PyArg_ParseTuple(arguments, "O&(iiiiKpKL)", to_graph, &graph, &options.batch_size,
+    if (!PyArg_ParseTuple(arguments, "O&(iiiiKpiKL)", to_graph, &graph, &options.batch_size,
                           &options.threads, &options.gpu, &options.prefetch_depth, &seed, &fuse,
-                          &first_batch, &first_sample))
+                          &options.on_error, &first_batch, &first_sample))
         return NULL;
     options.seed = seed;
     options.first_batch = first_batch;
@@ -71,6 +71,34 @@ static PyObject *describe(PyObject *module, PyObject *capsule) {
         append_or_clear(&outputs, PyLong_FromLong(hr_pipeline_output_value(pipeline, i)));
     return Py_BuildValue("isNNNN", hr_pipeline_gpu(pipeline), hr_pipeline_explain(pipeline), inputs,
                          readers, warnings, outputs);
+}
+
+static PyObject *reader_contents(PyObject *module, PyObject *arguments) {
+    hr_pipeline *pipeline;
+    int reader;
+    if (!PyArg_ParseTuple(arguments, "O&i", to_pipeline, &pipeline, &reader))
+        return NULL;
+    PyObject *classes = PyList_New(0), *left_out = PyList_New(0);
+    hr_reader_info info = {sizeof info};
+    const char *text;
+    for (int i = 0; (text = hr_pipeline_reader_class(pipeline, reader, i)); i++)
+        append_or_clear(&classes, text_or_none(text));
+    for (int i = 0; (text = hr_pipeline_reader_left_out(pipeline, reader, i)); i++)
+        append_or_clear(&left_out, text_or_none(text));
+    hr_pipeline_reader(pipeline, reader, &info);
+    return Py_BuildValue("NLN", classes, (long long)info.left_out, left_out);
+}
+
+static PyObject *skipped(PyObject *module, PyObject *capsule) {
+    hr_pipeline *pipeline;
+    if (!to_pipeline(capsule, &pipeline))
+        return NULL;
+    PyObject *list = PyList_New(0);
+    hr_skipped_sample sample = {sizeof sample};
+    for (int i = 0; hr_pipeline_skipped(pipeline, i, &sample); i++)
+        append_or_clear(&list, Py_BuildValue("iNN", sample.index, text_or_none(sample.source),
+                                             text_or_none(sample.reason)));
+    return list;
 }
 
 static PyObject *feed_batch(PyObject *module, PyObject *arguments) {
@@ -125,6 +153,8 @@ static PyObject *run(PyObject *module, PyObject *capsule) {
 PyMethodDef pipeline_functions[] = {
     {"pipeline_create", create, METH_VARARGS},
     {"pipeline_describe", describe, METH_O},
+    {"pipeline_reader_contents", reader_contents, METH_VARARGS},
+    {"pipeline_skipped", skipped, METH_O},
     {"pipeline_feed_batch", feed_batch, METH_VARARGS},
     {"pipeline_start", start, METH_O},
     {"pipeline_wait", wait_for, METH_O},

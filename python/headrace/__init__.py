@@ -2,7 +2,7 @@
 
 from typing import Any as _Any
 
-from . import _core, backend, fn, math, ops, pipeline, tensors, types
+from . import _core, backend, fn, math, ops, pipeline, tensors, tfrecord, types
 from .data_node import DataNode, newaxis
 from .pipeline import Pipeline, pipeline_def
 
@@ -18,6 +18,7 @@ __all__ = [
     "pipeline",
     "pipeline_def",
     "tensors",
+    "tfrecord",
     "types",
 ]
 

@@ -94,8 +94,9 @@ def _encode(operator: Operator, parameter: Parameter, value: Any) -> Argument:
     if parameter.kind == Kind.STRING:
         single = isinstance(value, str | bytes | os.PathLike)
         return [os.fsencode(text) for text in ([value] if single else value)]
-    if parameter.kind == Kind.DTYPE and not isinstance(value, int):
-        value = types.to_dali_type(value)
+    if parameter.kind == Kind.DTYPE:
+        values = value if isinstance(value, list | tuple) else [value]
+        value = [v if isinstance(v, int) else types.to_dali_type(v) for v in values]
     if parameter.name == "seed" and value >= _SEED_LIMIT:
         value %= _SEED_LIMIT
     data: bytes = _numbers(value).astype(np.float64).tobytes()

@@ -2,11 +2,11 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
-from . import _calling
+from . import _calling, tfrecord
 from ._python_function import python_function
 from ._schema import OPERATORS, Operator
 from ._sources.node import external_source
@@ -15,23 +15,32 @@ ALIASES = {
     "coin_flip": "random.coin_flip",
     "uniform": "random.uniform",
     "file_reader": "readers.file",
+    "coco_reader": "readers.coco",
+    "mxnet_reader": "readers.mxnet",
+    "numpy_reader": "readers.numpy",
+    "tfrecord_reader": "readers.tfrecord",
+    "image_decoder_crop": "decoders.image_crop",
+    "image_decoder_slice": "decoders.image_slice",
     "image_decoder": "decoders.image",
     "image_decoder_random_crop": "decoders.image_random_crop",
     "fast_resize_crop_mirror": "resize_crop_mirror",
     "experimental.decoders.image": "decoders.image",
     "experimental.decoders.image_random_crop": "decoders.image_random_crop",
+    "experimental.decoders.image_crop": "decoders.image_crop",
+    "experimental.decoders.image_slice": "decoders.image_slice",
     "experimental.peek_image_shape": "peek_image_shape",
     "experimental.resize": "resize",
 }
 
-_OLD_NAMES_OF_DTYPE = ("output_dtype", "type")
+_RENAMED = {"output_dtype": "dtype", "type": "dtype", "save_img_ids": "image_ids"}
+_ACRONYMS = {"Coco": "COCO", "Mxnet": "MXNet", "Tfrecord": "TFRecord"}
 
 
 def _modernize(operator: Operator, inputs: list[Any], arguments: dict[str, Any]) -> None:
     """Rewrites the older ways to call an operator."""
-    for old in _OLD_NAMES_OF_DTYPE:
-        if old in arguments and "dtype" in operator.parameters and "dtype" not in arguments:
-            arguments["dtype"] = arguments.pop(old)
+    for old, new in _RENAMED.items():
+        if old in arguments and new in operator.parameters and new not in arguments:
+            arguments[new] = arguments.pop(old)
     if "image_type" not in operator.parameters:  # it never had an effect on these
         arguments.pop("image_type", None)
     if operator.name == "reshape" and len(inputs) == 2 and "shape" not in arguments:
@@ -50,7 +59,17 @@ def _function(operator: Operator) -> Callable[..., Any]:
     return function
 
 
+def _with_features(read: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(read)
+    def function(*, features: Mapping[str, tfrecord.Feature], **arguments: Any) -> Any:
+        outputs = read(**tfrecord._arguments(features), **arguments)
+        return dict(zip(features, outputs if len(features) > 1 else [outputs], strict=True))
+
+    return function
+
+
 FUNCTIONS = {name: _function(op) for name, op in OPERATORS.items() if not name.startswith("_")}
+FUNCTIONS["readers.tfrecord"] = _with_features(FUNCTIONS["readers.tfrecord"])
 FUNCTIONS |= {"external_source": external_source, "python_function": python_function}
 FUNCTIONS |= {alias: FUNCTIONS[name] for alias, name in ALIASES.items()}
 
@@ -58,7 +77,7 @@ FUNCTIONS |= {alias: FUNCTIONS[name] for alias, name in ALIASES.items()}
 def class_name(name: str) -> str:
     """From "readers.file" to "readers.File"."""
     parent, dot, leaf = name.rpartition(".")
-    return parent + dot + leaf.title().replace("_", "")
+    return parent + dot + "".join(_ACRONYMS.get(word, word) for word in leaf.title().split("_"))
 
 
 def missing(module: str, name: str) -> Any:

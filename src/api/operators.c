@@ -23,7 +23,7 @@ bool hr_describe_operator(int index, hr_operator_info *result) {
         .runs_on_gpu = op->devices & HR_ON_GPU,
         .runs_mixed = op->devices & HR_ON_MIXED,
         .is_random = op->is_random,
-        .is_reader = op->describe_reader,
+        .is_reader = op->is_reader,
     };
     while (hr_operator_parameter(op, info.parameter_count))
         info.parameter_count++;

@@ -19,11 +19,12 @@ static hr_error *assemble(hr_pipeline *pipeline, hr_graph *graph, hr_pipeline_op
     HR_TRY(check_option("the prefetch depth", options.prefetch_depth, 1, HR_MAX_PREFETCH_DEPTH));
     if (options.first_sample < 0 || options.first_sample > INT64_MAX / 4)
         return hr_fail(HR_ERROR_ARGUMENT, "the first sample must be from 0 to 2^61");
-    HR_TRY(hr_plan_create(graph, &options, &pipeline->plan));
+    HR_TRY(check_option("the error policy", (int)options.on_error, HR_RAISE, HR_ALWAYS_SKIP));
+    HR_TRY(hr_workers_create(options.threads, &pipeline->workers));
+    HR_TRY(hr_plan_create(graph, &options, pipeline->workers, &pipeline->plan));
     pipeline->plan->owner = pipeline;
     pipeline->threads = options.threads;
     HR_TRY(hr_pool_create(pipeline->plan->device, &pipeline->pool));
-    HR_TRY(hr_workers_create(options.threads, &pipeline->workers));
     return hr_executor_create(pipeline->plan, pipeline->pool, pipeline->workers, &options,
                               &pipeline->executor);
 }
@@ -70,6 +71,16 @@ hr_error *hr_pipeline_run(hr_pipeline *pipeline, hr_batch **outputs) {
     return hr_executor_next(pipeline->executor, outputs);
 }
 
+bool hr_pipeline_skipped(const hr_pipeline *pipeline, int index, hr_skipped_sample *result) {
+    const hr_skips *skips = hr_executor_skips(pipeline->executor);
+    if ((size_t)index >= skips->count || hr_pipeline_is_inherited(pipeline))
+        return false;
+    const hr_skip *skip = &skips->items[index];
+    hr_skipped_sample sample = {0, skip->index, skip->source, hr_error_message(skip->reason)};
+    hr_write_sized(result, &sample, sizeof sample);
+    return true;
+}
+
 int hr_pipeline_output_count(const hr_pipeline *pipeline) {
     return pipeline->plan->output_count;
 }
@@ -90,20 +101,43 @@ const char *hr_pipeline_input_name(const hr_pipeline *pipeline, int index) {
     return NULL;
 }
 
-const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr_reader_info *result) {
-    const hr_plan *plan = pipeline->plan;
-    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        if (!step->node->op->describe_reader || index-- != 0)
-            continue;
-        hr_reader_info info = {0};
-        step->node->op->describe_reader(step->state, &info);
-        hr_write_sized(result, &info, sizeof info);
-        return step->node->name ? step->node->name : "";
-    }
+static const char *string_or_null(const hr_strings *strings, int index) {
+    return (size_t)index < strings->count ? hr_strings_at(strings, (size_t)index) : NULL;
+}
+
+static const hr_step *find_reader(const hr_plan *plan, int index) {
+    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (step->node->op->is_reader && index-- == 0)
+            return step;
     return NULL;
 }
 
+const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr_reader_info *result) {
+    const hr_step *step = find_reader(pipeline->plan, index);
+    if (!step)
+        return NULL;
+    const hr_reader *reader = step->state;
+    const hr_sampler *sampler = &reader->sampler;
+    hr_reader_info info = {.samples = sampler->samples,
+                           .shard_count = sampler->shard_count,
+                           .shard = sampler->shard,
+                           .pads_last_batch = sampler->pads_last_batch,
+                           .sticks_to_shard = sampler->sticks_to_shard,
+                           .left_out = reader->left_out.count};
+    hr_write_sized(result, &info, sizeof info);
+    return step->node->name ? step->node->name : "";
+}
+
+const char *hr_pipeline_reader_class(const hr_pipeline *pipeline, int reader, int index) {
+    const hr_step *step = find_reader(pipeline->plan, reader);
+    return step ? string_or_null(&((const hr_reader *)step->state)->classes, index) : NULL;
+}
+
+const char *hr_pipeline_reader_left_out(const hr_pipeline *pipeline, int reader, int index) {
+    const hr_step *step = find_reader(pipeline->plan, reader);
+    return step ? string_or_null(&((const hr_reader *)step->state)->left_out.names, index) : NULL;
+}
+
 const char *hr_pipeline_warning(const hr_pipeline *pipeline, int index) {
-    const hr_strings *warnings = &pipeline->plan->warnings;
-    return (size_t)index < warnings->count ? hr_strings_at(warnings, (size_t)index) : NULL;
+    return string_or_null(&pipeline->plan->warnings, index);
 }

@@ -8,7 +8,7 @@ static hr_step_role role_of(const hr_step *step) {
         return HR_ROLE_TRANSFER;
     if (op->is_fed || step->node->callback)
         return op->is_fed ? HR_ROLE_SOURCE : HR_ROLE_CALLBACK;
-    return op->describe_reader ? HR_ROLE_READER : op->narrow ? HR_ROLE_DECODER : HR_ROLE_OPERATOR;
+    return op->is_reader ? HR_ROLE_READER : op->narrow ? HR_ROLE_DECODER : HR_ROLE_OPERATOR;
 }
 
 bool hr_pipeline_step(hr_pipeline *pipeline, int index, hr_step_info *result) {

@@ -43,8 +43,10 @@ hr_error *hr_error_create(hr_error_kind kind, const char *message) {
 
 hr_error *hr_fail_errno(const char *action, const char *path) {
     char buffer[128];
+    bool is_exhaustion = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
     const char *reason = strerror_r(errno, buffer, sizeof buffer);
-    return hr_fail(HR_ERROR_IO, "cannot %s %s: %s", action, path, reason);
+    return hr_fail(is_exhaustion ? HR_ERROR_MEMORY : HR_ERROR_IO, "cannot %s %s: %s", action, path,
+                   reason);
 }
 
 hr_error *hr_error_within(hr_error *cause, const char *format, ...) {

@@ -54,6 +54,13 @@ hr_error *hr_strings_add(hr_strings *strings, const char *format, ...) {
     return NULL;
 }
 
+hr_error *hr_strings_add_in_place(hr_strings *strings, const char *string) {
+    if (!hr_reserve(&strings->starts, &strings->capacity, strings->count + 1, sizeof(size_t)))
+        return hr_out_of_memory();
+    strings->starts[strings->count++] = (size_t)(string - strings->text.data);
+    return NULL;
+}
+
 const char *hr_strings_at(const hr_strings *strings, size_t index) {
     return strings->text.data + strings->starts[index];
 }

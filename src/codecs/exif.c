@@ -11,6 +11,8 @@ static uint32_t read_number(hr_bytes exif, size_t at, int bytes) {
 }
 
 int hr_exif_orientation(hr_bytes exif) {
+    if (HR_BYTES_HAVE(exif, 0, "Exif\0\0")) /* JPEG's prefix, which writers copy to other formats */
+        exif = hr_bytes_after(exif, 6);
     if (exif.size < 8 || (memcmp(exif.data, "II", 2) != 0 && memcmp(exif.data, "MM", 2) != 0))
         return 1;
     size_t directory = read_number(exif, 4, 4), count = read_number(exif, directory, 2);

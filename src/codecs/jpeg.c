@@ -8,9 +8,6 @@
 
 #include <jerror.h>
 
-#define QUOTE(text) #text
-#define QUOTE_VALUE(macro) QUOTE(macro)
-
 enum {
     DECODES_LOSSLESS = LIBJPEG_TURBO_VERSION_NUMBER >= 3000000,
     /* Each scan of a progressive file visits the whole image, however short it is. */
@@ -23,9 +20,11 @@ typedef struct decoder {
     struct jpeg_error_mgr errors;
     struct jpeg_source_mgr source;
     struct jpeg_progress_mgr progress;
+    const hr_decoding *decoding;
     jmp_buf escape;
     hr_error *error;
     bool passed_end; /* of the file, so an end marker has been made up */
+    bool has_pixels; /* and reads on only to look for damage */
 } decoder;
 
 static _Noreturn void escape_with(decoder *d, hr_error *error) {
@@ -33,26 +32,31 @@ static _Noreturn void escape_with(decoder *d, hr_error *error) {
     longjmp(d->escape, 1);
 }
 
-static _Noreturn void fail_truncated(decoder *d) {
-    escape_with(d, hr_fail(HR_ERROR_DATA, "the JPEG is truncated"));
+static void note_truncation(decoder *d) {
+    hr_error *error = hr_stop_at_truncation(d->decoding);
+    if (error)
+        escape_with(d, error);
 }
 
 static void on_error(j_common_ptr jpeg) {
     decoder *d = (decoder *)jpeg;
     if (d->passed_end)
-        fail_truncated(d);
-    if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY)
-        escape_with(d, hr_out_of_memory());
+        escape_with(d, hr_fail_truncated(&hr_jpeg_codec));
     char message[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, message);
-    escape_with(d, hr_fail(HR_ERROR_DATA, "the JPEG cannot be decoded: %s", message));
+    escape_with(d, hr_fail_undecodable(&hr_jpeg_codec, message));
 }
 
 /* Warnings pass, unless they show that the made-up end marker came too soon. */
 static void on_message(j_common_ptr jpeg, int level) {
+    _Static_assert(HR_DAMAGE_BYTES >= JMSG_LENGTH_MAX, "a message fits");
+    decoder *d = (decoder *)jpeg;
     int code = jpeg->err->msg_code;
-    if (((decoder *)jpeg)->passed_end && (code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC))
-        fail_truncated((decoder *)jpeg);
+    if (d->passed_end && (code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC))
+        note_truncation(d);
+    char *damage = d->decoding->damage;
+    if (level < 0 && damage && !*damage && d->jpeg.input_scan_number)
+        jpeg->err->format_message(jpeg, damage);
 }
 
 static void on_progress(j_common_ptr jpeg) {
@@ -65,7 +69,7 @@ static boolean on_end_of_file(j_decompress_ptr jpeg) {
     static const JOCTET end_marker[] = {0xFF, JPEG_EOI};
     decoder *d = (decoder *)jpeg;
     if (jpeg->arith_code) /* its decoder cannot tell whether data is missing */
-        fail_truncated(d);
+        note_truncation(d);
     d->passed_end = true;
     d->source.next_input_byte = end_marker;
     d->source.bytes_in_buffer = sizeof end_marker;
@@ -75,8 +79,10 @@ static boolean on_end_of_file(j_decompress_ptr jpeg) {
 static void on_skip(j_decompress_ptr jpeg, long count) {
     if (count <= 0)
         return;
-    if ((size_t)count > jpeg->src->bytes_in_buffer)
-        fail_truncated((decoder *)jpeg);
+    if ((size_t)count > jpeg->src->bytes_in_buffer) {
+        note_truncation((decoder *)jpeg);
+        count = (long)jpeg->src->bytes_in_buffer;
+    }
     jpeg->src->next_input_byte += count;
     jpeg->src->bytes_in_buffer -= (size_t)count;
 }
@@ -134,8 +140,8 @@ static void convert_cmyk_row(uint8_t *row, size_t width) {
     }
 }
 
-static void read_rows(struct jpeg_decompress_struct *jpeg, int first_column, int past_row,
-                      const hr_decode_target *target, void *output) {
+static void read_rows(decoder *d, int first_column, int past_row) {
+    struct jpeg_decompress_struct *jpeg = &d->jpeg;
     JSAMPARRAY rows = jpeg->mem->alloc_sarray(
         (j_common_ptr)jpeg, JPOOL_IMAGE, jpeg->output_width * (JDIMENSION)jpeg->output_components,
         ROWS_AT_ONCE);
@@ -144,19 +150,18 @@ static void read_rows(struct jpeg_decompress_struct *jpeg, int first_column, int
         JDIMENSION count =
             jpeg_read_scanlines(jpeg, rows, (JDIMENSION)hr_min(ROWS_AT_ONCE, past_row - y));
         for (JDIMENSION i = 0; i < count; i++, y++) {
-            if (y < target->region.top || y >= target->region.bottom)
-                continue;
             if (jpeg->out_color_space == JCS_CMYK)
                 convert_cmyk_row(rows[i], jpeg->output_width);
-            ptrdiff_t skipped = (ptrdiff_t)(target->region.left - first_column) * channels;
-            hr_decode_target_write_row(target, output, y, rows[i] + skipped, channels);
+            hr_write_row(d->decoding, y, (hr_row){rows[i], channels, HR_UINT8, first_column});
         }
     }
 }
 
-static void decode_region(decoder *d, hr_bytes file, const hr_image_header *header,
-                          const hr_decode_target *target, void *output) {
+static void decode_region(decoder *d) {
     struct jpeg_decompress_struct *jpeg = &d->jpeg;
+    const hr_image_header *header = d->decoding->header;
+    const hr_decode_target *target = d->decoding->target;
+    hr_bytes file = d->decoding->file;
     open_file(d, file);
     if ((int)jpeg->image_width != header->width || (int)jpeg->image_height != header->height)
         escape_with(d, hr_fail(HR_ERROR_DATA, "the JPEG's headers disagree about its size"));
@@ -165,7 +170,7 @@ static void decode_region(decoder *d, hr_bytes file, const hr_image_header *head
     bool single_scan = !jpeg_has_multiple_scans(jpeg);
     jpeg_start_decompress(jpeg);
     if (!single_scan && d->passed_end && !header->is_lossless && !has_every_scan(jpeg))
-        fail_truncated(d);
+        note_truncation(d);
 
     int first_column = 0;
     if (single_scan && !header->is_lossless && !jpeg->arith_code) {
@@ -173,35 +178,46 @@ static void decode_region(decoder *d, hr_bytes file, const hr_image_header *head
         jpeg_skip_scanlines(jpeg, (JDIMENSION)target->region.top);
     }
     /* Only a file that ends in its end marker is known not to be cut without reading it all. */
-    bool is_whole = !single_scan || memcmp(file.data + file.size - 2, "\xFF\xD9", 2) == 0;
-    read_rows(jpeg, first_column, is_whole ? target->region.bottom : header->height, target,
-              output);
+    bool is_whole = !single_scan || HR_BYTES_HAVE(file, file.size - 2, "\xFF\xD9");
+    read_rows(d, first_column, is_whole ? target->region.bottom : header->height);
+    /* Damage often shows only as data that is left over. */
+    if (d->decoding->damage && single_scan && (int)jpeg->output_scanline == header->height) {
+        d->has_pixels = true;
+        jpeg_consume_input(jpeg);
+    }
 }
 
 /* Apart from its caller, so that nothing local to this frame changes after setjmp. */
-static void run_guarded(decoder *d, hr_bytes file, const hr_image_header *header,
-                        const hr_decode_target *target, void *output) {
+static void run_guarded(decoder *d) {
     if (!setjmp(d->escape))
-        decode_region(d, file, header, target, output);
+        decode_region(d);
 }
 
-static hr_error *decode(hr_bytes file, const hr_image_header *header,
-                        const hr_decode_target *target, void *output) {
-    if (header->is_lossless && !DECODES_LOSSLESS)
+static hr_error *decode(const hr_decoding *decoding) {
+    if (decoding->header->is_lossless && !DECODES_LOSSLESS)
         return hr_fail(HR_ERROR_DATA, "lossless JPEG needs libjpeg-turbo 3, but this build has %s",
-                       QUOTE_VALUE(LIBJPEG_TURBO_VERSION));
-    decoder d = {0};
+                       HR_QUOTE_VALUE(LIBJPEG_TURBO_VERSION));
+    decoder d = {.decoding = decoding};
     d.jpeg.err = jpeg_std_error(&d.errors);
     d.errors.error_exit = on_error;
     d.errors.emit_message = on_message;
-    run_guarded(&d, file, header, target, output);
+    run_guarded(&d);
     jpeg_destroy_decompress(&d.jpeg);
-    return d.error;
+    if (!d.error || !d.has_pixels)
+        return d.error;
+    snprintf(decoding->damage, HR_DAMAGE_BYTES, "a marker stands inside the image's data");
+    hr_error_free(d.error);
+    return NULL;
+}
+
+static bool recognises(hr_bytes file) {
+    return HR_BYTES_HAVE(file, 0, "\xFF\xD8");
 }
 
 const hr_codec hr_jpeg_codec = {
-    .description = "JPEG: libjpeg-turbo " QUOTE_VALUE(LIBJPEG_TURBO_VERSION),
-    .signature = "\xFF\xD8",
+    .name = "JPEG",
+    .description = "JPEG: libjpeg-turbo " HR_QUOTE_VALUE(LIBJPEG_TURBO_VERSION),
+    .recognises = recognises,
     .read_header = hr_jpeg_read_header,
     .decode = decode,
 };

@@ -29,10 +29,6 @@ typedef struct headers {
     bool unusual; /* something is left for libjpeg-turbo to judge */
 } headers;
 
-static hr_bytes skip(hr_bytes bytes, size_t count) {
-    return (hr_bytes){bytes.data + count, bytes.size - count};
-}
-
 static bool has_tag(hr_bytes segment, const char *tag, size_t tag_size, size_t least_size) {
     return segment.size >= least_size && memcmp(segment.data, tag, tag_size) == 0;
 }
@@ -50,7 +46,7 @@ static bool read_huffman_tables(headers *h, hr_bytes rest) {
         if (rest.data[0] & ~0x13 || symbols > 256 || rest.size < 17 + symbols)
             return false;
         h->huffman[rest.data[0] >> 4][rest.data[0] & 3] = rest.data + 1;
-        rest = skip(rest, 17 + symbols);
+        rest = hr_bytes_after(rest, 17 + symbols);
     }
     return rest.size == 0;
 }
@@ -63,7 +59,7 @@ static bool read_quantizers(headers *h, hr_bytes rest) {
             return false;
         h->quantizers[rest.data[0] & 3] = rest.data + 1;
         h->wide_quantizers[rest.data[0] & 3] = wide;
-        rest = skip(rest, size);
+        rest = hr_bytes_after(rest, size);
     }
     return true;
 }
@@ -72,7 +68,7 @@ static void read_application_segment(headers *h, int marker, hr_bytes segment) {
     if (marker == APP_JFIF && has_tag(segment, "JFIF", 5, 14))
         h->has_jfif = true;
     else if (marker == APP_EXIF && !h->orientation && has_tag(segment, "Exif\0", 6, 6))
-        h->orientation = hr_exif_orientation(skip(segment, 6));
+        h->orientation = hr_exif_orientation(segment);
     else if (marker == APP_ADOBE && has_tag(segment, "Adobe", 5, 12))
         h->adobe_transform = segment.data + 11;
 }
@@ -98,10 +94,10 @@ static bool read_segment(headers *h, int marker, hr_bytes segment) {
 
 /* Like libjpeg, passes over anything that is not a marker. Returns 0 at the end of the file. */
 static int next_marker(hr_bytes *rest) {
-    for (; rest->size >= 2; *rest = skip(*rest, 1)) {
+    for (; rest->size >= 2; *rest = hr_bytes_after(*rest, 1)) {
         int marker = rest->data[1];
         if (rest->data[0] == 0xFF && marker != 0 && marker != 0xFF) {
-            *rest = skip(*rest, 2);
+            *rest = hr_bytes_after(*rest, 2);
             return marker;
         }
     }
@@ -110,7 +106,7 @@ static int next_marker(hr_bytes *rest) {
 
 static hr_error *read_headers(hr_bytes file, headers *h) {
     *h = (headers){0};
-    hr_bytes rest = skip(file, 2);
+    hr_bytes rest = hr_bytes_after(file, 2);
     for (int marker; (marker = next_marker(&rest));) {
         if (marker == EOI)
             return hr_fail(HR_ERROR_DATA, "the JPEG ends before any image data");
@@ -122,13 +118,13 @@ static hr_error *read_headers(hr_bytes file, headers *h) {
             break;
         size_t length = hr_read_big_endian(rest.data, 2);
         hr_bytes segment = {rest.data + 2, length < 2 ? 0 : length - 2};
-        rest = skip(rest, 2 + segment.size);
+        rest = hr_bytes_after(rest, 2 + segment.size);
         if (marker == SOS) {
             h->scan = segment;
             return h->frame.size >= 6 ? NULL
                                       : hr_fail(HR_ERROR_DATA, "the JPEG has no frame header");
         }
-        h->unusual |= !read_segment(h, marker, segment);
+        h->unusual |= !read_segment(h, marker, segment) || length < 2;
     }
     return hr_fail(HR_ERROR_DATA, "the JPEG is truncated in its headers");
 }

@@ -1,4 +1,4 @@
-/* Cropping, turning and recolouring on the way out of a decoder. */
+/* Where a decoder's pixels go, so that they come out cropped and upright. */
 #include "codecs/codec.h"
 
 int hr_colour_channels(hr_colour colour, const hr_image_header *header) {
@@ -32,7 +32,7 @@ hr_decode_target hr_decode_target_for(const hr_image_header *header, hr_colour c
     axis_map down = map_axis(transposed ? header->width : header->height, y_reversed, window.top,
                              needed.top, needed.bottom, channels * (window.right - window.left));
     axis_map rows = transposed ? across : down, columns = transposed ? down : across;
-    if (colour == HR_COLOUR_AS_STORED && channels % 2)
+    if (colour == HR_COLOUR_AS_STORED && (channels == 1 || channels == 3))
         colour = channels == 1 ? HR_COLOUR_GRAY : HR_COLOUR_RGB;
     return (hr_decode_target){
         .region = {rows.begin, columns.begin, rows.end, columns.end},
@@ -42,24 +42,4 @@ hr_decode_target hr_decode_target_for(const hr_image_header *header, hr_colour c
         .channels = channels,
         .colour = colour,
     };
-}
-
-void hr_decode_target_write_row(const hr_decode_target *target, void *output, int y,
-                                const uint8_t *pixels, int channels) {
-    uint8_t *first = hr_target_pixel(target, output, y, target->region.left);
-    ptrdiff_t width = target->region.right - target->region.left, step = target->pixel_step;
-    hr_colour colour = target->colour;
-    bool unchanged =
-        channels == target->channels && colour != HR_COLOUR_BGR && colour != HR_COLOUR_YCBCR;
-    if (unchanged && step == channels) {
-        memcpy(first, pixels, (size_t)(width * channels));
-        return;
-    }
-    int green = channels >= 3 ? 1 : 0, blue = 2 * green;
-    for (ptrdiff_t x = 0; x < width; x++, pixels += channels) {
-        if (colour == HR_COLOUR_AS_STORED)
-            memcpy(first + x * step, pixels, (size_t)channels);
-        else
-            hr_put_pixel(first + x * step, colour, pixels[0], pixels[green], pixels[blue]);
-    }
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "exec/iteration.h"
+#include "kernels/convert.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,9 @@ enum { EXTRA_GPU_LANES = 2 };
 /* Taken at once, so that a worker which is seldom woken allocates nothing later. Its pages cost
  * nothing until they are touched. */
 enum { FIRST_SCRATCH_BYTES = 2 << 20 };
+
+/* By how many the bad samples must outnumber the good for most of the data to count as bad. */
+enum { BAD_MARGIN = 16 };
 
 typedef struct lane {
     hr_executor *executor;
@@ -41,6 +45,9 @@ struct hr_executor {
     int64_t position;
     bool started, stopping;
     hr_decoder_statistics decoded;
+    hr_skips skips; /* for the batch delivered last */
+    bool has_delivered;
+    int64_t excess_of_bad;
 };
 
 static lane *lane_of(hr_executor *executor, uint64_t batch_number) {
@@ -185,6 +192,7 @@ void hr_executor_destroy(hr_executor *executor) {
             hr_batch_release(queue->batches[queue->first++]);
         free(queue->batches);
     }
+    hr_skips_free(&executor->skips);
     hr_statistics_destroy(&executor->commons.statistics);
     pthread_cond_destroy(&executor->commons.turn_changed);
     pthread_mutex_destroy(&executor->commons.turn_lock);
@@ -238,10 +246,41 @@ bool hr_executor_poll(hr_executor *executor, int milliseconds) {
     return ready;
 }
 
+/* Stand-ins are drawn at random, so they tell how much of a data set is bad even if its bad files
+ * lie together. Fed samples may come in any order, so a whole batch of them is forgiven. */
+static hr_error *check_health(hr_executor *executor, const hr_iteration *iteration) {
+    const hr_plan *plan = executor->plan;
+    const hr_skips *skips = &executor->skips;
+    int64_t margin = BAD_MARGIN + (plan->shrinks ? plan->batch_size : 0);
+    int64_t excess = executor->excess_of_bad - (plan->shrinks ? iteration->count : 0);
+    for (size_t i = 0; i < skips->count; i++)
+        excess += plan->shrinks || skips->items[i].attempt ? 1 : -1;
+    executor->excess_of_bad = hr_saturate(excess, -margin, 2 * margin);
+    if (plan->on_error != HR_SKIP || excess < margin || !skips->count)
+        return NULL;
+    const hr_skip *last = &skips->items[skips->count - 1];
+    return hr_fail(HR_ERROR_DATA, "most of the data set is bad; the latest is %s: %s",
+                   last->source ? last->source : "a sample", hr_error_message(last->reason));
+}
+
 /* The lock is held. */
 static hr_error *deliver(hr_executor *executor, lane *next, hr_batch **outputs) {
+    hr_skips_free(&executor->skips);
+    executor->skips = next->iteration.skips;
+    next->iteration.skips = (hr_skips){0};
+    executor->has_delivered = true;
     hr_error *error = next->error;
-    memcpy(outputs, next->outputs, (size_t)executor->plan->output_count * sizeof(hr_batch *));
+    bool is_judged = !error || hr_error_kind_of(error) == HR_ERROR_ALL_SKIPPED;
+    hr_error *verdict = is_judged ? check_health(executor, &next->iteration) : NULL;
+    if (verdict) {
+        hr_error_free(error);
+        error = verdict;
+    }
+    for (int i = 0; i < executor->plan->output_count; i++) {
+        outputs[i] = error ? NULL : next->outputs[i];
+        if (error)
+            hr_batch_release(next->outputs[i]);
+    }
     if (!error) {
         const hr_workspace *workspace = &next->iteration.workspace;
         executor->decoded.on_gpu += (uint64_t)workspace->decoded_on_gpu;
@@ -263,6 +302,10 @@ hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs) {
                                              find_unfed_step(executor)->node);
     pthread_mutex_unlock(&executor->lock);
     return error;
+}
+
+const hr_skips *hr_executor_skips(const hr_executor *executor) {
+    return executor->has_delivered ? &executor->skips : &executor->plan->skips;
 }
 
 hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor) {

@@ -15,6 +15,8 @@ void hr_executor_destroy(hr_executor *executor);
 hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch);
 bool hr_executor_poll(hr_executor *executor, int milliseconds);
 hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs);
+/* For the batch that was given last or, before any, for the plan. */
+const hr_skips *hr_executor_skips(const hr_executor *executor);
 hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor);
 /* Brings the statistics up to date, and returns them with their lock held. */
 hr_statistics *hr_executor_lock_statistics(hr_executor *executor);

@@ -15,10 +15,12 @@ hr_error *hr_iteration_init(hr_iteration *it, hr_commons *commons, int lane) {
         .values = calloc((size_t)plan->slot_count, sizeof(hr_value)),
         .jobs = calloc((size_t)plan->step_count, sizeof(char *)),
         .job_pointers = calloc(samples, sizeof(hr_job *)),
+        .seats = calloc(samples, sizeof(hr_seat)),
+        .faults = calloc(samples, sizeof(hr_error *)),
     };
     HR_TRY(hr_workspace_init(&it->workspace, commons->pool, commons->workers));
     HR_TRY(hr_meter_init(&it->meter, &commons->statistics, plan, &it->workspace, lane));
-    if (!it->fed || !it->values || !it->jobs || !it->job_pointers)
+    if (!it->fed || !it->values || !it->jobs || !it->job_pointers || !it->seats || !it->faults)
         return hr_out_of_memory();
     for (int i = 0; i < plan->slot_count; i++)
         if (!(it->values[i].samples = calloc(samples, sizeof(hr_tensor))))
@@ -41,13 +43,16 @@ void hr_iteration_destroy(hr_iteration *it) {
     free(it->values);
     free(it->jobs);
     free(it->job_pointers);
+    free(it->seats);
+    free(it->faults);
+    hr_skips_free(&it->skips);
 }
 
 static hr_error *run_samples(hr_iteration *it, hr_workers *workers, hr_task *task, int phase) {
     int64_t start = hr_meter_now(&it->meter);
     hr_error *error = hr_workers_run(workers, it->workspace.batch_number, it->count, task, it);
     hr_meter_add_span(&it->meter, phase, start);
-    return error;
+    return hr_judge_faults(it, error);
 }
 
 static hr_error *run_whole_batch_steps(hr_iteration *it) {
@@ -74,7 +79,7 @@ static hr_error *run_stage(hr_iteration *it) {
         if (step->stage != it->stage)
             continue;
         has_cpu_steps |= hr_step_runs_per_sample(step);
-        reads_data |= step->node->op->peeks_at_inputs || step->node->op->describe_reader;
+        reads_data |= step->node->op->peeks_at_inputs || step->node->op->is_reader;
     }
     /* Shapes and small arguments take less time than waking the workers would. */
     it->timing_stride = reads_data ? 1 : LIGHT_TIMING_STRIDE;
@@ -104,6 +109,17 @@ static hr_error *run_plan(hr_iteration *it, hr_batch **outputs) {
     return NULL;
 }
 
+static hr_error *run_once(hr_iteration *it, hr_batch **outputs) {
+    hr_workspace *workspace = &it->workspace;
+    it->starts_again = false;
+    workspace->decoded_on_gpu = workspace->decoded_on_cpu = workspace->redone_on_cpu = 0;
+    hr_error *error = run_plan(it, outputs), *finishing = hr_workspace_finish(workspace);
+    if (!error)
+        return finishing;
+    hr_error_free(finishing);
+    return error;
+}
+
 hr_error *hr_iteration_run(hr_iteration *it, hr_batch **outputs) {
     const hr_plan *plan = it->plan;
     hr_workspace *workspace = &it->workspace;
@@ -111,14 +127,18 @@ hr_error *hr_iteration_run(hr_iteration *it, hr_batch **outputs) {
     hr_workspace_clear(workspace);
     hr_pool_tick(workspace->pool);
     hr_meter_begin_batch(&it->meter);
-    workspace->decoded_on_gpu = workspace->decoded_on_cpu = workspace->redone_on_cpu = 0;
     memset(outputs, 0, (size_t)plan->output_count * sizeof(hr_batch *));
+    hr_skips_free(&it->skips);
+    it->first_count = it->count;
+    for (int i = 0; i < it->count; i++)
+        it->seats[i] = (hr_seat){i};
 
-    hr_error *error = run_plan(it, outputs), *finishing = hr_workspace_finish(workspace);
-    if (error)
-        hr_error_free(finishing);
-    else
-        error = finishing;
+    hr_error *error;
+    for (error = run_once(it, outputs); it->starts_again; error = run_once(it, outputs)) {
+        hr_error_free(error);
+        hr_workspace_clear(workspace);
+    }
+    hr_skips_sort(&it->skips);
     hr_meter_end_batch(&it->meter, error ? NULL : it->values, it->count);
     hr_pass_remaining_turns(it);
 

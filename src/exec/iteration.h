@@ -2,7 +2,10 @@
  *
  * In each stage, every sample is first prepared, which also runs the early steps. Then the batch's
  * memory is taken, each sample runs through all its CPU steps on one worker, and last the lane runs
- * the steps that take the whole batch, which on the GPU means queueing them on the stream. */
+ * the steps that take the whole batch, which on the GPU means queueing them on the stream.
+ *
+ * A bad sample does not stop the others in its phase. If it is to be skipped, the batch starts
+ * again with a stand-in in its seat, or without it. */
 #pragma once
 
 #include "exec/statistics.h"
@@ -21,6 +24,13 @@ typedef struct hr_commons {
     uint64_t *turns; /* for each step: the batch that is next */
 } hr_commons;
 
+/* A place in the batch. */
+typedef struct hr_seat {
+    int index;   /* before any sample was left out */
+    int attempt; /* 0, or the number of the stand-in */
+    const hr_step *failed_step;
+} hr_seat;
+
 typedef struct hr_iteration {
     const hr_plan *plan;
     hr_commons *commons;
@@ -32,7 +42,13 @@ typedef struct hr_iteration {
     int64_t position; /* samples in the batches before */
     hr_batch **fed;   /* for each step that is fed; the run releases them */
 
+    hr_skips skips; /* in the last run, in order */
+
     /* The rest is private. */
+    hr_seat *seats;
+    hr_error **faults; /* for each seat */
+    int first_count;
+    bool starts_again;
     int stage;
     int timing_stride;     /* one sample in this many has its preparation timed */
     hr_value *values;      /* for each slot */
@@ -53,6 +69,14 @@ hr_task hr_prepare_sample, hr_run_sample;
 /* Points a sample's job at its inputs and outputs. NULL if the step skips the sample. */
 hr_job *hr_bind_job(hr_iteration *iteration, const hr_step *step, int sample);
 
+/* faults.c: bad samples. */
+
+/* Replaces the fault of a sample that is being prepared with a stand-in, if it can at once. */
+bool hr_reseat(hr_iteration *iteration, int sample);
+/* Ends a phase. Gives the error that stops this pass over the batch, if any sample has a fault, and
+ * sets `starts_again` if they were all skipped. */
+hr_error *hr_judge_faults(hr_iteration *iteration, hr_error *phase_error);
+
 /* values.c: between slots and batches. */
 
 /* Takes one block for a slot whose shapes are known. */
@@ -65,7 +89,7 @@ hr_error *hr_publish_slot(hr_iteration *iteration, int slot, hr_job *const *jobs
 /* whole_batch.c: the steps that the lane runs. */
 
 hr_error *hr_run_whole_batch(hr_iteration *iteration, const hr_step *step);
-/* Gives up the batch's turn at every callback that it has not reached. */
+/* Gives up the batch's turn at every callback where it still has one. */
 void hr_pass_remaining_turns(hr_iteration *iteration);
 
 static inline bool hr_step_runs_per_sample(const hr_step *step) {

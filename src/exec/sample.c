@@ -30,12 +30,13 @@ hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample) {
     return job;
 }
 
-static hr_error *blame(hr_error *cause, const hr_iteration *it, const hr_step *step, int sample) {
-    /* A reader's errors name the file themselves. */
-    if (!step->node->op->describe_reader)
-        cause = hr_error_in_sample(
-            cause, step->node->input_count ? tensor_at(it, step->edges[0], sample) : NULL, sample);
-    return hr_error_in_node(cause, step->node);
+/* Returns whether there was a fault. */
+static bool note_fault(hr_iteration *it, const hr_step *step, int sample, hr_error *error) {
+    if (error) {
+        it->faults[sample] = error;
+        it->seats[sample].failed_step = step;
+    }
+    return error;
 }
 
 static size_t scratch_bytes(const hr_iteration *it, const hr_step *step, int sample) {
@@ -104,27 +105,36 @@ static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) 
     const hr_node *node = step->node;
     hr_call call = hr_step_call(step);
     call.workspace = &it->workspace;
-    call.position = it->position + sample;
+    hr_seat seat = it->seats[sample];
+    call.position = it->position + seat.index;
     call.random.position =
-        it->workspace.batch_number * (uint64_t)it->plan->batch_size + (uint64_t)sample;
+        it->workspace.batch_number * (uint64_t)it->plan->batch_size + (uint64_t)seat.index;
+    /* From the pipeline's seed, so that all its readers choose alike. */
+    hr_random stand_ins = {~it->plan->seed, (uint64_t)call.position};
+    call.stand_in =
+        seat.attempt ? hr_random_bits(stand_ins, (uint64_t)seat.attempt) | 1ULL << 63 : 0;
     for (int i = 0; i < node->edge_count; i++)
         call.inputs[i] = tensor_at(it, step->edges[i], sample);
     hr_job *job = memset(job_at(it, step, sample), 0, hr_operator_job_size(node->op));
-    HR_TRY(decide_skipping(node, &call, &job->is_skipped));
+    hr_error *error = decide_skipping(node, &call, &job->is_skipped);
     const char *source = node->input_count ? tensor_at(it, step->edges[0], sample)->source : NULL;
     for (int i = 0; i < node->output_count; i++) {
         call.outputs[i] = tensor_at(it, step->outputs[i], sample);
         if (!node->op->is_fed)
             *call.outputs[i] = job->is_skipped ? HR_ABSENT_TENSOR : (hr_tensor){.source = source};
     }
-    if (job->is_skipped)
-        return NULL;
+    if (error || job->is_skipped)
+        return error;
     for (int i = 0; i < node->arguments.count; i++) {
         const hr_binding *binding = &node->arguments.items[i];
         if (binding->edge >= 0)
             HR_TRY(hr_parameter_check_sample(binding->parameter, call.inputs[binding->edge]));
     }
-    return node->op->prepare(&call, job);
+    HR_TRY(node->op->prepare(&call, job));
+    for (int i = 1; i < node->output_count; i++)
+        if (!call.outputs[i]->source)
+            call.outputs[i]->source = call.outputs[0]->source;
+    return NULL;
 }
 
 static void apply_fusion(hr_iteration *it, const hr_step *step, int sample) {
@@ -155,8 +165,7 @@ static void charge(hr_iteration *it, const hr_step *step, int64_t *since, int we
     *since = now;
 }
 
-hr_error *hr_prepare_sample(void *iteration, int sample, int worker) {
-    hr_iteration *it = iteration;
+static bool prepare_steps(hr_iteration *it, int sample, int worker) {
     const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
     /* The last sample of each stride stands for it; the first would find cold caches. */
     bool is_timed = (sample + 1) % it->timing_stride == 0 || sample + 1 == it->count;
@@ -167,11 +176,17 @@ hr_error *hr_prepare_sample(void *iteration, int sample, int worker) {
         hr_range_begin(step->label);
         hr_error *error = prepare_step(it, step, sample, worker);
         hr_range_end();
-        if (error)
-            return blame(error, it, step, sample);
+        if (note_fault(it, step, sample, error))
+            return false;
         if (is_timed)
             charge(it, step, &since, sample % it->timing_stride + 1);
     }
+    return true;
+}
+
+hr_error *hr_prepare_sample(void *iteration, int sample, int worker) {
+    while (!prepare_steps(iteration, sample, worker) && hr_reseat(iteration, sample))
+        continue;
     return NULL;
 }
 
@@ -210,8 +225,8 @@ hr_error *hr_run_sample(void *iteration, int sample, int worker) {
         hr_range_begin(step->label);
         hr_error *error = run_job(it, step, sample, memory + local_bytes);
         hr_range_end();
-        if (error)
-            return blame(error, it, step, sample);
+        if (note_fault(it, step, sample, error))
+            break;
         charge(it, step, &since, 1);
     }
     return NULL;

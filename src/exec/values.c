@@ -1,6 +1,6 @@
 #include "exec/iteration.h"
 
-/* Only a merge of two branches can fail this. */
+/* Only a merge of two branches, or arrays from files, can fail this. */
 static hr_error *check_agreement(const hr_iteration *it, int slot) {
     const hr_tensor *samples = it->values[slot].samples, *first = NULL;
     for (const hr_tensor *sample = samples; sample < samples + it->count; sample++) {
@@ -8,12 +8,14 @@ static hr_error *check_agreement(const hr_iteration *it, int slot) {
             continue;
         first = first ? first : sample;
         if (sample->dtype != first->dtype || sample->ndim != first->ndim)
-            return hr_error_in_node(hr_fail(HR_ERROR_DATA,
-                                            "it gives both %d-D %s and %d-D %s in one batch; do "
-                                            "the branches of a condition agree?",
-                                            first->ndim, hr_dtype_name(first->dtype), sample->ndim,
-                                            hr_dtype_name(sample->dtype)),
-                                    it->plan->steps[it->plan->slots[slot].producer].node);
+            return hr_error_in_node(
+                hr_fail(HR_ERROR_DATA,
+                        "it gives both %d-D %s and %d-D %s in one batch; do the branches of a "
+                        "condition, and the files, agree?%s%s",
+                        first->ndim, hr_dtype_name(first->dtype), sample->ndim,
+                        hr_dtype_name(sample->dtype), sample->source ? " The second is from " : "",
+                        sample->source ? sample->source : ""),
+                it->plan->steps[it->plan->slots[slot].producer].node);
     }
     return NULL;
 }

@@ -78,7 +78,7 @@ static hr_error *dispatch(hr_iteration *it, const hr_step *step) {
         return run_kernel(it, step);
     return step->node->op->run_batch(&(hr_batch_call){&it->workspace, it->count, it->job_pointers,
                                                       &it->values[step->edges[0]],
-                                                      &it->values[step->outputs[0]]});
+                                                      &it->values[step->outputs[0]], it->faults});
 }
 
 hr_error *hr_run_whole_batch(hr_iteration *it, const hr_step *step) {
@@ -89,7 +89,10 @@ hr_error *hr_run_whole_batch(hr_iteration *it, const hr_step *step) {
                                                             it->fed[step - it->plan->steps], NULL)
                                              : dispatch(it, step);
     hr_meter_end_step(&it->meter, step);
-    if (step->node->callback)
+    /* A batch that may start again keeps its turn to the end. */
+    if (step->node->callback && it->plan->on_error == HR_RAISE)
         end_turn(it, step);
-    return error ? hr_error_in_node(error, step->node) : NULL;
+    for (int i = 0; i < it->count; i++)
+        it->seats[i].failed_step = step;
+    return hr_judge_faults(it, error ? hr_error_in_node(error, step->node) : NULL);
 }

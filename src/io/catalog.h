@@ -3,6 +3,18 @@
 
 #include "base/text.h"
 
+enum { HR_NAMED_LEFT_OUT = 1000 };
+
+/* What a reader came across and will not read. Starts zeroed. */
+typedef struct hr_left_out {
+    int64_t count;
+    hr_strings names; /* the first HR_NAMED_LEFT_OUT */
+} hr_left_out;
+
+/* The name is the three parts together. */
+hr_error *hr_leave_out(hr_left_out *left_out, const char *first, const char *second,
+                       const char *third);
+
 /* Starts zeroed. */
 typedef struct hr_catalog {
     hr_strings paths; /* absolute, or relative to a root that the owner knows */
@@ -10,18 +22,20 @@ typedef struct hr_catalog {
     size_t label_capacity;
 } hr_catalog;
 
-typedef struct hr_folder_filters {
-    const hr_strings *files;   /* glob patterns; none means the usual extensions */
-    const hr_strings *classes; /* glob patterns; none means all */
-    bool case_sensitive;
-} hr_folder_filters;
-
-hr_error *hr_catalog_add(hr_catalog *catalog, const char *path, size_t length, int32_t label);
 void hr_catalog_free(hr_catalog *catalog);
+/* Labels the path that is about to be added. */
+hr_error *hr_catalog_add_label(hr_catalog *catalog, int32_t label);
 
-/* Adds the files under `root`. Each folder in it is a class; without any, the label is 0. */
-hr_error *hr_catalog_scan_folder(hr_catalog *catalog, const char *root, hr_folder_filters filters,
-                                 hr_strings *warnings);
-/* Adds the "path label" lines of a list. `text` need not be terminated. */
-hr_error *hr_catalog_parse_list(hr_catalog *catalog, const char *text, size_t size);
-hr_error *hr_catalog_read_list(hr_catalog *catalog, const char *path);
+typedef struct hr_folder_scan {
+    const hr_strings *file_patterns;  /* none means the usual extensions */
+    const hr_strings *class_patterns; /* none means all */
+    bool case_sensitive;
+    hr_strings *classes; /* NULL if folders are not classes */
+    hr_left_out *left_out;
+    hr_strings *warnings;
+} hr_folder_scan;
+
+/* Adds the files under `root`. Without any class, the label is 0. */
+hr_error *hr_catalog_scan_folder(hr_catalog *catalog, const char *root, hr_folder_scan options);
+/* Fills an empty catalog from a file of "path label" lines, or of paths alone. */
+hr_error *hr_catalog_read_list(hr_catalog *catalog, const char *path, bool has_labels);

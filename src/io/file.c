@@ -1,7 +1,10 @@
 #include "io/file.h"
 
+#include "io/sniff.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,35 +17,65 @@ static hr_error *explain_failed_open(const char *path) {
     return hr_fail_errno("open", path);
 }
 
-static hr_error *read_open_file(int file, const char *path, hr_allocate *allocate, void *context,
-                                void **data, size_t *size) {
+hr_error *hr_file_open(const char *path, hr_file *file) {
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+    *file = (hr_file){path, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    if (file->descriptor < 0)
+        return explain_failed_open(path);
     struct stat status;
-    if (fstat(file, &status))
-        return hr_fail_errno("read", path);
-    if (!S_ISREG(status.st_mode))
-        return hr_fail(HR_ERROR_IO, "%s is not a regular file", path);
-    if (status.st_size > INT32_MAX)
-        return hr_fail(HR_ERROR_DATA, "%s is over the limit of 2 GiB for one file", path);
-    *size = (size_t)status.st_size;
-    HR_TRY(allocate(context, *size, data));
-    for (size_t done = 0; done < *size;) {
-        ssize_t count = read(file, (char *)*data + done, *size - done);
+    hr_error *error = NULL;
+    if (fstat(file->descriptor, &status))
+        error = hr_fail_errno("read", path);
+    else if (!S_ISREG(status.st_mode))
+        error = hr_fail(HR_ERROR_IO, "%s is not a regular file", path);
+    else
+        file->size = (uint64_t)status.st_size;
+    if (error)
+        hr_file_close(file);
+    return error;
+}
+
+void hr_file_close(const hr_file *file) {
+    close(file->descriptor);
+}
+
+hr_error *hr_file_check_range(const hr_file *file, uint64_t offset, uint64_t size) {
+    if (offset > file->size || size > file->size - offset)
+        return hr_fail(HR_ERROR_DATA,
+                       "%s is truncated: it has %" PRIu64 " bytes, but should have %" PRIu64
+                       " more from byte %" PRIu64,
+                       file->path, file->size, size, offset);
+    if (size > HR_MAX_RECORD_BYTES)
+        return hr_fail(HR_ERROR_DATA,
+                       "%s: %" PRIu64 " bytes are over the limit of 2 GiB for one file or record",
+                       file->path, size);
+    return NULL;
+}
+
+hr_error *hr_file_read(const hr_file *file, uint64_t offset, void *to, size_t size) {
+    HR_TRY(hr_file_check_range(file, offset, size));
+    for (size_t done = 0; done < size;) {
+        ssize_t count =
+            pread(file->descriptor, (char *)to + done, size - done, (off_t)(offset + done));
         if (count == 0)
-            return hr_fail(HR_ERROR_IO, "%s shrank while it was being read", path);
+            return hr_fail(HR_ERROR_IO, "%s was truncated while it was being read", file->path);
         if (count < 0 && errno != EINTR)
-            return hr_fail_errno("read", path);
+            return hr_fail_errno("read", file->path);
         done += count > 0 ? (size_t)count : 0;
     }
     return NULL;
 }
 
-hr_error *hr_file_read(const char *path, hr_allocate *allocate, void *context, void **data,
-                       size_t *size) {
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return explain_failed_open(path);
-    hr_error *error = read_open_file(file, path, allocate, context, data, size);
-    close(file);
-    return error;
+hr_error *hr_file_explain_format(const hr_file *file, const char *expected) {
+    uint8_t start[256];
+    hr_bytes bytes = hr_bytes_at_most((hr_bytes){start, sizeof start}, file->size);
+    HR_TRY(hr_file_read(file, 0, start, bytes.size));
+    return hr_error_within(hr_explain_wrong_format(bytes, expected), "%s", file->path);
+}
+
+hr_error *hr_file_load(const hr_file *file, uint64_t offset, uint64_t size, hr_allocator allocator,
+                       void **data) {
+    HR_TRY(hr_file_check_range(file, offset, size));
+    HR_TRY(allocator.allocate(allocator.context, size, data));
+    return hr_file_read(file, offset, *data, size);
 }

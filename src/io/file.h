@@ -1,11 +1,31 @@
-/* Reading whole files. */
+/* Reading regular files. */
 #pragma once
 
-#include "base/error.h"
+#include "base/text.h"
 
-/* Gives `bytes` of memory, which the caller of hr_file_read owns. */
-typedef hr_error *hr_allocate(void *context, size_t bytes, void **data);
+/* The most that is read in one piece: a whole file, or a record in one. */
+#define HR_MAX_RECORD_BYTES INT32_MAX
 
-/* Reads a regular file of at most 2 GiB into memory from `allocate`. */
-hr_error *hr_file_read(const char *path, hr_allocate *allocate, void *context, void **data,
-                       size_t *size);
+typedef struct hr_file {
+    const char *path;
+    int descriptor;
+    uint64_t size;
+} hr_file;
+
+hr_error *hr_file_open(const char *path, hr_file *file);
+void hr_file_close(const hr_file *file);
+/* Fails unless the file has `size` bytes at `offset`, and they are within the limit. */
+hr_error *hr_file_check_range(const hr_file *file, uint64_t offset, uint64_t size);
+hr_error *hr_file_read(const hr_file *file, uint64_t offset, void *to, size_t size);
+/* Says what the file is instead of `expected`. */
+HR_NEVER_NULL hr_error *hr_file_explain_format(const hr_file *file, const char *expected);
+
+/* Gives memory that its context owns. */
+typedef struct hr_allocator {
+    hr_error *(*allocate)(const void *context, size_t bytes, void **data);
+    const void *context;
+} hr_allocator;
+
+/* Checks the range before it allocates. */
+hr_error *hr_file_load(const hr_file *file, uint64_t offset, uint64_t size, hr_allocator allocator,
+                       void **data);

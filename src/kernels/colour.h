@@ -31,14 +31,15 @@ HR_INLINE void hr_put_pixel(uint8_t *to, hr_colour colour, int red, int green, i
     }
 }
 
-/* The pixels that are wanted from a file, in the file's own coordinates. Pixel (y, x) goes to byte
- * origin + y * row_step + x * pixel_step of the output, which also crops and turns the image. */
+/* The pixels that are wanted from a file, in the file's own coordinates. Pixel (y, x) goes to
+ * element origin + y * row_step + x * pixel_step of the output, which also crops and turns the
+ * image. */
 typedef struct hr_decode_target {
     hr_rect region;
     int64_t origin;
     int row_step, pixel_step;
     int channels;
-    hr_colour colour; /* HR_COLOUR_AS_STORED only for an image with alpha */
+    hr_colour colour; /* HR_COLOUR_AS_STORED only for an image with alpha or bands */
 } hr_decode_target;
 
 HR_INLINE uint8_t *hr_target_pixel(const hr_decode_target *target, void *output, int y, int x) {

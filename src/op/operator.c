@@ -102,6 +102,15 @@ hr_error *hr_together(const hr_call *call, const hr_parameter *a, const hr_param
     return hr_fail(HR_ERROR_ARGUMENT, "give both `%s` and `%s`, or neither", a->name, b->name);
 }
 
+hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes) {
+    const hr_tensor *input = call->inputs[0];
+    if (input->dtype != HR_UINT8 || input->ndim != 1)
+        return hr_fail(HR_ERROR_DATA, "expected %s (1-D uint8), not %d-D %s", what, input->ndim,
+                       hr_dtype_name(input->dtype));
+    *bytes = (hr_bytes){input->data ? input->data : "", (size_t)input->shape[0]};
+    return NULL;
+}
+
 hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data) {
     return hr_workspace_allocate(call->workspace, bytes, data);
 }
@@ -120,8 +129,10 @@ void hr_shape_like(hr_tensor *to, const hr_tensor *from) {
     to->source = source;
 }
 
-hr_error *hr_error_in_sample(hr_error *cause, const hr_tensor *sample, int index) {
-    if (sample && sample->source)
-        return hr_error_within(cause, "%s", sample->source);
-    return hr_error_within(cause, "sample %d", index);
+static hr_error *allocate_for_call(const void *call, size_t bytes, void **data) {
+    return hr_call_allocate(call, bytes, data);
+}
+
+hr_allocator hr_call_allocator(const hr_call *call) {
+    return (hr_allocator){allocate_for_call, call};
 }

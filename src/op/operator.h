@@ -5,8 +5,13 @@
  * copies and synchronises. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/random.h"
+#include "io/catalog.h"
+#include "io/file.h"
+#include "io/sampler.h"
 #include "op/parameter.h"
+#include "op/skips.h"
 #include "op/workspace.h"
 
 /* Inputs, per-sample arguments and a condition together. */
@@ -22,7 +27,8 @@ typedef struct hr_call {
     hr_tensor *outputs[HR_MAX_OUTPUTS];    /* zeroed, but for the first input's source */
     const void *state;
     hr_random random;
-    int64_t position; /* how many samples the pipeline has made before this one */
+    int64_t position;  /* how many samples the pipeline has made before this one */
+    uint64_t stand_in; /* if not 0, a random number by which readers choose another sample */
     hr_workspace *workspace;
 } hr_call;
 
@@ -32,12 +38,22 @@ typedef struct hr_batch_call {
     int count;
     hr_job **jobs;                  /* NULL for a sample that is skipped */
     const hr_value *input, *output; /* the first of each */
+    hr_error **faults; /* a bad sample's error goes here, and the others are still run */
 } hr_batch_call;
 
 typedef struct hr_setup {
     int batch_size;
     hr_strings *warnings;
+    hr_skips *skips; /* NULL unless bad data is to be passed over */
+    hr_workers *workers;
 } hr_setup;
+
+/* The first member of a reader's state. */
+typedef struct hr_reader {
+    hr_sampler sampler;
+    hr_strings classes; /* by label */
+    hr_left_out left_out;
+} hr_reader;
 
 /* What the planner may assume. The job of the last three is an hr_image_job. */
 typedef enum hr_form {
@@ -61,6 +77,7 @@ typedef struct hr_operator {
     int min_inputs, max_inputs, outputs;
     const hr_parameter *const *parameters; /* ending in NULL */
     bool is_random;
+    bool is_reader;
     bool works_on_host;   /* placed on the GPU, it runs on the CPU and its outputs are uploaded */
     bool is_fed;          /* its output is a batch that the user fed; `prepare` may check it */
     bool peeks_at_inputs; /* `prepare` reads their data, not only their shapes */
@@ -94,7 +111,6 @@ typedef struct hr_operator {
     hr_form (*form)(const hr_call *call); /* optional */
     /* Says that only `needed` of the job's output will be read. */
     void (*narrow)(void *job, hr_rect needed);
-    void (*describe_reader)(const void *state, hr_reader_info *info);
 } hr_operator;
 
 #define HR_PARAMETERS(...) ((const hr_parameter *const[]){__VA_ARGS__, NULL})
@@ -118,14 +134,17 @@ hr_error *hr_exclusive(const hr_call *call, const hr_parameter *a, const hr_para
 /* Fails if only one is given. */
 hr_error *hr_together(const hr_call *call, const hr_parameter *a, const hr_parameter *b);
 
+/* The first input's data, which must be 1-D uint8. `what` says what it stands for. */
+hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes);
+
 /* Host memory that lasts until the batch is done. */
 hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data);
 /* Room for a table, which the kernel finds at job->constants on either device. */
 hr_error *hr_call_constants(const hr_call *call, hr_job *job, size_t bytes, void **table);
 /* Gives `to` the type, shape and layout of `from`. */
 void hr_shape_like(hr_tensor *to, const hr_tensor *from);
-/* Consumes `cause`, and names the sample's source or else its index. */
-HR_NEVER_NULL hr_error *hr_error_in_sample(hr_error *cause, const hr_tensor *sample, int index);
+/* hr_call_allocate, for the functions that read files. */
+hr_allocator hr_call_allocator(const hr_call *call);
 
 /* For the framework. */
 

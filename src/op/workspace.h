@@ -23,8 +23,9 @@ typedef struct hr_workspace {
     unsigned launches, waits;
     int64_t waited; /* nanoseconds */
 
+    pthread_mutex_t lock; /* for what the workers share */
+
     /* The rest is private. */
-    pthread_mutex_t lock;
     hr_event event;
     hr_block **held;
     size_t held_count, held_capacity;

@@ -14,8 +14,9 @@ static hr_error *allocate_plan(hr_plan *plan) {
     return plan->steps && plan->slots && plan->outputs ? NULL : hr_out_of_memory();
 }
 
-static hr_error *create_states(hr_plan *plan) {
-    hr_setup setup = {plan->batch_size, &plan->warnings};
+static hr_error *create_states(hr_plan *plan, hr_workers *workers) {
+    hr_setup setup = {plan->batch_size, &plan->warnings, plan->on_error ? &plan->skips : NULL,
+                      workers};
     for (int i = 0; i < plan->step_count; i++) {
         hr_step *step = &plan->steps[i];
         hr_call call = hr_step_call(step);
@@ -27,11 +28,24 @@ static hr_error *create_states(hr_plan *plan) {
     return NULL;
 }
 
-static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options *options) {
+/* Whether anything is fed but the indices of the samples that readers are to read. */
+static bool is_fed_data(const hr_plan *plan) {
+    int uses = 0;
+    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        uses += step->node->op->is_fed ? plan->slots[step->outputs[0]].uses : 0;
+        for (int e = 0; step->node->op->is_reader && e < step->node->edge_count; e++)
+            uses -= plan->steps[plan->slots[step->edges[e]].producer].node->op->is_fed;
+    }
+    return uses > 0;
+}
+
+static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options *options,
+                            hr_workers *workers) {
     HR_TRY(allocate_plan(plan));
     hr_plan_prune(plan->graph, live);
     HR_TRY(hr_plan_place(plan, live, options));
-    HR_TRY(create_states(plan));
+    HR_TRY(create_states(plan, workers));
+    plan->shrinks = is_fed_data(plan);
     hr_plan_stage(plan);
     if (!options->disable_fusion)
         hr_plan_fuse(plan);
@@ -40,15 +54,19 @@ static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options
     return plan->explanation.failed ? hr_out_of_memory() : NULL;
 }
 
-hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr_plan **result) {
+hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr_workers *workers,
+                         hr_plan **result) {
     if (!graph->output_count)
         return hr_fail(HR_ERROR_ARGUMENT, "the graph has no outputs");
     hr_plan *plan = malloc(sizeof *plan);
     if (!plan)
         return hr_out_of_memory();
-    *plan = (hr_plan){.graph = hr_graph_retain(graph), .batch_size = options->batch_size};
+    *plan = (hr_plan){.graph = hr_graph_retain(graph),
+                      .batch_size = options->batch_size,
+                      .seed = options->seed,
+                      .on_error = options->on_error};
     bool *live = calloc(graph->node_count, sizeof *live);
-    hr_error *error = live ? run_passes(plan, live, options) : hr_out_of_memory();
+    hr_error *error = live ? run_passes(plan, live, options, workers) : hr_out_of_memory();
     free(live);
     if (error) {
         hr_plan_destroy(plan);
@@ -69,6 +87,7 @@ void hr_plan_destroy(hr_plan *plan) {
     free(plan->slots);
     free(plan->outputs);
     hr_strings_free(&plan->warnings);
+    hr_skips_free(&plan->skips);
     hr_text_free(&plan->explanation);
     hr_graph_destroy(plan->graph);
     free(plan);

@@ -46,16 +46,21 @@ typedef struct hr_plan {
     hr_graph *graph;
     hr_pipeline *owner; /* for callbacks */
     int batch_size;
+    uint64_t seed;
+    hr_error_policy on_error;
+    bool shrinks; /* a skipped sample is left out, since fed data could not follow a stand-in */
     hr_device *device; /* NULL if no step needs one */
     hr_step *steps;
     hr_slot *slots;
     int *outputs; /* slots */
     int step_count, slot_count, output_count, stage_count;
     hr_strings warnings;
+    hr_skips skips; /* by the readers, as they were set up */
     hr_text explanation;
 } hr_plan;
 
-hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr_plan **plan);
+hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr_workers *workers,
+                         hr_plan **plan);
 void hr_plan_destroy(hr_plan *plan);
 
 /* Whether the step's work goes on the GPU's stream. A copy to the host does too. */

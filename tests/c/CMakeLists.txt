@@ -1,10 +1,21 @@
 find_library(CMOCKA cmocka REQUIRED)
+add_library(test_support STATIC support.c jpeg_comparison.c scenario.c)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC headrace_core ${CMOCKA})
 
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS test_sources)
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source} support.c)
-  target_link_libraries(${name} PRIVATE headrace_core ${CMOCKA})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT HEADRACE_EMULATE_GPU=1 TIMEOUT 300)
 endforeach()
+
+foreach(function malloc calloc reallocarray strdup strndup mmap posix_memalign pthread_create)
+  target_link_options(test_allocation PRIVATE -Wl,--wrap=${function})
+endforeach()
+
+if(HEADRACE_SANITIZE MATCHES fuzzer-no-link)
+  add_subdirectory(../fuzz fuzz)
+endif()

@@ -19,8 +19,13 @@ void assert_fails(hr_error *error, hr_error_kind kind, const char *fragment) {
     hr_error_free(error);
 }
 
+static uint64_t draws;
+
+void restart_draws(uint64_t position) {
+    draws = position;
+}
+
 int draw(int low, int high) {
-    static uint64_t draws;
     return low + hr_random_below((hr_random){1, 0}, draws++, high - low + 1);
 }
 

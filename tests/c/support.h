@@ -16,6 +16,7 @@ void assert_fails(hr_error *error, hr_error_kind kind, const char *fragment);
 
 /* In [low, high], from one seeded sequence. */
 int draw(int low, int high);
+void restart_draws(uint64_t position);
 /* Exactly `bytes` of noise, so that a sanitizer sees any access past them. */
 void *noise(size_t bytes);
 

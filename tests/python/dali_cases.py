@@ -223,6 +223,38 @@ for colour, tolerance in [("RGB", 0), ("BGR", 0), ("GRAY", 0), ("YCbCr", 1)]:
         steps=6,
     )
 
+for number, window in enumerate(
+    [{"crop": [41, 60]}, {"crop_h": 30.0, "crop_w": 7.0, "crop_pos_x": 0.3, "crop_pos_y": 1.0}]
+):
+    add(
+        f"image_crop {number}",
+        lambda k, w=window: k.fn.decoders.image_crop(k.files(), device=k.decoder, **w),
+        steps=6,
+    )
+
+for number, box in enumerate(
+    [
+        {"rel_start": [0.25, 0.2], "rel_shape": [0.33, 0.3]},
+        {"rel_start": [0.14, 0.5], "rel_end": [0.9, 1.0]},
+        {"start": [3, 9], "rel_shape": [0.25, 0.25], "axis_names": "HW"},
+        {"start": [5], "end": [50], "axes": [0]},
+    ]
+):
+    add(
+        f"image_slice {number}",
+        lambda k, b=box: k.fn.decoders.image_slice(k.files(), device=k.decoder, **b),
+        steps=6,
+    )
+
+for dtype, start, shape in [(np.float32, [0.1, 0.35], [0.45, 0.5]), (np.int32, [7, 2], [30, 61])]:
+    add(
+        f"image_slice by inputs {dtype.__name__}",
+        lambda k, t=dtype, a=start, b=shape: k.fn.decoders.image_slice(
+            k.files(), k.on_host([a] * BATCH, t), k.on_host([b] * BATCH, t), device=k.decoder
+        ),
+        steps=6,
+    )
+
 for shard, pad, stick in itertools.product([0, 3, 4], [False, True], [False, True]):
     add(
         f"reader shard={shard} pad={pad} stick={stick}",

@@ -29,7 +29,7 @@ def encode(pixels, format="JPEG", orientation=None, **options):
         options["exif"] = exif = Image.Exif()
         exif[0x112] = orientation
     buffer = io.BytesIO()
-    image.save(buffer, format, **{"quality": 90, **options})
+    image.save(buffer, format, **({} if format == "TIFF" else {"quality": 90}) | options)
     return buffer.getvalue()
 
 
@@ -83,3 +83,17 @@ def assert_same(actual, expected):
     assert len(actual) == len(expected)
     for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
         np.testing.assert_array_equal(ours, theirs, f"sample {index}", strict=True)
+
+
+def samples_of(graph, count, batch_size=None, **options):
+    """The first samples of a graph's outputs: a list of arrays for each."""
+    pipeline = build(graph, batch_size or count, **options)
+    batches = [pipeline.run() for _ in range(-(-count // pipeline.batch_size))]
+    return [
+        [s for batch in output for s in arrays(batch)][:count]
+        for output in zip(*batches, strict=True)
+    ]
+
+
+def texts(samples):
+    return [sample.tobytes().decode() for sample in samples]

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 
+import numpy as np
 import pytest
 
 from headrace import _core, fn
@@ -16,10 +17,14 @@ LOSSLESS = {
 
 
 @pytest.fixture(scope="module")
-def strict_rows(test_data):
+def all_rows(test_data):
     with open(test_data / "images/expected.tsv", newline="") as file:
-        rows = csv.DictReader(file, delimiter="\t")
-        return [r for r in rows if r["strict"] == "yes" and r["path"].startswith(("jpeg/", "png/"))]
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+@pytest.fixture(scope="module")
+def strict_rows(all_rows):
+    return [row for row in all_rows if row["strict"] == "yes"]
 
 
 def read(test_data, rows):
@@ -46,9 +51,25 @@ def test_photos_match_pillow(test_data, decoder):
 def test_strict_files_have_their_hashes(test_data, strict_rows, decoder):
     rows = [row for row in strict_rows if row["path"] not in LOSSLESS]
     images, counts = decode(read(test_data, rows), decoder)
-    assert len(rows) > 200
+    assert len(rows) == 334
     assert wrong_paths(rows, images) == []
     assert counts["gpu"] > 90 or decoder == "cpu"
+
+
+def test_other_files_are_as_in_dali_or_pillow_or_are_refused(test_data, all_rows, decoder):
+    refusals = {"jpeg/ljt_monkey12.jpg": "12 bits", "tiff/gen_float32.tif": "floating-point"}
+    twins = {"bmp/bmpsuite_rgb32bf.bmp": "bmp/bmpsuite_rgb24.bmp"}
+    rows = [row for row in all_rows if row["strict"] != "yes"]
+    assert len(rows) == 26
+    for row, data in zip(rows, read(test_data, rows), strict=True):
+        if row["path"] in refusals:
+            with pytest.raises(RuntimeError, match=refusals[row["path"]]):
+                decode([data], decoder)
+            continue
+        (image,), _ = decode([data], decoder)
+        if hashlib.sha256(image.tobytes()).hexdigest() != row["dali_sha256"]:
+            (twin,) = read(test_data, [{"path": twins.get(row["path"], row["path"])}])
+            np.testing.assert_allclose(image, pillow_decode(twin), atol=1, err_msg=row["path"])
 
 
 def test_lossless_files_decode_or_are_refused_by_name(test_data, strict_rows, decoder):

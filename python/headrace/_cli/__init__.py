@@ -5,24 +5,23 @@ import sys
 from collections.abc import Sequence
 
 from .. import _core
-from . import demo, info
+from . import check, demo, info
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="headrace", description="Fast data loading.")
     parser.add_argument("--version", action="version", version=_core.version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in (("demo", demo), ("info", info)):
+    for name, module in (("check", check), ("demo", demo), ("info", info)):
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         if hasattr(module, "add_arguments"):
             module.add_arguments(command)
     options = parser.parse_args(arguments)
     try:
-        options.run(options)
+        return options.run(options) or 0
     except (RuntimeError, OSError, MemoryError) as error:
         print(f"headrace: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0

@@ -13,22 +13,17 @@ from tqdm import tqdm
 
 from .. import _core, fn
 from ..pipeline import pipeline_def
+from .arguments import positive
 
 MEAN = np.array([0.485, 0.456, 0.406]) * 255
 STD = np.array([0.229, 0.224, 0.225]) * 255
 SIDE = 224
 
 
-def _positive(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="images; without it, some are drawn")
-    parser.add_argument("--batch-size", type=_positive, default=64)
-    parser.add_argument("--batches", type=_positive, default=50)
+    parser.add_argument("--batch-size", type=positive, default=64)
+    parser.add_argument("--batches", type=positive, default=50)
     parser.add_argument("--output", type=Path, default=Path("headrace-demo.png"))
 
 

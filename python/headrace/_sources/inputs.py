@@ -54,6 +54,7 @@ class Inputs:
         self._queued = dict.fromkeys(nodes, 0)
         self._last: dict[str, _core.Batch] = {}
         self._arrival = threading.Condition()
+        self.needs_feeding = any(node.feeder.source is None for node in nodes.values())
 
     def _convert(self, name: str, data: Any, layout: str | None, stream: Any) -> _core.Batch:
         what = self._nodes[name].describe()

@@ -85,6 +85,8 @@ def _isolate(node: Node, earlier_random_nodes: int) -> tuple[list[Node], list[Ed
 class DebugPipeline(Pipeline):
     def __init__(self, definition: Callable[[], Any], **options: Any) -> None:
         super().__init__(**options)
+        if self._error_policy:
+            raise ValueError('debug mode stops at a bad sample, so it cannot have on_error="skip"')
         self._definition = definition
         self._runners: dict[int, _Runner] = {}
         self._drawers: list[Drawer] = []

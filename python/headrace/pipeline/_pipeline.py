@@ -4,7 +4,7 @@ import os
 import secrets
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 from .. import _calling, _clock, _core, _graph, types
 from .._calling import suggestion
@@ -12,6 +12,7 @@ from .._sources.inputs import Inputs, make_drawers
 from ..data_node import DataNode
 from . import _profile, _steps
 from ._running import Options, Running
+from ._skips import POLICIES, Skipped
 
 _GPU_CURRENT, _GPU_AUTO = -1, -2
 
@@ -38,6 +39,12 @@ def _gpu_option(device_id: int | str | None) -> int:
     return device_id
 
 
+class ReaderContents(NamedTuple):
+    classes: list[str]  # by label, for a folder
+    left_out: int  # files and members that were found, and are not read
+    left_out_names: list[str]  # the first 1,000
+
+
 class Pipeline:
     """A graph of operators, and the threads that run it ahead of its consumer.
 
@@ -50,6 +57,8 @@ class Pipeline:
     py_num_workers, py_start_method, py_callback_pickler: For parallel external sources.
     output_dtype, output_ndim, output_layout: What the outputs are checked against.
     fuse: Merges neighbouring operators. It never changes a result.
+    on_error: With "raise", a bad sample costs its batch. With "skip", a good sample takes its
+        place, or a batch that was fed goes on without it; see `skipped`.
 
     DALI's other arguments tune its executor, and are ignored.
     """
@@ -82,6 +91,7 @@ class Pipeline:
         stream_policy: Any = None,
         concurrency: Any = None,
         fuse: bool = True,
+        on_error: str = "raise",
     ) -> None:
         self._given = {name: value for name, value in locals().items() if name != "self"}
         if enable_checkpointing or checkpoint is not None:
@@ -90,6 +100,9 @@ class Pipeline:
             raise ValueError(
                 f'`py_start_method` must be "fork" or "spawn", not {py_start_method!r}'
             )
+        if on_error not in POLICIES:
+            raise ValueError(f'`on_error` must be "raise" or "skip", not {on_error!r}')
+        self._error_policy = POLICIES[on_error]
         self._gpu_option = _gpu_option(device_id)
         self._seed = secrets.randbits(53) if seed is None or seed < 0 else int(seed)
         self._nodes: list[_graph.Node] = []
@@ -175,7 +188,13 @@ class Pipeline:
             raise ValueError("`prefetch_queue_depth` must be at least 1")
         threads = max(self.num_threads or 0, 0)
         return Options(
-            self.max_batch_size, threads, self._gpu_option, depth, self._seed, self._given["fuse"]
+            self.max_batch_size,
+            threads,
+            self._gpu_option,
+            depth,
+            self._seed,
+            self._given["fuse"],
+            self._error_policy,
         )
 
     def _edges(self) -> list[_graph.Edge]:
@@ -280,18 +299,32 @@ class Pipeline:
                     )
         return outputs
 
+    def _next_batch(self, running: Running) -> tuple[Any, ...]:
+        running.clock.switch(_clock.SOURCES)
+        running.inputs.top_up(self.iter_setup)
+        running.inputs.begin_batch()
+        running.clock.switch(_clock.WAITING)
+        _core.pipeline_wait(running.handle)
+        running.inputs.end_batch()
+        running.clock.batches += 1
+        return running.take()
+
     def share_outputs(self) -> tuple[Any, ...]:
         """Waits for the next batch of each output."""
         running = self._built()
-        running.clock.switch(_clock.SOURCES)
         try:
-            running.inputs.top_up(self.iter_setup)
-            running.inputs.begin_batch()
-            running.clock.switch(_clock.WAITING)
-            _core.pipeline_wait(running.handle)
-            running.inputs.end_batch()
-            running.clock.batches += 1
-            return self._checked(running.take())
+            while True:
+                try:
+                    outputs = self._checked(self._next_batch(running))
+                except _core.AllSkippedError:
+                    if (
+                        running.inputs.needs_feeding
+                        and type(self).iter_setup is Pipeline.iter_setup
+                    ):
+                        raise
+                else:
+                    running.skips.warn()
+                    return outputs
         finally:
             running.clock.switch(_clock.CONSUMER)
 
@@ -304,7 +337,7 @@ class Pipeline:
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
         """Feeds the named sources, and returns the next batch of each output.
 
-        A bad sample raises and costs its batch; the next call goes on from there.
+        After an error in a sample, the next call goes on with the next batch.
         """
         for name, data in pipeline_inputs.items():
             self.feed_input(name, data, cuda_stream=cuda_stream)
@@ -321,16 +354,29 @@ class Pipeline:
     def _readers(self) -> dict[str, dict[str, int]]:
         return self._built().readers
 
+    def _check_reader_name(self, name: str) -> None:
+        if name not in (readers := self._readers()):
+            hint = suggestion(name, readers)
+            raise RuntimeError(f"the pipeline has no reader named {name!r}{hint}")
+
     def reader_meta(self, name: str | None = None) -> Any:
         """A reader's size and sharding or, without a name, a dict of every reader's."""
-        readers = self._readers()
         if name is None:
-            return {reader: dict(meta) for reader, meta in readers.items()}
-        if name not in readers:
-            raise RuntimeError(
-                f"the pipeline has no reader named {name!r}{suggestion(name, readers)}"
-            )
-        return dict(readers[name])
+            return {reader: dict(meta) for reader, meta in self._readers().items()}
+        self._check_reader_name(name)
+        return dict(self._readers()[name])
+
+    def reader_contents(self, name: str | None = None) -> ReaderContents:
+        """What a reader found besides its samples. The default is the first reader."""
+        running = self._built()
+        name = next(iter(running.reader_names), "") if name is None else name
+        self._check_reader_name(name)
+        index = running.reader_names.index(name)
+        return ReaderContents(*_core.pipeline_reader_contents(running.handle, index))
+
+    def skipped(self) -> list[Skipped]:
+        """The source and reason of the bad samples in the batches so far, each once."""
+        return list(self._built().skips.entries)
 
     def epoch_size(self, name: str | None = None) -> Any:
         """The samples in all of a reader's shards, with padding, or a dict of every reader's."""

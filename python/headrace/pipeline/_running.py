@@ -10,6 +10,7 @@ from typing import Any
 from .. import _core, _graph, tensors
 from .._clock import Clock
 from .._python_function import original_exception
+from ._skips import SkipLog
 
 _alive: weakref.WeakSet[Running] = weakref.WeakSet()
 
@@ -30,6 +31,7 @@ class Options:
     depth: int
     seed: int
     fuse: bool
+    on_error: int
     first_batch: int = 0
     first_sample: int = 0
 
@@ -59,7 +61,11 @@ class Running:
             _core.pipeline_describe(self.handle)
         )
         self.readers = {name: _reader_meta(*facts) for name, *facts in readers}
+        self.reader_names = [name for name, *_ in readers]
         self.clock = Clock()
+        self.skips = SkipLog()
+        self.skips.add(_core.pipeline_skipped(self.handle), 0)
+        self._is_skipping = bool(options.on_error)
         _alive.add(self)
 
     def take(self) -> tuple[Any, ...]:
@@ -69,6 +75,9 @@ class Running:
             )
         except RuntimeError as error:
             failure = original_exception(error)
+        finally:
+            if self._is_skipping:
+                self.skips.add(_core.pipeline_skipped(self.handle), self.clock.batches - 1)
         try:
             raise failure
         finally:

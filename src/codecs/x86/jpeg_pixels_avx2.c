@@ -106,18 +106,19 @@ static void convert_row(uint8_t *to, const uint8_t *luma, const uint8_t *cb, con
 void hr_jpeg_write_pixels_avx2(const hr_jpeg_job *job) {
     const hr_decode_target *target = &job->target;
     void *output = job->base.output[0];
+    const hr_decoding decoding = {.target = target, .output = output, .dtype = HR_UINT8};
     int left = target->region.left, width = target->region.right - left;
     bool in_place = target->colour == HR_COLOUR_RGB && target->pixel_step == 3 && width >= 16;
     for (int y = target->region.top; y < target->region.bottom; y++) {
         const uint8_t *luma = sample_at(job, &job->components[0], y, left);
         if (job->output_components == 1) {
-            hr_decode_target_write_row(target, output, y, luma, 1);
+            hr_write_row(&decoding, y, (hr_row){luma, 1, HR_UINT8, left});
             continue;
         }
         uint8_t *row =
             in_place ? hr_target_pixel(target, output, y, left) : jpeg_row_buffer(job, 3);
         convert_row(row, luma, chroma_row(job, 1, y), chroma_row(job, 2, y), width);
         if (!in_place)
-            hr_decode_target_write_row(target, output, y, row, 3);
+            hr_write_row(&decoding, y, (hr_row){row, 3, HR_UINT8, left});
     }
 }

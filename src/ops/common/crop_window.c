@@ -1,8 +1,8 @@
 #include "ops/common/crop_window.h"
 
-#define POSITION .min = 0, .max = 1, .initial = HR_NUMBERS(0.5)
+#include "ops/common/slicing.h"
 
-enum { POLICY_ERROR, POLICY_PAD, POLICY_TRIM };
+#define POSITION .min = 0, .max = 1, .initial = HR_NUMBERS(0.5)
 
 const hr_parameter hr_crop =
     HR_PARAMETER(FLOAT, "crop", "The window's height and width. Zero keeps a whole side.",
@@ -26,9 +26,9 @@ const hr_parameter hr_crop_rounding = HR_PARAMETER(
     STRING, "rounding",
     "How the window's corner becomes a whole pixel. `round` takes halves away from zero.",
     .choices = HR_CHOICES("round", "truncate"));
-const hr_parameter hr_out_of_bounds_policy =
-    HR_PARAMETER(STRING, "out_of_bounds_policy", "What to do with a window larger than the image.",
-                 .choices = HR_CHOICES("error", "pad", "trim_to_shape"));
+const hr_parameter hr_out_of_bounds_policy = HR_PARAMETER(
+    STRING, "out_of_bounds_policy", "What to do with a window that reaches outside the input.",
+    .choices = HR_CHOICES("error", "pad", "trim_to_shape"));
 const hr_parameter hr_fill_values =
     HR_PARAMETER(FLOAT, "fill_values", "The output value of padding, or one for each channel.",
                  .max_count = HR_IMAGE_CHANNEL_VALUES, .initial = HR_NUMBERS(0));
@@ -39,7 +39,7 @@ hr_error *hr_check_crop(const hr_call *call) {
 }
 
 bool hr_crop_may_pad(const hr_call *call) {
-    return hr_integer(call, &hr_out_of_bounds_policy) == POLICY_PAD;
+    return hr_integer(call, &hr_out_of_bounds_policy) == HR_BOUNDS_PAD;
 }
 
 /* `extent` goes in as the image's and comes out as the window's. */
@@ -61,7 +61,7 @@ hr_error *hr_set_crop(const hr_call *call, hr_image_job *job, bool flip_y, bool 
     int height = (int)hr_number_at(call, is_pair ? &hr_crop : &hr_crop_h, 0);
     int width = (int)hr_number_at(call, is_pair ? &hr_crop : &hr_crop_w, 1);
     if ((height > output->height || width > output->width) &&
-        hr_integer(call, &hr_out_of_bounds_policy) == POLICY_ERROR)
+        hr_integer(call, &hr_out_of_bounds_policy) == HR_BOUNDS_ERROR)
         return hr_fail(HR_ERROR_DATA,
                        "a crop %d high and %d wide does not fit in an image %d high and %d wide",
                        height, width, output->height, output->width);

@@ -9,43 +9,93 @@ const hr_parameter hr_output_type =
 const hr_parameter hr_adjust_orientation =
     HR_PARAMETER(BOOL, "adjust_orientation", "Turns the image upright, as its EXIF data says.",
                  .initial = HR_NUMBERS(1));
-const hr_parameter hr_decoded_dtype =
-    HR_PARAMETER(DTYPE, "dtype", "Images are decoded to uint8.", HR_ONLY_DEFAULT,
-                 .initial = HR_NUMBERS(HR_UINT8));
+const hr_parameter hr_decoded_dtype = HR_PARAMETER(
+    DTYPE, "dtype", "`types.UINT8`, `UINT16` or `FLOAT`. White is the largest integer, or 1.",
+    .initial = HR_NUMBERS(HR_UINT8));
+const hr_parameter hr_max_pixels =
+    HR_PARAMETER(INT, "max_pixels", "A larger image is refused before any memory is taken for it.",
+                 .min = 1, .max = 0x1p48, .initial = HR_NUMBERS(HR_DEFAULT_MAX_PIXELS));
+const hr_parameter hr_allow_truncated =
+    HR_PARAMETER(BOOL, "allow_truncated", "Decodes what there is of a file that is cut short.",
+                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_palette_indices = HR_PARAMETER(
+    BOOL, "palette_indices",
+    "For masks: gives one channel, with a palette's indices or a gray image's values, unscaled.",
+    .initial = HR_NUMBERS(0));
 const hr_parameter hr_use_fast_idct =
     HR_PARAMETER(BOOL, "use_fast_idct", "JPEG is always decoded with the accurate transform.",
                  HR_ONLY_DEFAULT, .initial = HR_NUMBERS(0));
 
-hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job) {
-    const hr_tensor *input = call->inputs[0];
-    if (input->dtype != HR_UINT8 || input->ndim != 1)
-        return hr_fail(HR_ERROR_DATA, "expected a file's bytes (1-D uint8), not %d-D %s",
-                       input->ndim, hr_dtype_name(input->dtype));
-    job->file = (hr_bytes){input->data, (size_t)input->shape[0]};
-    HR_TRY(hr_image_read_header(job->file, &job->header));
+hr_error *hr_peek_at_image(const hr_call *call, hr_bytes *file, hr_image_header *header) {
+    HR_TRY(hr_input_bytes(call, "a file's bytes", file));
+    HR_TRY(hr_image_read_header(*file, header));
     if (!hr_flag(call, &hr_adjust_orientation))
-        job->header.orientation = 1;
-    bool transposed = hr_orientation_transposes(job->header.orientation);
-    job->height = transposed ? job->header.width : job->header.height;
-    job->width = transposed ? job->header.height : job->header.width;
-    job->colour = (hr_colour)hr_integer(call, &hr_output_type);
-    job->is_baseline = (call->placement == HR_MIXED || hr_jpeg_baseline_is_available()) &&
-                       job->header.codec == &hr_jpeg_codec &&
-                       hr_jpeg_describe_job(job->file, &job->jpeg);
+        header->orientation = 1;
     return NULL;
 }
 
-void hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window) {
+hr_error *hr_check_pixel_count(const hr_call *call, const hr_image_header *header) {
+    double limit = hr_number(call, &hr_max_pixels);
+    if ((double)header->height * header->width <= limit)
+        return NULL;
+    return hr_fail(HR_ERROR_DATA,
+                   "the image is %d x %d, over the limit of %.0f pixels (`max_pixels`)",
+                   header->width, header->height, limit);
+}
+
+hr_error *hr_check_decoder(const hr_call *call) {
+    hr_dtype dtype = (hr_dtype)hr_integer(call, &hr_decoded_dtype);
+    if (dtype == HR_UINT8 || dtype == HR_UINT16 || dtype == HR_FLOAT32)
+        return NULL;
+    return hr_fail(HR_ERROR_ARGUMENT, "`dtype` must be uint8, uint16 or float32, not %s",
+                   hr_dtype_name(dtype));
+}
+
+static hr_error *check_conversion(const hr_decode_job *job) {
+    const hr_image_header *header = &job->header;
+    if (header->dtype == HR_FLOAT32 && job->dtype != HR_FLOAT32)
+        return hr_fail(HR_ERROR_DATA,
+                       "the %s has floating-point, signed or 32-bit samples, which "
+                       "need dtype=types.FLOAT",
+                       header->codec->name);
+    if (job->keeps_indices && !header->has_palette && header->channels > 2)
+        return hr_fail(HR_ERROR_DATA,
+                       "`palette_indices` is set, but the %s has colours and no palette",
+                       header->codec->name);
+    if (job->keeps_indices && header->dtype == HR_UINT16 && job->dtype == HR_UINT8)
+        return hr_fail(HR_ERROR_DATA, "the mask has 16 bits, which need dtype=types.UINT16");
+    return NULL;
+}
+
+hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job) {
+    HR_TRY(hr_peek_at_image(call, &job->file, &job->header));
+    HR_TRY(hr_check_pixel_count(call, &job->header));
+    hr_upright_size(&job->header, &job->height, &job->width);
+    job->dtype = (hr_dtype)hr_integer(call, &hr_decoded_dtype);
+    job->allows_truncation = hr_flag(call, &hr_allow_truncated);
+    job->keeps_indices = hr_flag(call, &hr_palette_indices);
+    job->colour =
+        job->keeps_indices ? HR_COLOUR_GRAY : (hr_colour)hr_integer(call, &hr_output_type);
+    job->is_baseline = (call->placement == HR_MIXED || hr_jpeg_baseline_is_available()) &&
+                       job->header.codec == &hr_jpeg_codec && job->dtype == HR_UINT8 &&
+                       hr_jpeg_describe_job(job->file, &job->jpeg);
+    return check_conversion(job);
+}
+
+hr_error *hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window) {
     int height = window.bottom - window.top, width = window.right - window.left;
+    int channels = hr_colour_channels(job->colour, &job->header);
+    hr_shape_like(call->outputs[0], &(hr_tensor){.dtype = job->dtype,
+                                                 .ndim = 3,
+                                                 .shape = {height, width, channels},
+                                                 .layout = "HWC"});
+    HR_TRY(hr_tensor_check(call->outputs[0]));
     job->window = window;
+    job->output_bytes = hr_tensor_bytes(call->outputs[0]);
     hr_narrow_decode_job(job, (hr_rect){0, 0, height, width});
-    hr_shape_like(call->outputs[0],
-                  &(hr_tensor){.dtype = HR_UINT8,
-                               .ndim = 3,
-                               .shape = {height, width, job->jpeg.target.channels},
-                               .layout = "HWC"});
     if (call->placement == HR_CPU)
         atomic_fetch_add(&call->workspace->decoded_on_cpu, 1);
+    return NULL;
 }
 
 void hr_narrow_decode_job(void *opaque, hr_rect needed) {
@@ -62,7 +112,10 @@ hr_form hr_decoder_form(const hr_call *call) {
 }
 
 static hr_error *decode_into(const hr_decode_job *job, void *output) {
-    return job->header.codec->decode(job->file, &job->header, &job->jpeg.target, output);
+    if (job->allows_truncation)
+        memset(output, 0, job->output_bytes);
+    return hr_image_decode(&(hr_decoding){job->file, &job->header, &job->jpeg.target, output,
+                                          job->dtype, job->keeps_indices, job->allows_truncation});
 }
 
 size_t hr_decode_scratch_bytes(const void *opaque) {
@@ -91,9 +144,8 @@ static hr_error *decode_and_upload(void *context, int task, int worker) {
     const hr_tensor *output = &call->output->samples[index];
     void *staging;
     HR_TRY(hr_workspace_allocate(call->workspace, hr_tensor_bytes(output), &staging));
-    hr_error *error = decode_into((const hr_decode_job *)call->jobs[index], staging);
-    if (error)
-        return hr_error_in_sample(error, output, index);
+    if ((call->faults[index] = decode_into((const hr_decode_job *)call->jobs[index], staging)))
+        return NULL;
     return hr_workspace_copy(call->workspace, output->data, staging, hr_tensor_bytes(output));
 }
 

@@ -5,9 +5,12 @@ static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_INT64));
 
 static hr_error *prepare(const hr_call *call, void *unused) {
-    hr_decode_job job;
-    HR_TRY(hr_begin_decode_job(call, &job));
-    const int64_t shape[] = {job.height, job.width, job.header.channels};
+    hr_bytes file;
+    hr_image_header header;
+    int height, width;
+    HR_TRY(hr_peek_at_image(call, &file, &header));
+    hr_upright_size(&header, &height, &width);
+    const int64_t shape[] = {height, width, header.channels};
     return hr_write_numbers(call, (hr_dtype)hr_integer(call, &dtype), shape, 3);
 }
 

@@ -1,0 +1,51 @@
+"""Compares `train` from tar shards with `train` from the same photos as files."""
+
+import io
+import shutil
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import headrace
+import turns
+from workloads import WORKLOADS, Setup, Step, list_photos, train
+
+SHARDS = 4
+
+
+def write_shards(photos: list[Path], folder: Path) -> list[str]:
+    paths = [str(folder / f"{shard}.tar") for shard in range(SHARDS)]
+    for shard, path in enumerate(paths):
+        with tarfile.open(path, "w") as archive:
+            for index in range(shard, len(photos), SHARDS):
+                for extension, data in (
+                    ("jpg", photos[index].read_bytes()),
+                    ("cls", b"%03d" % index),
+                ):
+                    member = tarfile.TarInfo(f"{index}.{extension}")
+                    member.size = len(data)
+                    archive.addfile(member, io.BytesIO(data))
+    return paths
+
+
+def main() -> int:
+    options = turns.make_parser(__doc__).parse_args()
+    gpu, workload = options.device == "gpu", WORKLOADS["train"]
+    with tempfile.TemporaryDirectory() as folder:  # so that both are on one file system
+        photos = shutil.copytree(options.photos, Path(folder, "photos"))
+        shards = write_shards(list_photos(photos), Path(folder))
+        setup = Setup(
+            headrace, photos, gpu, workload.gpu_batch if gpu else workload.cpu_batch, {}, {}
+        )
+
+        def make(is_from_tar: bool) -> Step:
+            return train(setup, shards if is_from_tar else None)
+
+        extra, error = turns.extra_time(make, options)
+    print(f"From tar, a batch takes {extra:+.1%} (standard error {error:.1%}); the target is 0%")
+    return 0 if extra <= 0 else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

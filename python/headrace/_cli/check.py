@@ -1,0 +1,167 @@
+"""Decode a whole data set, and report what it holds and which files are bad."""
+
+import argparse
+import contextlib
+import json
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from .. import _calling, _core, fn, types
+from ..pipeline import Pipeline
+from ..pipeline._skips import ALWAYS_SKIP
+from . import data_sets
+from .arguments import positive
+
+_BATCH = 128
+_LISTED = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    data_sets.add_arguments(parser)
+    parser.add_argument("--max-pixels", type=positive, help="a larger image is bad")
+    parser.add_argument("--threads", type=positive, default=0)
+    parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
+
+
+def _make_pipeline(options: argparse.Namespace) -> Pipeline:
+    kind, paths = data_sets.identify(options)
+    with Pipeline(_BATCH, options.threads, on_error="skip") as pipeline:
+        indices = fn.external_source(name="indices")
+        images, labels = data_sets.read(kind, paths, options, name="reader", sample_index=indices)
+        facts, damage = _calling.call("_inspect_image", images, max_pixels=options.max_pixels)
+        # Returning the indices makes this a fed batch, which gets no stand-ins.
+        pipeline.set_outputs(indices, facts, damage, *([] if labels is None else [labels]))
+    pipeline._error_policy = ALWAYS_SKIP
+    return pipeline
+
+
+class _Findings:
+    def __init__(self, classes: list[str]) -> None:
+        self._class_names = classes
+        self.classes: Counter[str] = Counter(dict.fromkeys(classes, 0))
+        self.facts: Counter[tuple[int, ...]] = Counter()
+        self.damaged: list[dict[str, str]] = []
+        self.bad: list[dict[str, str]] = []
+
+    def _names_of(self, labels: Any) -> list[str]:
+        if labels.dtype == np.uint8:  # text, from a tar
+            return labels.tobytes().decode(errors="replace").split()
+        if self._class_names:
+            return [self._class_names[label] for label in labels]
+        return [str(label).removesuffix(".0") for label in labels]
+
+    def add_good(self, facts: Any, damage: Any, labels: Any = ()) -> None:
+        self.facts.update(map(tuple, facts.as_array().tolist()))
+        for sample in damage:
+            if reason := np.asarray(sample).tobytes().decode(errors="replace"):
+                self.damaged.append({"source": sample.source_info(), "reason": reason})
+        for sample in labels:
+            self.classes.update(self._names_of(np.asarray(sample)))
+
+    def add_bad(self, pipeline: Pipeline) -> None:
+        for _, source, reason in _core.pipeline_skipped(pipeline._built().handle):
+            self.bad.append({"source": source or "", "reason": reason})
+
+
+def _inspect(pipeline: Pipeline, findings: _Findings) -> None:
+    total = pipeline.epoch_size("reader")
+    findings.add_bad(pipeline)
+    with tqdm(total=total, unit="image", leave=False, disable=None) as progress:
+        for start in range(-_BATCH, total, _BATCH):  # one batch is fed ahead
+            if ahead := range(start + _BATCH, min(start + 2 * _BATCH, total)):
+                pipeline.feed_input("indices", np.array(ahead))
+            if start < 0:
+                continue
+            with contextlib.suppress(_core.AllSkippedError):
+                findings.add_good(*pipeline.run()[1:])
+            findings.add_bad(pipeline)
+            progress.update(min(_BATCH, total - start))
+
+
+def _spread(counts: Counter[int]) -> dict[str, int]:
+    values = sorted(counts)
+    middle = np.searchsorted(np.cumsum([counts[value] for value in values]), counts.total() / 2)
+    return {"least": values[0], "median": values[middle], "most": values[-1]} if values else {}
+
+
+def _summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
+    codecs = [description.partition(":")[0] for description in _core.codecs()]
+    formats: Counter[str] = Counter()
+    pixels: Counter[str] = Counter()
+    heights: Counter[int] = Counter()
+    widths: Counter[int] = Counter()
+    turned = 0
+    for (codec, height, width, channels, dtype, orientation), count in facts.items():
+        formats[codecs[codec]] += count
+        pixels[f"{channels} x {types.DALIDataType(dtype).name.lower()}"] += count
+        heights[height] += count
+        widths[width] += count
+        turned += count * (orientation != 1)
+    return {
+        "decoded": facts.total(),
+        "formats": dict(formats.most_common()),
+        "pixels": dict(pixels.most_common()),
+        "height": _spread(heights),
+        "width": _spread(widths),
+        "turned_by_exif": turned,
+    }
+
+
+def _make_report(options: argparse.Namespace) -> dict[str, Any]:
+    pipeline = _make_pipeline(options)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        contents = pipeline.reader_contents()
+    pipeline._built().skips.has_warned = True
+    findings = _Findings(contents.classes)
+    _inspect(pipeline, findings)
+    return {
+        "samples": pipeline.epoch_size("reader"),
+        "classes": dict(findings.classes),
+        **_summarize(findings.facts),
+        "warnings": [str(warning.message) for warning in caught],
+        "left_out": {"count": contents.left_out, "names": contents.left_out_names},
+        "damaged": findings.damaged,
+        "bad": findings.bad,
+    }
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    more = f", and {len(counts) - _LISTED:,} more" if len(counts) > _LISTED else ""
+    return ", ".join(f"{name} {n:,}" for name, n in list(counts.items())[:_LISTED]) + more
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    yield f"Samples:  {report['samples']:,}, of which {report['decoded']:,} decode"
+    if classes := report["classes"]:
+        sizes = f"{min(classes.values()):,} to {max(classes.values()):,}"
+        yield f"Classes:  {len(classes):,}, of {sizes} samples: {_counts(classes)}"
+    if report["decoded"]:
+        yield f"Formats:  {_counts(report['formats'])}"
+        yield f"Pixels:   {_counts(report['pixels'])}"
+        yield f"Height:   {_counts(report['height'])}"
+        yield f"Width:    {_counts(report['width'])}"
+        yield f"Turned:   {report['turned_by_exif']:,} by their EXIF orientation"
+    yield from (f"Warning:  {warning}" for warning in report["warnings"])
+    yield f"Left out: {report['left_out']['count']:,}"
+    yield from (f"  {name}" for name in report["left_out"]["names"][:_LISTED])
+    for title, key in (("Damaged: ", "damaged"), ("Bad:     ", "bad")):
+        yield f"{title} {len(report[key]):,}"
+        for entry in report[key]:
+            source, reason = entry.values()
+            yield f"  {reason}" if source in reason else f"  {source}: {reason}"
+
+
+def run(options: argparse.Namespace) -> int:
+    report = _make_report(options)
+    if options.json:
+        print(json.dumps(report, indent=1))
+    else:
+        for line in _lines(report):  # a file's name may hold any byte
+            print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+    return 1 if report["bad"] else 0

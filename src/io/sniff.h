@@ -1,0 +1,8 @@
+/* Recognising what stands in the place of an expected file. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* Says what a file that starts with `start` is instead of `expected`, such as "an image". */
+HR_NEVER_NULL hr_error *hr_explain_wrong_format(hr_bytes start, const char *expected);

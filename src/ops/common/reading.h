@@ -1,0 +1,32 @@
+/* What every reader has: its arguments, and its order of samples. */
+#pragma once
+
+#include "op/operator.h"
+
+extern const hr_parameter hr_random_shuffle, hr_shuffle_after_epoch, hr_num_shards, hr_shard_id,
+    hr_stick_to_shard, hr_pad_last_batch, hr_sample_index;
+
+#define HR_READER_PARAMETERS                                                                       \
+    &hr_random_shuffle, &hr_shuffle_after_epoch, &hr_num_shards, &hr_shard_id, &hr_stick_to_shard, \
+        &hr_pad_last_batch, &hr_sample_index, HR_HINT("initial_fill"), HR_HINT("lazy_init"),       \
+        HR_HINT("prefetch_queue_depth"), HR_HINT("read_ahead"), HR_HINT("dont_use_mmap"),          \
+        HR_HINT("skip_cached_images"), HR_HINT("tensor_init_bytes")
+#define HR_READER .is_reader = true, .is_random = true
+
+/* Refuses a URL in any of the parameter's strings. */
+hr_error *hr_check_local(const hr_call *call, const hr_parameter *paths);
+/* Sets up the order of a reader that has found its samples. */
+hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, hr_reader *reader);
+void hr_reader_free(hr_reader *reader);
+/* The index of the sample that a call is to read. */
+hr_error *hr_choose_sample(const hr_call *call, size_t *index);
+
+/* Names an output's source, before anything can fail. An output without one takes the first's. */
+HR_PRINTF(3) hr_error *hr_set_source(const hr_call *call, int output, const char *format, ...);
+/* Makes a file's path, under `root` unless that is empty or the name is absolute, the first
+ * output's source. */
+hr_error *hr_set_path(const hr_call *call, const char *root, const char *name);
+/* Gives the first output the bytes of the file that is its source. */
+hr_error *hr_read_source(const hr_call *call);
+/* Gives an output a 1-D array, and keeps its source. */
+void hr_set_vector(hr_tensor *output, const void *data, hr_dtype dtype, size_t count);

@@ -1,0 +1,27 @@
+#include "ops/common/reading.h"
+
+#include <limits.h>
+
+static hr_error *prepare(const hr_call *call, void *job) {
+    hr_bytes path;
+    HR_TRY(hr_input_bytes(call, "a path", &path));
+    while (path.size && !path.data[path.size - 1]) /* padding */
+        path.size--;
+    if (!path.size || path.size >= PATH_MAX || memchr(path.data, 0, path.size))
+        return hr_fail(HR_ERROR_DATA, "a path has from 1 to %d bytes, none of them zero",
+                       PATH_MAX - 1);
+    HR_TRY(hr_set_source(call, 0, "%.*s", (int)path.size, path.data));
+    return hr_read_source(call);
+}
+
+const hr_operator hr_op_io_file_read = {
+    .name = "io.file.read",
+    .help = "Gives the bytes of each file whose path is the input, as uint8 text.",
+    .devices = HR_ON_CPU,
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .parameters = HR_PARAMETERS(HR_HINT("dont_use_mmap"), HR_HINT("use_o_direct")),
+    .peeks_at_inputs = true,
+    .prepare = prepare,
+};

@@ -1,0 +1,75 @@
+#include "jpeg_comparison.h"
+
+#include "codecs/jpeg_baseline.h"
+#include "codecs/jpeg_header.h"
+
+static hr_rect draw_window(const hr_image_header *header) {
+    bool transposed = hr_orientation_transposes(header->orientation);
+    int height = transposed ? header->width : header->height;
+    int width = transposed ? header->height : header->width;
+    if (draw(0, 2) == 0)
+        return (hr_rect){0, 0, height, width};
+    int top = draw(0, height - 1), left = draw(0, width - 1);
+    return (hr_rect){top, left, draw(top + 1, height), draw(left + 1, width)};
+}
+
+/* The file gets the aligned surroundings that an upload gives it. */
+static bool run_kernel(hr_jpeg_job *job, hr_bytes file, void *pixels) {
+    size_t offset = (size_t)draw(0, 15);
+    uint8_t *upload = noise(hr_align(offset + file.size, 16));
+    uint32_t decoded = 2;
+    hr_jpeg_job_plan(job);
+    job->base.input[0] = memcpy(upload + offset, file.data, file.size);
+    job->base.output[0] = pixels;
+    job->base.output[1] = &decoded;
+    job->base.scratch = noise(hr_jpeg_kernel.scratch_bytes(job));
+    hr_kernel_run_on_cpu(&hr_jpeg_kernel, job);
+    free(job->base.scratch);
+    free(upload);
+    assert_in_range(decoded, 0, 1);
+    return decoded;
+}
+
+int decoded_by_baseline;
+
+static bool run_baseline(hr_jpeg_job *job, hr_bytes file, void *pixels) {
+    hr_jpeg_job_plan(job);
+    job->base.input[0] = file.data;
+    job->base.output[0] = pixels;
+    job->base.scratch = noise(hr_jpeg_baseline_scratch_bytes(job));
+    bool decoded = hr_jpeg_baseline_is_available() && hr_jpeg_baseline_decode(job);
+    free(job->base.scratch);
+    decoded_by_baseline += decoded;
+    return decoded;
+}
+
+outcome compare_decoders(hr_bytes file) {
+    hr_image_header header;
+    hr_error *error = hr_image_read_header(file, &header);
+    hr_error_free(error);
+    if (error || (int64_t)header.height * header.width > 1 << 18)
+        return REFUSED;
+    header.orientation = draw(1, 8);
+    hr_rect window = draw_window(&header);
+    hr_rect all = {0, 0, window.bottom - window.top, window.right - window.left};
+    hr_decode_target target = hr_decode_target_for(&header, (hr_colour)draw(0, 4), window, all);
+    size_t bytes = (size_t)all.bottom * (size_t)all.right * (size_t)target.channels;
+    uint8_t *expected = noise(bytes);
+    error = hr_image_decode(&(hr_decoding){file, &header, &target, expected, HR_UINT8});
+
+    hr_jpeg_job job;
+    bool described = hr_jpeg_describe_job(file, &job), decoded = false;
+    job.target = target;
+    for (int on_gpu = 0; described && on_gpu < 2; on_gpu++) {
+        uint8_t *actual = noise(bytes);
+        decoded = (on_gpu ? run_kernel : run_baseline)(&job, file, actual);
+        if (decoded) {
+            assert_ok(error);
+            assert_memory_equal(actual, expected, bytes);
+        }
+        free(actual);
+    }
+    hr_error_free(error);
+    free(expected);
+    return decoded ? DECODED : error ? REFUSED : LEFT_TO_CPU;
+}

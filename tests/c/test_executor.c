@@ -1,0 +1,87 @@
+/* Seeded properties of the executor and of the order of samples. These run under TSan too. */
+#include "scenario.h"
+
+#include "io/sampler.h"
+
+#include <pthread.h>
+
+enum { BATCHES = 8, RACERS = 3 };
+
+typedef struct racer {
+    scenario scenario;
+    hr_pipeline_options options;
+    uint32_t checksums[BATCHES];
+    hr_error *error;
+} racer;
+
+/* The pipeline is destroyed with batches in flight. */
+static void *race(void *context) {
+    racer *r = context;
+    hr_graph *graph = NULL;
+    hr_pipeline *pipeline = NULL;
+    if (!(r->error = hr_graph_create(&graph)) && !(r->error = define(graph, &r->scenario)))
+        r->error = hr_pipeline_create(graph, &r->options, &pipeline);
+    for (int i = 0; !r->error && i < BATCHES; i++)
+        r->error = take_batch(pipeline, &r->checksums[i]);
+    hr_pipeline_destroy(pipeline);
+    hr_graph_destroy(graph);
+    return NULL;
+}
+
+static void skipping_does_not_depend_on_how_batches_are_made(void **state) {
+    const scenario sources[] = {
+        {"readers.file", {TEXT("file_root", "images"), NUMBER("random_shuffle", 1)}},
+        {"readers.webdataset", {TEXT("paths", "images.tar"), TEXT("ext", "jpg;pgm")}},
+    };
+    for (int turn = 0; turn < 30; turn++) {
+        racer alone = {sources[turn % 2],
+                       {sizeof alone.options, draw(1, 9), 1, .prefetch_depth = 1,
+                        .seed = (uint64_t)turn, .on_error = HR_SKIP}};
+        racer racers[RACERS];
+        pthread_t threads[RACERS];
+        for (int i = 0; i < RACERS; i++) {
+            racers[i] = alone;
+            racers[i].scenario.decoder = draw(0, 1) ? HR_CPU : HR_MIXED;
+            racers[i].options.threads = draw(1, 6);
+            racers[i].options.prefetch_depth = draw(1, 4);
+            racers[i].options.disable_fusion = draw(0, 1);
+            assert_int_equal(pthread_create(&threads[i], NULL, race, &racers[i]), 0);
+        }
+        race(&alone);
+        assert_ok(alone.error);
+        for (int i = 0; i < RACERS; i++) {
+            pthread_join(threads[i], NULL);
+            assert_ok(racers[i].error);
+            assert_memory_equal(racers[i].checksums, alone.checksums, sizeof alone.checksums);
+        }
+    }
+}
+
+static void the_shards_of_every_epoch_cover_every_sample(void **state) {
+    for (int turn = 0; turn < 500; turn++) {
+        hr_sampler sampler = {draw(7, 200), draw(1, 7), .batch_size = draw(1, 9),
+                              draw(0, 1),   true,       draw(0, 1)};
+        sampler.reshards = sampler.shuffles && sampler.sticks_to_shard && draw(0, 1);
+        int64_t largest = (sampler.samples + sampler.shard_count - 1) / sampler.shard_count;
+        int64_t length = (int64_t)hr_divide_up(largest, sampler.batch_size) * sampler.batch_size;
+        int64_t epoch = draw(0, 1000), owners[200] = {0};
+        for (; sampler.shard < sampler.shard_count; sampler.shard++) {
+            sampler.seed = (uint64_t)draw(0, 3);
+            for (int64_t i = 0; i < length; i++) {
+                int64_t *owner = &owners[hr_sampler_index(&sampler, epoch * length + i)];
+                assert_true(!*owner || *owner == sampler.shard + 1);
+                *owner = sampler.shard + 1;
+            }
+        }
+        for (int i = 0; i < sampler.samples; i++)
+            assert_true(owners[i]);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(skipping_does_not_depend_on_how_batches_are_made),
+        cmocka_unit_test(the_shards_of_every_epoch_cover_every_sample),
+    };
+    return cmocka_run_group_tests(tests, make_files, remove_files);
+}

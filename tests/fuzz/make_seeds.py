@@ -1,0 +1,95 @@
+"""Writes a first corpus for each fuzz target into FOLDER/TARGET."""
+
+import json
+import sys
+import tarfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
+
+import writing
+from helpers import encode, picture
+
+
+def jpegs():
+    for index, sampling in enumerate([0, 1, 2, 0, 2]):
+        pixels = picture(9 + 8 * index, 40 - 5 * index, seed=index)
+        options = {
+            "subsampling": sampling,
+            "optimize": index > 1,
+            "restart_marker_blocks": index // 3,
+        }
+        yield encode(pixels, orientation=index + 1, **options)
+        yield encode(pixels[..., 0], **options)
+
+
+def exifs():
+    for order in "<>":
+        exif = Image.Exif()
+        exif.endian = order
+        exif.update({0x10F: "maker", 0x112: 6})
+        yield exif.tobytes()
+
+
+def images():
+    yield from writing.images_of_every_kind(picture(17, 19, 4)).values()
+    yield encode(picture(5, 7), "WEBP", 6, save_all=True, append_images=[Image.new("RGB", (7, 5))])
+    yield encode(picture(5, 7)[..., 0].astype(np.float32), "TIFF")
+    for bits in (4, 8):
+        yield writing.bmp(
+            6, 3, bits, 3 - bits // 4, bytes(range(64)), b"\3\1\0\0\0\4\1\2\3\4\0\2\1\1\0\1"
+        )
+    yield writing.bmp(2, -2, 16, 3, np.uint32([0xF800, 0x7E0, 0x1F]).tobytes(), bytes(range(8)))
+    yield from (b"P1 2 2 0 1 10", b"P2 #c\n2 1 300 7 299", b"P3 1 1 15 1 2 3")
+
+
+def lists():
+    text = 'a b.jpg 1\r\n"c,d.png",-2\n\ne.jpg;3.0\n'
+    return [text.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")]
+
+
+def tars():
+    names = ["a.jpg", "b.cls", "a.cls", "d" * 60 + "/" + "e" * 60 + ".PNG", "._a.jpg", "a.jpg"]
+    for format in (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
+        for members in (names[:3], names[3:]):
+            data = writing.tar([(name, b"data") for name in members], format)[:4608]
+            yield data
+            yield b"index" + writing.tar_index(data).encode() + b"\0" + data
+
+
+def records():
+    example = writing.example({"image": b"abc", "label": [1, -2], "box": [0.5, 2.0]})
+    parts = b"".join(
+        writing.RECORDIO_MAGIC + bytes([16, 0, 0, flag << 5]) + bytes(16) for flag in (1, 2, 3)
+    )
+    yield from (example, parts)
+    for data in (writing.tfrecord([example] * 2), writing.recordio([(b"abcde", 1.0)] * 2)):
+        yield from (data, b"index0 0\n40 40\n\0" + data)
+
+
+def arrays():
+    array = np.arange(24).reshape(2, 3, 4)
+    yield from (writing.npy(array.astype(dtype)) for dtype in ("u1", ">i2", "f8", "?"))
+    yield from (writing.npy(array.T, (2, 0)), writing.npy(np.array(1.0)))
+
+
+def annotations():
+    small = writing.coco(2)
+    yield json.dumps(small).encode()
+    small["images"][0] |= {"height": 4, "width": 5}
+    for item in small["annotations"]:
+        item["segmentation"] = {"counts": "3212M5"}
+    yield json.dumps(small).encode()
+
+
+if __name__ == "__main__":
+    makers = {"jpeg": jpegs, "exif": exifs, "image": images, "list": lists, "tar": tars}
+    makers |= {"records": records, "npy": arrays, "coco": annotations}
+    for target, make in makers.items():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, data in enumerate(make()):
+            (folder / f"seed-{number}").write_bytes(data)
