@@ -30,14 +30,15 @@ def write_shards(photos: list[Path], folder: Path) -> list[str]:
 
 
 def main() -> int:
-    options = turns.make_parser(__doc__).parse_args()
+    parser = turns.make_parser(__doc__)
+    parser.add_argument("--threads", type=int, default=0)
+    options = parser.parse_args()
     gpu, workload = options.device == "gpu", WORKLOADS["train"]
     with tempfile.TemporaryDirectory() as folder:  # so that both are on one file system
         photos = shutil.copytree(options.photos, Path(folder, "photos"))
         shards = write_shards(list_photos(photos), Path(folder))
-        setup = Setup(
-            headrace, photos, gpu, workload.gpu_batch if gpu else workload.cpu_batch, {}, {}
-        )
+        batch = workload.gpu_batch if gpu else workload.cpu_batch
+        setup = Setup(headrace, photos, gpu, batch, {"num_threads": options.threads}, {})
 
         def make(is_from_tar: bool) -> Step:
             return train(setup, shards if is_from_tar else None)

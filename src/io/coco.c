@@ -125,7 +125,10 @@ static hr_error *add_mask(hr_coco *coco, const json_t *mask, hr_coco_object *obj
         HR_TRY(add_compressed_runs(coco, json_string_value(runs)));
     for (size_t i = 0; i < json_array_size(runs); i++) {
         const json_t *run = json_array_get(runs, i);
-        HR_TRY(add_length(coco, json_is_integer(run) ? json_integer_value(run) : -1));
+        double length = json_number_value(run);
+        if (!json_is_number(run) || length != floor(length) || fabs(length) > 0x1p62)
+            return hr_fail(HR_ERROR_DATA, "its mask's \"counts\" must be whole numbers");
+        HR_TRY(add_length(coco, (int64_t)length));
     }
     for (size_t i = 0; i < json_array_size(mask); i++)
         HR_TRY(add_polygon(coco, json_array_get(mask, i)));

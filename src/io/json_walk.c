@@ -35,7 +35,9 @@ static hr_error *parse_value(walker *w, json_t **value) {
         return NULL;
     if (errno == ENOMEM)
         return hr_out_of_memory();
-    return hr_fail(HR_ERROR_DATA, "%s", w->next < w->end ? fault.text : "the JSON is truncated");
+    bool is_cut = json_error_code(&fault) == json_error_premature_end_of_input ||
+                  (w->next >= w->end && w->end[-1] != '}');
+    return hr_fail(HR_ERROR_DATA, "%s", is_cut ? "the JSON is truncated" : fault.text);
 }
 
 static hr_error *walk_member(walker *w, const char *name) {

@@ -5,6 +5,7 @@
 #include "io/text_file.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,9 +31,11 @@ static char *unquote(char *text) {
 
 static hr_error *parse_label(const char *text, int32_t *label) {
     char *end;
-    long long value = strtoll(text, &end, 10);
-    /* A data frame writes a whole number as 3.0. */
-    if (end == text || (*end && strcmp(end, ".0") != 0))
+    double value = (double)strtoll(text, &end, 10);
+    if (*end && !strpbrk(text, "xXnN")) /* data frames and NumPy write 3.0 and 3e+00 */
+        value = strtod(text, &end);
+    bool may_be_thousands = end - text > 4 && strcmp(end - 4, ".000") == 0;
+    if (end == text || *end || value != floor(value) || may_be_thousands)
         return hr_fail(HR_ERROR_DATA,
                        "expected a path and an integer label, but the line ends in \"%.80s\"",
                        text);

@@ -204,7 +204,7 @@ def with_size(data, height, width):
     [
         (b"", "is empty"),
         (b"\n<!DOCTYPE html><p>Not found", "HTML"),
-        (encode(picture(4, 4), "GIF"), "is GIF"),
+        (b"%PDF-1.7", "is a PDF document"),
         (b"plain words", "not an image in a supported format"),
         (with_size(WHOLE_FILES["baseline"], 60000, 60000), "limit of 268435456 pixels"),
         (with_size(WHOLE_FILES["baseline"], 0, 10), "no pixels"),

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 SCRIPT = """
-import ctypes, json, sys
+import ctypes, json, sys, time
 sys.path.insert(0, {tests!r})
 from helpers import build, training
 
@@ -24,16 +24,16 @@ readings = []
 for step in range(2200):
     outputs = pipeline.run()
     if step >= 200 and step % 20 == 0:
+        held = pipeline.run()
+        time.sleep(0.02)  # so that each reading has every lane's batch too
         readings.append([resident(), gpu_used() if {decoder!r} == "mixed" else 0])
+        del held
 print(json.dumps(list(zip(*readings))))
 """
 
 
 def growth_in_mib(python, folder, decoder, batch):
-    """Of resident and GPU memory, from the first quarter of 2,000 batches to the last.
-
-    How many outputs exist at once varies by one with timing, so a batch is smaller than the limit.
-    """
+    """Of resident and GPU memory, from the first quarter of 2,000 batches to the last."""
     tests = str(Path(__file__).parent)
     script = SCRIPT.format(tests=tests, folder=str(folder), decoder=decoder, batch=batch)
     series = json.loads(python("-c", script).stdout)
