@@ -111,7 +111,8 @@ HR_API hr_error *hr_batch_part_to_host(hr_batch *batch, int first, int count, hr
 HR_API hr_error *hr_batch_read(hr_batch *batch, const void *from, size_t bytes, void *to,
                                hr_stream stream, bool wait);
 
-/* Operators. Those whose names start with an underscore stand behind Python's syntax. */
+/* Operators. Those whose names start with an underscore stand behind Python's syntax and its
+ * PyTorch loader, and may change. */
 
 typedef enum hr_parameter_type {
     HR_PARAMETER_BOOL,
@@ -250,7 +251,8 @@ typedef struct hr_reader_info {
     int64_t samples; /* in all shards together */
     int shard_count, shard;
     bool pads_last_batch, sticks_to_shard;
-    int64_t left_out; /* files and members that it found and does not read */
+    uint32_t fingerprint; /* of its samples' names and labels, but not of where the data set lies */
+    int64_t left_out;     /* files and members that it found and does not read */
 } hr_reader_info;
 
 typedef struct hr_skipped_sample {
@@ -282,6 +284,11 @@ HR_API bool hr_pipeline_poll(hr_pipeline *pipeline, int milliseconds);
  * an error in a sample that batch is gone, and the next call gives the one after it. */
 HR_API hr_error *hr_pipeline_run(hr_pipeline *pipeline, hr_batch **outputs);
 
+/* How many batches and samples hr_pipeline_run has passed, failed ones included. With the seed,
+ * that is all of a pipeline's state. */
+HR_API void hr_pipeline_position(hr_pipeline *pipeline, uint64_t *batch, int64_t *sample);
+/* Goes on from there. Batches that were prefetched or fed are thrown away. */
+HR_API hr_error *hr_pipeline_seek(hr_pipeline *pipeline, uint64_t batch, int64_t sample);
 /* Describes a sample that was skipped for the batch of the last hr_pipeline_run or, before the
  * first, an archive that could not be read to its end. Returns false once `index` is past the last.
  * The strings last until the next run, which must not begin meanwhile. */

@@ -63,9 +63,10 @@ static PyObject *describe(PyObject *module, PyObject *capsule) {
     for (int i = 0; (text = hr_pipeline_warning(pipeline, i)); i++)
         append_or_clear(&warnings, text_or_none(text));
     for (int i = 0; (text = hr_pipeline_reader(pipeline, i, &reader)); i++)
-        append_or_clear(&readers, Py_BuildValue("sLiiii", text, (long long)reader.samples,
-                                                reader.shard_count, reader.shard,
-                                                reader.pads_last_batch, reader.sticks_to_shard));
+        append_or_clear(&readers,
+                        Py_BuildValue("sILiiii", text, reader.fingerprint,
+                                      (long long)reader.samples, reader.shard_count, reader.shard,
+                                      reader.pads_last_batch, reader.sticks_to_shard));
     PyObject *outputs = PyList_New(0);
     for (int i = 0; i < hr_pipeline_output_count(pipeline); i++)
         append_or_clear(&outputs, PyLong_FromLong(hr_pipeline_output_value(pipeline, i)));
@@ -99,6 +100,27 @@ static PyObject *skipped(PyObject *module, PyObject *capsule) {
         append_or_clear(&list, Py_BuildValue("iNN", sample.index, text_or_none(sample.source),
                                              text_or_none(sample.reason)));
     return list;
+}
+
+static PyObject *position(PyObject *module, PyObject *capsule) {
+    hr_pipeline *pipeline;
+    uint64_t batch;
+    int64_t sample;
+    if (!to_pipeline(capsule, &pipeline))
+        return NULL;
+    hr_pipeline_position(pipeline, &batch, &sample);
+    return Py_BuildValue("KL", (unsigned long long)batch, (long long)sample);
+}
+
+static PyObject *seek(PyObject *module, PyObject *arguments) {
+    hr_pipeline *pipeline;
+    unsigned long long batch;
+    long long sample;
+    if (!PyArg_ParseTuple(arguments, "O&KL", to_pipeline, &pipeline, &batch, &sample))
+        return NULL;
+    hr_error *error;
+    WITHOUT_GIL(error = hr_pipeline_seek(pipeline, batch, sample));
+    return none_unless(error);
 }
 
 static PyObject *feed_batch(PyObject *module, PyObject *arguments) {
@@ -155,6 +177,8 @@ PyMethodDef pipeline_functions[] = {
     {"pipeline_describe", describe, METH_O},
     {"pipeline_reader_contents", reader_contents, METH_VARARGS},
     {"pipeline_skipped", skipped, METH_O},
+    {"pipeline_position", position, METH_O},
+    {"pipeline_seek", seek, METH_VARARGS},
     {"pipeline_feed_batch", feed_batch, METH_VARARGS},
     {"pipeline_start", start, METH_O},
     {"pipeline_wait", wait_for, METH_O},

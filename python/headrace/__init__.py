@@ -2,7 +2,7 @@
 
 from typing import Any as _Any
 
-from . import _core, backend, fn, math, ops, pipeline, tensors, tfrecord, types
+from . import _core, backend, distributed, fn, math, ops, pipeline, tensors, tfrecord, types
 from .data_node import DataNode, newaxis
 from .pipeline import Pipeline, pipeline_def
 
@@ -11,6 +11,7 @@ __all__ = [
     "DataNode",
     "Pipeline",
     "backend",
+    "distributed",
     "fn",
     "math",
     "newaxis",

@@ -162,10 +162,8 @@ def _count_outputs(operator: Operator, arguments: Mapping[str, Argument]) -> int
     count = operator.outputs
     for name, value in arguments.items():
         if added := operator.parameters[name].adds_outputs:
-            count += added * (
-                np.frombuffer(value).any() if isinstance(value, bytes) else len(value)
-            )
-    return int(count)
+            count += added * (any(np.frombuffer(value)) if isinstance(value, bytes) else len(value))
+    return count
 
 
 def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:

@@ -43,7 +43,7 @@ def FixedLenFeature(shape: Sequence[int], dtype: int, default_value: Any = None)
 
 def VarLenFeature(*arguments: Any) -> Feature:
     """Any number of numbers: `(dtype, default)`, or `(shape of each row, dtype, default)`."""
-    row, dtype, *_ = ((), *arguments) if isinstance(arguments[0], int) else arguments
+    row, dtype = ((), arguments[0]) if isinstance(arguments[0], int) else arguments[:2]
     return _feature((-1, *row), dtype, 0)
 
 

@@ -11,14 +11,20 @@ static hr_error *check_option(const char *name, int value, int least, int most) 
     return hr_fail(HR_ERROR_ARGUMENT, "%s must be from %d to %d, not %d", name, least, most, value);
 }
 
+static hr_error *check_position(uint64_t batch, int64_t sample) {
+    if (batch <= INT64_MAX / 4 && sample >= 0 && sample <= INT64_MAX / 4)
+        return NULL;
+    return hr_fail(HR_ERROR_ARGUMENT,
+                   "the first batch and the first sample must be from 0 to 2^61");
+}
+
 static hr_error *assemble(hr_pipeline *pipeline, hr_graph *graph, hr_pipeline_options options) {
     options.threads = options.threads ? options.threads : hr_min(hr_cpu_count(), HR_MAX_THREADS);
     options.prefetch_depth = options.prefetch_depth ? options.prefetch_depth : 2;
     HR_TRY(check_option("the batch size", options.batch_size, 1, HR_MAX_BATCH_SIZE));
     HR_TRY(check_option("the number of threads", options.threads, 1, HR_MAX_THREADS));
     HR_TRY(check_option("the prefetch depth", options.prefetch_depth, 1, HR_MAX_PREFETCH_DEPTH));
-    if (options.first_sample < 0 || options.first_sample > INT64_MAX / 4)
-        return hr_fail(HR_ERROR_ARGUMENT, "the first sample must be from 0 to 2^61");
+    HR_TRY(check_position(options.first_batch, options.first_sample));
     HR_TRY(check_option("the error policy", (int)options.on_error, HR_RAISE, HR_ALWAYS_SKIP));
     HR_TRY(hr_workers_create(options.threads, &pipeline->workers));
     HR_TRY(hr_plan_create(graph, &options, pipeline->workers, &pipeline->plan));
@@ -69,6 +75,19 @@ bool hr_pipeline_poll(hr_pipeline *pipeline, int milliseconds) {
 hr_error *hr_pipeline_run(hr_pipeline *pipeline, hr_batch **outputs) {
     HR_TRY(hr_pipeline_check_process(pipeline));
     return hr_executor_next(pipeline->executor, outputs);
+}
+
+void hr_pipeline_position(hr_pipeline *pipeline, uint64_t *batch, int64_t *sample) {
+    *batch = *sample = 0;
+    if (!hr_pipeline_is_inherited(pipeline))
+        hr_executor_position(pipeline->executor, batch, sample);
+}
+
+hr_error *hr_pipeline_seek(hr_pipeline *pipeline, uint64_t batch, int64_t sample) {
+    HR_TRY(hr_pipeline_check_process(pipeline));
+    HR_TRY(check_position(batch, sample));
+    hr_executor_seek(pipeline->executor, batch, sample);
+    return NULL;
 }
 
 bool hr_pipeline_skipped(const hr_pipeline *pipeline, int index, hr_skipped_sample *result) {
@@ -123,6 +142,7 @@ const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr_reader
                            .shard = sampler->shard,
                            .pads_last_batch = sampler->pads_last_batch,
                            .sticks_to_shard = sampler->sticks_to_shard,
+                           .fingerprint = reader->fingerprint,
                            .left_out = reader->left_out.count};
     hr_write_sized(result, &info, sizeof info);
     return step->node->name ? step->node->name : "";

@@ -42,7 +42,7 @@ struct hr_executor {
     pthread_cond_t finished;
     feed_queue *queues; /* for each step */
     uint64_t admitted, delivered;
-    int64_t position;
+    int64_t position, delivered_position; /* in samples */
     bool started, stopping;
     hr_decoder_statistics decoded;
     hr_skips skips; /* for the batch delivered last */
@@ -130,8 +130,6 @@ static hr_error *start_lanes(hr_executor *executor) {
     for (int i = 0; i < executor->threads; i++)
         HR_TRY(hr_pool_take(commons->pool, HR_MEMORY_HOST, FIRST_SCRATCH_BYTES, NULL,
                             &commons->worker_scratch[i]));
-    for (size_t i = 0; i < steps; i++)
-        commons->turns[i] = executor->admitted;
     while (executor->initialized_lanes < executor->lane_count)
         HR_TRY(start_lane(executor));
     return NULL;
@@ -148,18 +146,57 @@ hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, hr_workers *wor
     executor->commons.workers = workers;
     executor->threads = options->threads;
     executor->lane_count = depth + (plan->device && depth > 1 ? EXTRA_GPU_LANES : 0);
-    executor->admitted = executor->delivered = options->first_batch;
-    executor->position = options->first_sample;
     pthread_mutex_init(&executor->lock, NULL);
     pthread_mutex_init(&executor->commons.turn_lock, NULL);
     pthread_cond_init(&executor->finished, NULL);
     pthread_cond_init(&executor->commons.turn_changed, NULL);
     hr_error *error = start_lanes(executor);
-    if (error)
+    if (error) {
         hr_executor_destroy(executor);
-    else
-        *result = executor;
-    return error;
+        return error;
+    }
+    hr_executor_seek(executor, options->first_batch, options->first_sample);
+    *result = executor;
+    return NULL;
+}
+
+/* The lane is not running. */
+static void discard_result(const hr_executor *executor, lane *self) {
+    if (self->status != FINISHED)
+        return;
+    hr_error_free(self->error);
+    for (int i = 0; i < executor->plan->output_count; i++)
+        hr_batch_release(self->outputs[i]);
+    self->status = IDLE;
+}
+
+static void discard_queue(feed_queue *queue) {
+    while (queue->first < queue->end)
+        hr_batch_release(queue->batches[queue->first++]);
+}
+
+void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample) {
+    pthread_mutex_lock(&executor->lock);
+    executor->started = false;
+    for (lane *self = executor->lanes; self < executor->lanes + executor->lane_count; self++) {
+        while (self->status == RUNNING)
+            pthread_cond_wait(&executor->finished, &executor->lock);
+        discard_result(executor, self);
+    }
+    for (int i = 0; i < executor->plan->step_count; i++) {
+        discard_queue(&executor->queues[i]);
+        executor->commons.turns[i] = batch;
+    }
+    executor->admitted = executor->delivered = batch;
+    executor->position = executor->delivered_position = sample;
+    pthread_mutex_unlock(&executor->lock);
+}
+
+void hr_executor_position(hr_executor *executor, uint64_t *batch, int64_t *sample) {
+    pthread_mutex_lock(&executor->lock);
+    *batch = executor->delivered;
+    *sample = executor->delivered_position;
+    pthread_mutex_unlock(&executor->lock);
 }
 
 static void stop_lane(hr_executor *executor, lane *self) {
@@ -169,11 +206,7 @@ static void stop_lane(hr_executor *executor, lane *self) {
     pthread_mutex_unlock(&executor->lock);
     if (self->has_thread)
         pthread_join(self->thread, NULL);
-    if (self->status == FINISHED) {
-        hr_error_free(self->error);
-        for (int i = 0; i < executor->plan->output_count; i++)
-            hr_batch_release(self->outputs[i]);
-    }
+    discard_result(executor, self);
     hr_iteration_destroy(&self->iteration);
     pthread_cond_destroy(&self->admitted);
     free(self->outputs);
@@ -187,10 +220,8 @@ void hr_executor_destroy(hr_executor *executor) {
     for (int i = 0; executor->commons.worker_scratch && i < executor->threads; i++)
         hr_block_release(executor->commons.worker_scratch[i]);
     for (int i = 0; executor->queues && i < executor->plan->step_count; i++) {
-        feed_queue *queue = &executor->queues[i];
-        while (queue->first < queue->end)
-            hr_batch_release(queue->batches[queue->first++]);
-        free(queue->batches);
+        discard_queue(&executor->queues[i]);
+        free(executor->queues[i].batches);
     }
     hr_skips_free(&executor->skips);
     hr_statistics_destroy(&executor->commons.statistics);
@@ -289,6 +320,7 @@ static hr_error *deliver(hr_executor *executor, lane *next, hr_batch **outputs) 
     }
     next->status = IDLE;
     executor->delivered++;
+    executor->delivered_position += next->iteration.first_count;
     admit_batches(executor);
     return error;
 }

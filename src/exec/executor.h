@@ -15,6 +15,8 @@ void hr_executor_destroy(hr_executor *executor);
 hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch);
 bool hr_executor_poll(hr_executor *executor, int milliseconds);
 hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs);
+void hr_executor_position(hr_executor *executor, uint64_t *batch, int64_t *sample);
+void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample);
 /* For the batch that was given last or, before any, for the plan. */
 const hr_skips *hr_executor_skips(const hr_executor *executor);
 hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor);

@@ -42,12 +42,13 @@ typedef struct hr_iteration {
     int64_t position; /* samples in the batches before */
     hr_batch **fed;   /* for each step that is fed; the run releases them */
 
-    hr_skips skips; /* in the last run, in order */
+    /* Of the last run. */
+    hr_skips skips;  /* in order */
+    int first_count; /* before any was left out */
 
     /* The rest is private. */
     hr_seat *seats;
     hr_error **faults; /* for each seat */
-    int first_count;
     bool starts_again;
     int stage;
     int timing_stride;     /* one sample in this many has its preparation timed */

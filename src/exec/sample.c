@@ -110,7 +110,7 @@ static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) 
     call.random.position =
         it->workspace.batch_number * (uint64_t)it->plan->batch_size + (uint64_t)seat.index;
     /* From the pipeline's seed, so that all its readers choose alike. */
-    hr_random stand_ins = {~it->plan->seed, (uint64_t)call.position};
+    hr_random stand_ins = {~it->plan->seed, call.random.position};
     call.stand_in =
         seat.attempt ? hr_random_bits(stand_ins, (uint64_t)seat.attempt) | 1ULL << 63 : 0;
     for (int i = 0; i < node->edge_count; i++)

@@ -1,5 +1,5 @@
 #include "kernels/convert.h"
-#include "kernels/resample.h"
+#include "kernels/pillow_resample.h"
 
 enum { TAPS_THREADS = 128, IMAGE_THREADS = 256, IMAGE_TILE = 32 };
 
@@ -9,15 +9,22 @@ HR_INLINE uint32_t count_tap_blocks(const hr_image_job *job) {
     return hr_divide_up((uint32_t)(job->output.height + job->output.width + 1), TAPS_THREADS);
 }
 
+HR_INLINE void compute_axis_taps(const hr_image_job *job, const hr_image_axis *axis, int extent,
+                                 int index, hr_taps taps) {
+    if (index < axis->begin || index >= axis->end)
+        return;
+    if (job->is_pillows)
+        hr_compute_pillow_taps(axis, extent, index, taps);
+    else
+        hr_compute_taps(axis, extent, index, hr_resamples_in_fixed_point(job), taps);
+}
+
 /* One thread for each output row, one for each column, and one for the second output. */
 HR_INLINE void compute_image_taps(const hr_image_job *job, uint32_t block, hr_unshared *shared) {
-    bool fixed_point = hr_resamples_in_fixed_point(job);
     HR_PARALLEL_FOR (i, TAPS_THREADS) {
         int y = (int)(block * TAPS_THREADS + i), x = y - job->output.height;
-        if (y >= job->y.begin && y < job->y.end)
-            hr_compute_taps(&job->y, job->input.height, y, fixed_point, hr_y_taps(job));
-        if (x >= job->x.begin && x < job->x.end)
-            hr_compute_taps(&job->x, job->input.width, x, fixed_point, hr_x_taps(job));
+        compute_axis_taps(job, &job->y, job->input.height, y, hr_y_taps(job));
+        compute_axis_taps(job, &job->x, job->input.width, x, hr_x_taps(job));
         if (x == job->output.width && job->base.output[1]) {
             ((int32_t *)job->base.output[1])[0] = job->input.height;
             ((int32_t *)job->base.output[1])[1] = job->input.width;
@@ -54,6 +61,18 @@ HR_INLINE void resample_bytes(const hr_image_job *job, int y, int x, int channel
     }
     for (int c = 0; c < count; c++)
         values[c] = (float)hr_round_row_sum(sums[c]);
+}
+
+HR_INLINE float resample_as_pillow(const hr_image_job *job, int y, int x, int channel) {
+    hr_taps y_taps = hr_y_taps(job), x_taps = hr_x_taps(job);
+    const uint8_t *row = (const uint8_t *)job->base.input[0] +
+                         element_index(&job->input, y_taps.first[y], x_taps.first[x], channel);
+    int sum = 0;
+    for (int k = 0; k < job->y.taps; k++, row += job->input.row_stride)
+        sum += hr_pillow_weights(y_taps, y)[k] * hr_pillow_filter(row, job->input.pixel_stride,
+                                                                  hr_pillow_weights(x_taps, x),
+                                                                  job->x.taps);
+    return (float)hr_pillow_round(sum);
 }
 
 HR_INLINE float resample_real(const hr_image_job *job, int y, int x, int channel) {
@@ -95,6 +114,8 @@ HR_INLINE void make_element(const hr_image_job *job, int y, int x, int channel) 
             return;
         }
         value = hr_load_float(job->base.input[0], from, job->input.dtype);
+    } else if (job->is_pillows) {
+        value = resample_as_pillow(job, y, x, channel);
     } else if (hr_resamples_in_fixed_point(job)) {
         resample_bytes(job, y, x, channel, 1, &value);
     } else {

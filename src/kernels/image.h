@@ -35,6 +35,10 @@ typedef struct hr_image_axis {
     hr_filter filter;
     float radius;
     int taps; /* input samples for each output one */
+    /* Unless this range of input indices is empty, the filter is cut off outside it, as Pillow's
+     * is. */
+    int kept_begin, kept_end;
+    int size; /* of the resampled image */
 } hr_image_axis;
 
 /* With a second output, the kernel writes the input's height and width there as int32. */
@@ -43,6 +47,7 @@ typedef struct hr_image_job {
     hr_image_view input, output; /* channels that only the output has are padding */
     hr_image_axis y, x;
     bool resamples, normalizes;
+    bool is_pillows; /* bytes are resampled with Pillow's very arithmetic, which is slower */
     /* Values are rounded to this, as they would be without fusion: float32, or else the input's
      * type, which is then uint8, int16 or uint16. */
     hr_dtype resampled_dtype;

@@ -25,6 +25,7 @@ void hr_image_axis_set_resampling(hr_image_axis *axis, int extent, float from, f
         [HR_FILTER_LANCZOS3] = 3, [HR_FILTER_GAUSSIAN] = 1,
     };
     hr_image_axis_set_window(axis, size, 0, size, false);
+    axis->size = size;
     axis->origin = from;
     axis->scale = size ? (to - from) / (float)size : 1;
     axis->filter = filter;

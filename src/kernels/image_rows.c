@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "kernels/convert.h"
+#include "kernels/pillow_resample.h"
 
 enum { MAX_CHANNELS = 4 };
 
@@ -19,7 +20,7 @@ static bool is_interleaved(const hr_image_view *view) {
 
 bool hr_image_rows_accept(const hr_image_job *job) {
     const hr_image_view *input = &job->input, *output = &job->output;
-    return hr_resamples_in_fixed_point(job) && is_interleaved(input) &&
+    return (hr_resamples_in_fixed_point(job) || job->is_pillows) && is_interleaved(input) &&
            input->channels <= MAX_CHANNELS && output->channels == input->channels &&
            hr_dtype_size(output->dtype) <= 4 && output->height && output->width &&
            job->y.end - job->y.begin == output->height &&
@@ -32,7 +33,8 @@ static size_t pixel_row_bytes(const hr_image_job *job) {
 
 size_t hr_image_rows_scratch_bytes(const hr_image_job *job) {
     size_t column_sums = (size_t)job->input.width * (size_t)job->input.channels * sizeof(int16_t);
-    return pixel_row_bytes(job) + column_sums + HR_ROW_SLACK;
+    size_t filtered_rows = pixel_row_bytes(job) * (size_t)job->input.height;
+    return pixel_row_bytes(job) + (job->is_pillows ? filtered_rows : column_sums) + HR_ROW_SLACK;
 }
 
 typedef enum store_method {
@@ -127,13 +129,50 @@ static const uint8_t *resampled_row(const hr_image_job *job, const hr_row_functi
     return pixels;
 }
 
+/* Row y of the input, once it is filtered, lies after the row of output pixels. */
+static uint8_t *filtered_row(const hr_image_job *job, uint8_t *pixels, int y) {
+    return pixels + pixel_row_bytes(job) * (size_t)(1 + y);
+}
+
+static void filter_rows_as_pillow(const hr_image_job *job, hr_rect footprint, uint8_t *pixels) {
+    hr_taps taps = hr_x_taps(job);
+    int channels = job->input.channels, count = job->x.taps, width = job->output.width;
+    for (int y = footprint.top; y < footprint.bottom; y++) {
+        const uint8_t *row = input_pixel(job, y, 0);
+        uint8_t *to = filtered_row(job, pixels, y);
+        for (int x = 0; x < width; x++)
+            for (int c = 0; c < channels; c++)
+                *to++ = (uint8_t)hr_pillow_filter(row + (ptrdiff_t)taps.first[x] * channels + c,
+                                                  channels, hr_pillow_weights(taps, x), count);
+    }
+}
+
+/* In runs of a fixed length, which the compiler vectorises. Rows are padded to whole runs. */
+static const uint8_t *pillow_row(const hr_image_job *job, int y, uint8_t *pixels) {
+    enum { RUN = 32 };
+    hr_taps taps = hr_y_taps(job);
+    const int32_t *weights = hr_pillow_weights(taps, y);
+    for (int first = 0; first < job->output.width * job->input.channels; first += RUN) {
+        int sums[RUN] = {0};
+        for (int k = 0; k < job->y.taps; k++)
+            for (int i = 0; i < RUN; i++)
+                sums[i] += weights[k] * filtered_row(job, pixels, taps.first[y] + k)[first + i];
+        for (int i = 0; i < RUN; i++)
+            pixels[first + i] = (uint8_t)hr_pillow_round(sums[i]);
+    }
+    return pixels;
+}
+
 void hr_image_rows_run(const hr_image_job *job, const hr_row_functions *functions) {
     row_store store;
     plan_store(&store, job);
     hr_rect footprint = hr_image_job_footprint(job);
     uint8_t *pixels = (uint8_t *)job->base.scratch + hr_all_taps_bytes(job);
+    if (job->is_pillows)
+        filter_rows_as_pillow(job, footprint, pixels);
     for (int y = 0; y < job->output.height; y++)
         store_row(&store, job, functions, y,
-                  job->resamples ? resampled_row(job, functions, footprint, y, pixels)
-                                 : window_row(job, y, pixels));
+                  job->is_pillows  ? pillow_row(job, y, pixels)
+                  : job->resamples ? resampled_row(job, functions, footprint, y, pixels)
+                                   : window_row(job, y, pixels));
 }

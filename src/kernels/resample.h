@@ -22,7 +22,7 @@ HR_INLINE int hr_round_row_sum(int sum) {
 }
 
 HR_INLINE bool hr_resamples_in_fixed_point(const hr_image_job *job) {
-    return job->input.dtype == HR_UINT8 && job->resampled_dtype == HR_UINT8;
+    return job->input.dtype == HR_UINT8 && job->resampled_dtype == HR_UINT8 && !job->is_pillows;
 }
 
 /* For each output index of an axis: the first input index that it reads, and `stride` weights
@@ -120,6 +120,14 @@ HR_INLINE int hr_first_tap(const hr_image_axis *axis, int extent, int filter_sta
     return hr_clamp(filter_start, 0, extent - axis->taps);
 }
 
+/* Of the `k`th index under a filter. */
+HR_INLINE float hr_tap_value(const hr_image_axis *axis, int start, float distance, float per_radius,
+                             int k) {
+    if (axis->kept_end && (start + k < axis->kept_begin || start + k >= axis->kept_end))
+        return 0;
+    return hr_filter_value(axis->filter, fabsf(distance + (float)k) * per_radius);
+}
+
 /* Fills in the taps of one output index. Weight outside the image goes to the edge pixel. Fixed
  * point rounds the running sum, so that the weights add up to exactly one. */
 HR_INLINE void hr_compute_taps(const hr_image_axis *axis, int extent, int index, bool fixed_point,
@@ -137,10 +145,10 @@ HR_INLINE void hr_compute_taps(const hr_image_axis *axis, int extent, int index,
             real[k] = 0;
     }
     for (int k = 0; k < support; k++)
-        total += hr_filter_value(axis->filter, fabsf(distance + (float)k) * per_radius);
+        total += hr_tap_value(axis, start, distance, per_radius, k);
     float per_total = 1 / total;
     for (int k = 0; k < support; k++) {
-        float value = hr_filter_value(axis->filter, fabsf(distance + (float)k) * per_radius);
+        float value = hr_tap_value(axis, start, distance, per_radius, k);
         int tap = hr_clamp(start + k, 0, extent - 1) - first;
         if (fixed_point) {
             running += value;

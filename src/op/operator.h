@@ -53,6 +53,7 @@ typedef struct hr_reader {
     hr_sampler sampler;
     hr_strings classes; /* by label */
     hr_left_out left_out;
+    uint32_t fingerprint;
 } hr_reader;
 
 /* What the planner may assume. The job of the last three is an hr_image_job. */

@@ -182,13 +182,6 @@ def test_the_calls_of_dalis_imagenet_example(image_folder, decoder, is_training)
         assert shapes == [(size, 3, 224, 224, size) for size in (5, 5, 2)]
 
 
-def test_the_proxy_imports_but_refuses():
-    from headrace.plugin.pytorch.experimental import proxy
-
-    with pytest.raises(NotImplementedError, match=r"proxy\.DALIServer"):
-        proxy.DALIServer(counting())
-
-
 def test_the_example_trains(python, image_folder):
     pytest.importorskip("torchvision")
     example = Path(__file__).parents[2] / "examples/train_imagenet.py"

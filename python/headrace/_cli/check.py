@@ -50,7 +50,7 @@ class _Findings:
 
     def _names_of(self, labels: Any) -> list[str]:
         if labels.dtype == np.uint8:  # text, from a tar
-            return labels.tobytes().decode(errors="replace").split()
+            return bytes(labels).decode(errors="replace").split()
         if self._class_names:
             return [self._class_names[label] for label in labels]
         return [str(label).removesuffix(".0") for label in labels]

@@ -35,6 +35,7 @@ class Caller:
         self.has_state = is_iterable(source)
         self._takes_argument = not self.has_state and takes_argument(source)
         self._iterator: Iterator[Any] | None = None
+        self.items_to_pass = 0  # of an iterable, which were used before a checkpoint
 
     def _advance(self) -> Any:
         if self._iterator is None:
@@ -55,6 +56,9 @@ class Caller:
     def call(self, epoch: int, iteration: int, index: int) -> Any:
         """One batch, or with `batch=False` its sample `index`."""
         if self.has_state:
+            while self.items_to_pass:
+                self.items_to_pass -= 1
+                self._next_item()
             return self._next_item()
         if not self._takes_argument:
             return self.source()
@@ -76,6 +80,15 @@ class Drawer:
         self._items = 1 if feeder.batch else batch_size
         self._iteration = 0
         self._epoch = 0
+
+    @property
+    def position(self) -> tuple[int, int]:
+        """The epoch and iteration of the next batch."""
+        return self._epoch, self._iteration
+
+    def start_at(self, epoch: int, iteration: int) -> None:
+        self._epoch, self._iteration = epoch, iteration
+        self.caller.items_to_pass = iteration * self._items
 
     def _draw_items(self) -> list[Any]:
         return [self.caller.call(self._epoch, self._iteration, i) for i in range(self._items)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import _core, _feeding
@@ -14,7 +14,12 @@ from .node import Feeder
 
 
 def make_drawers(
-    feeders: Iterable[Feeder], batch_size: int, worker_count: int, start_method: str, pickler: Any
+    feeders: Iterable[Feeder],
+    batch_size: int,
+    worker_count: int,
+    start_method: str,
+    pickler: Any,
+    position: Sequence[int],
 ) -> dict[Feeder, Drawer]:
     """Starts the worker processes, if any source is parallel."""
     drawn = [feeder for feeder in dict.fromkeys(feeders) if feeder.source is not None]
@@ -25,6 +30,9 @@ def make_drawers(
         workers = Workers()
         for number, feeder in enumerate(parallel):
             drawers[feeder] = ParallelDrawer(feeder, batch_size, workers, number)
+    for drawer in drawers.values():
+        drawer.start_at(*position)
+    if parallel:
         workers.start([drawers[feeder] for feeder in parallel], worker_count, start_method, pickler)
     return drawers
 
@@ -50,6 +58,7 @@ class Inputs:
         self._batch_size = batch_size
         self._depth = depth
         self._outcomes: collections.deque[Exception | None] = collections.deque()
+        self._positions: collections.deque[tuple[int, int]] = collections.deque(maxlen=depth)
         self._drawn: dict[Feeder, Any] = {}  # kept if Ctrl-C comes between two sources
         self._queued = dict.fromkeys(nodes, 0)
         self._last: dict[str, _core.Batch] = {}
@@ -108,6 +117,7 @@ class Inputs:
     def top_up(self, setup: Callable[[], None]) -> None:
         """Calls `setup` and the sources until enough batches are on their way."""
         while len(self._outcomes) < self._depth and not any(self._outcomes):
+            position = self._drawers_position()
             try:
                 setup()
                 self._draw_batch()
@@ -115,6 +125,20 @@ class Inputs:
                 self._outcomes.append(error)
             else:
                 self._outcomes.append(None)
+            self._positions.append(position)
+
+    def _drawers_position(self) -> tuple[int, int]:
+        return next((drawer.position for drawer in self._drawers.values()), (0, 0))
+
+    def position(self) -> tuple[int, int]:
+        """The sources' epoch and iteration for the batch that the consumer gets next."""
+        waiting = len(self._outcomes)
+        return self._positions[-waiting] if waiting else self._drawers_position()
+
+    def forget(self) -> None:
+        """After the library has thrown away what was fed."""
+        self._outcomes.clear()
+        self._queued = dict.fromkeys(self._nodes, 0)
 
     def begin_batch(self) -> None:
         """Raises what a source raised for the next batch, or sees that it has its inputs."""
@@ -144,5 +168,6 @@ class Inputs:
         """Starts the next epoch, if the sources have run out."""
         if self._outcomes and isinstance(self._outcomes[-1], StopIteration):
             self._outcomes.pop()
+            self._positions.pop()
             for drawer in self._drawers.values():
                 drawer.reset()

@@ -87,6 +87,8 @@ class DebugPipeline(Pipeline):
         super().__init__(**options)
         if self._error_policy:
             raise ValueError('debug mode stops at a bad sample, so it cannot have on_error="skip"')
+        if self._restored:
+            raise ValueError("debug mode cannot go on from a checkpoint")
         self._definition = definition
         self._runners: dict[int, _Runner] = {}
         self._drawers: list[Drawer] = []

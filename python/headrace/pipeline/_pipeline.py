@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, Self
 
-from .. import _calling, _clock, _core, _graph, types
+from .. import _calling, _checkpoint, _clock, _core, _graph, distributed, types
 from .._calling import suggestion
+from .._files import write_whole
 from .._sources.inputs import Inputs, make_drawers
 from ..data_node import DataNode
 from . import _profile, _steps
@@ -32,10 +33,15 @@ def _option(name: str) -> Any:
 def _gpu_option(device_id: int | str | None) -> int:
     if device_id == "auto":
         return _GPU_AUTO
+    if device_id == "rank":
+        gpu = distributed.local_gpu()
+        return _GPU_AUTO if gpu is None else gpu
     if device_id in (None, -1, types.CPU_ONLY_DEVICE_ID):
         return _GPU_CURRENT
     if isinstance(device_id, str) or device_id is None or device_id < 0:
-        raise ValueError(f'`device_id` must be a GPU\'s index, None or "auto", not {device_id!r}')
+        raise ValueError(
+            f'`device_id` must be a GPU\'s index, None, "auto" or "rank", not {device_id!r}'
+        )
     return device_id
 
 
@@ -51,9 +57,11 @@ class Pipeline:
     batch_size: The most samples in a batch.
     num_threads: CPU workers. The default is one for each usable core.
     device_id: A GPU's index; None for the current GPU, which is touched only if the graph needs
-        one; or "auto", which runs the same graph on the CPU when there is no GPU.
+        one; "auto", which runs the same graph on the CPU when there is no GPU; or "rank", which is
+        the same but takes the GPU of `torchrun`'s local rank.
     seed: Fixes every random operator. The default is a random seed.
     prefetch_queue_depth: How many batches are made ahead.
+    checkpoint: What `checkpoint` gave, to go on from there with its seed.
     py_num_workers, py_start_method, py_callback_pickler: For parallel external sources.
     output_dtype, output_ndim, output_layout: What the outputs are checked against.
     fuse: Merges neighbouring operators. It never changes a result.
@@ -94,8 +102,6 @@ class Pipeline:
         on_error: str = "raise",
     ) -> None:
         self._given = {name: value for name, value in locals().items() if name != "self"}
-        if enable_checkpointing or checkpoint is not None:
-            _not_implemented("checkpoints")
         if py_start_method not in ("fork", "spawn"):
             raise ValueError(
                 f'`py_start_method` must be "fork" or "spawn", not {py_start_method!r}'
@@ -103,13 +109,16 @@ class Pipeline:
         if on_error not in POLICIES:
             raise ValueError(f'`on_error` must be "raise" or "skip", not {on_error!r}')
         self._error_policy = POLICIES[on_error]
-        self._gpu_option = _gpu_option(device_id)
+        _gpu_option(device_id)
         self._seed = secrets.randbits(53) if seed is None or seed < 0 else int(seed)
+        self._restored: dict[str, Any] = {}
         self._nodes: list[_graph.Node] = []
         self._graph_outputs: list[_graph.Edge] | None = None
         self._source_drawers: Any = None
         self._running: Running | None = None
         self._profiled_before: _profile.Totals | None = None
+        if checkpoint is not None:
+            self._restore(checkpoint)
 
     batch_size = max_batch_size = _option("batch_size")
     num_threads = _option("num_threads")
@@ -118,6 +127,7 @@ class Pipeline:
     exec_dynamic = _option("exec_dynamic")
     prefetch_queue_depth = _option("prefetch_queue_depth")
     set_affinity = _option("set_affinity")
+    enable_checkpointing = _option("enable_checkpointing")
     max_streams = _option("max_streams")
     default_cuda_stream_priority = _option("default_cuda_stream_priority")
     enable_memory_stats = _option("enable_memory_stats")
@@ -126,7 +136,7 @@ class Pipeline:
 
     @property
     def device_id(self) -> int | None:
-        """The GPU's index. With "auto", this builds the pipeline, and is None on the CPU."""
+        """The GPU's index. A name builds the pipeline, and gives None on the CPU."""
         device_id: int | str | None = self._given["device_id"]
         if isinstance(device_id, str):
             gpu = self._built().gpu
@@ -190,11 +200,12 @@ class Pipeline:
         return Options(
             self.max_batch_size,
             threads,
-            self._gpu_option,
+            _gpu_option(self._given["device_id"]),
             depth,
             self._seed,
             self._given["fuse"],
             self._error_policy,
+            *self._restored.get("position", ()),
         )
 
     def _edges(self) -> list[_graph.Edge]:
@@ -214,7 +225,12 @@ class Pipeline:
             feeders = [node.feeder for node in _graph.with_ancestors(needed) if node.feeder]
             pickler = self._given["py_callback_pickler"]
             self._source_drawers = make_drawers(
-                feeders, self.max_batch_size, self.py_num_workers, self.py_start_method, pickler
+                feeders,
+                self.max_batch_size,
+                self.py_num_workers,
+                self.py_start_method,
+                pickler,
+                self._restored.get("sources", (0, 0)),
             )
 
     def _warn(self, running: Running) -> None:
@@ -228,7 +244,11 @@ class Pipeline:
         self.start_py_workers()
         edges, options = self._edges(), self._options()
         nodes = _graph.with_ancestors(self._nodes + [edge.node for edge in edges])
+        if self._restored:
+            _checkpoint.compare_graphs(self._restored["graph"], _checkpoint.describe_graph(nodes))
         running = Running(nodes, edges, options)
+        if self._restored:
+            _checkpoint.compare_data(self._restored["data"], running.data_sets)
         self._sources = {node.name: node for node in nodes if node.feeder and node.name}
         live = {name: self._sources[name] for name in running.input_names}
         running.inputs = Inputs(
@@ -443,5 +463,53 @@ class Pipeline:
     def deserialize_and_build(self, *arguments: Any, **keywords: Any) -> NoReturn:
         _not_implemented("Pipeline.deserialize_and_build")
 
-    def checkpoint(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        _not_implemented("checkpoints")
+    def _restore(self, checkpoint: bytes | str) -> None:
+        self._restored = _checkpoint.load(checkpoint)
+        self._seed = self._restored["seed"]
+        if (size := self._restored["batch_size"]) != self.max_batch_size:
+            raise ValueError(f"the checkpoint is for batches of {size}, not {self.max_batch_size}")
+
+    def _state(self) -> dict[str, Any]:
+        running = self._built()
+        return {
+            "seed": self._seed,
+            "batch_size": self.max_batch_size,
+            "position": self._position(),
+            "sources": running.inputs.position(),
+            "data": running.data_sets,
+            "graph": _checkpoint.describe_graph(running.nodes),
+        }
+
+    def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
+        """The place after the last batch that was returned, whatever has been prefetched."""
+        data = _checkpoint.dump(self._state())
+        if filename is not None:
+            write_whole(filename, data)
+        return data
+
+    def _position(self) -> tuple[int, int]:
+        return _core.pipeline_position(self._built().handle)
+
+    def _seek(self, batch: int, sample: int) -> None:
+        """For a pipeline without callable sources. What was fed is thrown away."""
+        running = self._built()
+        _core.pipeline_seek(running.handle, batch, sample)
+        running.inputs.forget()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy goes on from the same place, without the batches that were fed."""
+        nodes = _graph.with_ancestors(self._nodes + [edge.node for edge in self._edges()])
+        for node in nodes:
+            if node.callback or (node.feeder and node.feeder.source is not None):
+                raise TypeError(
+                    f"a pipeline that calls Python cannot be pickled: {node.describe()}"
+                )
+        unbuilt: dict[str, Any] = {
+            "_running": None,
+            "_source_drawers": None,
+            "_profiled_before": None,
+        }
+        if self._running is not None:
+            unbuilt["_restored"] = _checkpoint.load(self.checkpoint())
+        # The nodes come first and in order, so that pickle need not recurse along the graph.
+        return {"_nodes": nodes} | vars(self) | unbuilt | {"_nodes": nodes}

@@ -60,7 +60,8 @@ class Running:
         self.gpu, self.plan, self.input_names, readers, self.warnings, self.output_slots = (
             _core.pipeline_describe(self.handle)
         )
-        self.readers = {name: _reader_meta(*facts) for name, *facts in readers}
+        self.readers = {name: _reader_meta(*facts) for name, _, *facts in readers}
+        self.data_sets = [[samples, fingerprint] for _, fingerprint, samples, *_ in readers]
         self.reader_names = [name for name, *_ in readers]
         self.clock = Clock()
         self.skips = SkipLog()

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
+from .. import _checkpoint
 from ..pipeline import Pipeline
 
 
@@ -58,9 +59,10 @@ class _DaliBaseIterator:
         self._auto_reset = "yes" if auto_reset in (True, "yes") else "no"
         self._last_batch_policy = last_batch_policy
         self._last_batch_padded = last_batch_padded
-        self._epoch = 0
-        self._step = 0  # batches taken in this epoch
-        self._earlier_steps = 0
+        places = [pipe._restored.get("iterator", [0, 0, 0]) for pipe in self._pipes]
+        # The steps are the batches taken in this epoch, and in those before it.
+        self._epoch, self._step, self._earlier_steps = _agreed(places, "place in its checkpoint")
+        self._is_resuming = self._step > 0
         if reader_name:
             self._read_shards(reader_name)
         self._plan_epoch()
@@ -160,6 +162,7 @@ class _DaliBaseIterator:
 
     def _next_outputs(self) -> list[tuple[tuple[Any, ...], int | None]]:
         """Each pipeline's outputs, with how many samples to keep if not all."""
+        self._is_resuming = False
         try:
             if self._has_epochs() and self._step >= self._steps:
                 raise StopIteration
@@ -196,6 +199,16 @@ class _DaliBaseIterator:
             pipe.reset()
             pipe.schedule_run()
 
+    def checkpoints(self) -> list[bytes]:
+        """For each pipeline's `checkpoint=`. An iterator over them then goes on from here."""
+        place = {"iterator": [self._epoch, self._step, self._earlier_steps]}
+        return [_checkpoint.dump(pipe._state() | place) for pipe in self._pipes]
+
+    def _name_outputs(self, names: Sequence[str], batches: Sequence[Any]) -> dict[str, Any]:
+        if len(batches) != len(names):
+            raise ValueError(f"there are {len(batches)} outputs, but `output_map` is {names}")
+        return dict(zip(names, batches, strict=True))
+
     @property
     def size(self) -> int:
         return self._size
@@ -209,7 +222,7 @@ class _DaliBaseIterator:
         return True
 
     def __iter__(self) -> Self:
-        if self._step:
+        if self._step and not self._is_resuming:
             self.reset()
         return self
 

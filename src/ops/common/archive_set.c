@@ -127,6 +127,8 @@ hr_error *hr_create_archive_set(const hr_call *call, hr_setup setup, hr_archive_
     size_t samples = 0;
     for (entry *e = set->entries; e < set->entries + set->count; e++) {
         HR_TRY(take_in(set, e, setup.skips));
+        hr_fingerprint(&set->reader, basename(e->file.path),
+                       (int64_t)(e->file.size + e->archive.count));
         e->first_sample = samples;
         samples += e->archive.count / set->records_per_sample;
     }

@@ -45,6 +45,9 @@ hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan
         HR_TRY(hr_catalog_read_list(&set->catalog, place = list, has_labels));
     else
         HR_TRY(hr_catalog_scan_folder(&set->catalog, place = root, scan));
+    for (size_t i = 0; i < set->paths->count; i++)
+        hr_fingerprint(&set->reader, hr_strings_at(set->paths, i),
+                       set->catalog.labels ? set->catalog.labels[i] : 0);
     if (set->paths->count)
         return hr_start_reader(call, setup, (int64_t)set->paths->count, &set->reader);
     const hr_strings *others = &scan.left_out->names;

@@ -41,7 +41,7 @@ static hr_rect place_window(hr_random random, int height, int width, double wind
     return (hr_rect){top, left, top + rows, left + columns};
 }
 
-hr_rect hr_draw_random_window(const hr_call *call, int height, int width) {
+bool hr_try_random_window(const hr_call *call, int height, int width, hr_rect *window) {
     range share = range_of(call, &hr_random_area), ratios = range_of(call, &hr_random_aspect_ratio);
     double whole = (double)height * width;
     uint64_t attempts = (uint64_t)hr_integer(call, &hr_num_attempts);
@@ -51,9 +51,20 @@ hr_rect hr_draw_random_window(const hr_call *call, int height, int width) {
         double ratio =
             ratios.low * pow(ratios.high / ratios.low, hr_random_unit(call->random, 2 * i + 1));
         double rows = round(sqrt(area / ratio)), columns = round(sqrt(area * ratio));
-        if (rows <= height && columns <= width)
-            return place_window(call->random, height, width, rows, columns);
+        if (rows <= height && columns <= width) {
+            *window = place_window(call->random, height, width, rows, columns);
+            return true;
+        }
     }
+    return false;
+}
+
+hr_rect hr_draw_random_window(const hr_call *call, int height, int width) {
+    hr_rect window;
+    if (hr_try_random_window(call, height, width, &window))
+        return window;
+    range share = range_of(call, &hr_random_area), ratios = range_of(call, &hr_random_aspect_ratio);
+    double whole = (double)height * width;
     double rows = fmin(height, width / ratios.low), columns = fmin(width, height * ratios.high);
     double shrink = sqrt(fmin(1, share.high * whole / (rows * columns)));
     return place_window(call->random, height, width, round(rows * shrink), round(columns * shrink));

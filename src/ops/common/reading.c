@@ -1,5 +1,7 @@
 #include "ops/common/reading.h"
 
+#include "base/checksum.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -56,6 +58,12 @@ hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, 
         return hr_fail(HR_ERROR_ARGUMENT, "%" PRId64 " sample(s) cannot fill %d shards", samples,
                        sampler->shard_count);
     return NULL;
+}
+
+void hr_fingerprint(hr_reader *reader, const char *name, int64_t number) {
+    const int64_t parts[] = {reader->fingerprint,
+                             hr_crc32c((hr_bytes){(const uint8_t *)name, strlen(name)}), number};
+    reader->fingerprint = hr_crc32c((hr_bytes){(const uint8_t *)parts, sizeof parts});
 }
 
 void hr_reader_free(hr_reader *reader) {

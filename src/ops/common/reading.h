@@ -17,6 +17,9 @@ extern const hr_parameter hr_random_shuffle, hr_shuffle_after_epoch, hr_num_shar
 hr_error *hr_check_local(const hr_call *call, const hr_parameter *paths);
 /* Sets up the order of a reader that has found its samples. */
 hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, hr_reader *reader);
+/* Adds a name and a number to the fingerprint. Checkpoints hold it, so what is added never changes.
+ */
+void hr_fingerprint(hr_reader *reader, const char *name, int64_t number);
 void hr_reader_free(hr_reader *reader);
 /* The index of the sample that a call is to read. */
 hr_error *hr_choose_sample(const hr_call *call, size_t *index);

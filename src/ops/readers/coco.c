@@ -117,6 +117,9 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
                               r->coco.orphans));
     size_t count = 0;
     HR_TRY(choose_images(call, r, &count));
+    for (size_t i = 0; i < count; i++)
+        hr_fingerprint(&r->base, name_of(&r->coco, r->chosen[i]),
+                       (int64_t)r->chosen[i]->object_count);
     if (!count)
         return hr_fail(HR_ERROR_DATA, "no image in %s has an object", path);
     return hr_start_reader(call, setup, (int64_t)count, &r->base);

@@ -1,0 +1,124 @@
+"""The format of checkpoints, which docs/resuming.md describes. Old versions must stay readable."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ._graph import TRANSFER, Edge, Node
+from ._schema import OPERATORS, Kind
+
+_FORMAT, _VERSION = "headrace checkpoint", 1
+_MOST_BYTES = 1 << 26
+_FIELDS = {
+    "seed": int,
+    "batch_size": int,
+    "position": list,
+    "sources": list,
+    "graph": list,
+    "data": list,
+}
+
+
+def digest(data: bytes) -> str:
+    return hashlib.blake2s(data, digest_size=6).hexdigest()
+
+
+def describe_graph(nodes: list[Node]) -> list[dict[str, Any]]:
+    """What decides the batches. Devices, names and where a reader's files lie do not."""
+    nodes = [node for node in nodes if node.operator != TRANSFER]
+    numbers = {node: number for number, node in enumerate(nodes)}
+
+    def describe(value: Any) -> str:
+        if not isinstance(value, Edge):
+            return digest(value if isinstance(value, bytes) else b"\0".join(value))
+        if value.node.operator == TRANSFER:
+            return describe(value.node.inputs[0])
+        return f"{numbers[value.node]}.{value.output}"
+
+    def is_place(node: Node, name: str) -> bool:
+        operator = OPERATORS[node.operator]
+        return operator.is_reader and operator.parameters[name].kind == Kind.STRING
+
+    return [
+        {
+            "operator": node.operator,
+            "inputs": [describe(edge) for edge in [*node.inputs, node.condition] if edge],
+            "arguments": {
+                k: describe(v) for k, v in node.arguments.items() if not is_place(node, k)
+            },
+        }
+        for node in nodes
+    ]
+
+
+def compare_graphs(saved: list[Any], ours: list[dict[str, Any]]) -> None:
+    """Raises with the first difference."""
+    absent: dict[str, Any] = {}
+    for number, (old, new) in enumerate(itertools.zip_longest(saved, ours, fillvalue=absent)):
+        if old == new:
+            continue
+        was, now = (node.get("operator", "nothing") for node in (old, new))
+        if was != now:
+            reason = f"its step {number} is {was}, and here it is {now}"
+        else:
+            before, after = old.get("arguments", {}), new["arguments"]
+            names = sorted(
+                name for name in {*before, *after} if before.get(name) != after.get(name)
+            )
+            reason = f"its {was} has " + (f"another `{names[0]}`" if names else "other inputs")
+        raise ValueError(f"the checkpoint is from another graph: {reason}")
+
+
+def compare_data(saved: list[Any], ours: list[list[int]]) -> None:
+    if saved == ours:
+        return
+    then, now = ([samples for samples, _ in readers] for readers in (saved, ours))
+    reason = (
+        "other names or labels" if then == now else f"{sum(then)} samples, and this has {sum(now)}"
+    )
+    raise ValueError(f"the checkpoint is from another data set: it had {reason}")
+
+
+def check_format(state: Any, name: str, version: int, fields: Mapping[str, Any]) -> None:
+    if not isinstance(state, dict) or state.get("format") != name:
+        raise ValueError(f"this is not a {name}; DALI's and PyTorch's own cannot be resumed")
+    if state.get("version") != version:
+        found = f"{state.get('version')!r:.20}"
+        raise ValueError(f"the {name} has version {found}, but this Headrace reads up to {version}")
+    for field, kind in fields.items():
+        if not isinstance(state.get(field), kind):
+            raise ValueError(f"the {name} is damaged: it has no usable {field!r}")
+
+
+def _are_counts(values: Any, length: int) -> bool:
+    is_list = isinstance(values, list) and len(values) == length
+    return is_list and all(isinstance(value, int) and 0 <= value < 2**61 for value in values)
+
+
+def dump(state: Mapping[str, Any]) -> bytes:
+    return json.dumps({"format": _FORMAT, "version": _VERSION, **state}).encode()
+
+
+def load(data: bytes | str) -> dict[str, Any]:
+    if len(data) > _MOST_BYTES:
+        raise ValueError("a checkpoint is over the limit of 64 MiB")
+    try:
+        state: dict[str, Any] = json.loads(data.lstrip("\ufeff") if isinstance(data, str) else data)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"the checkpoint is damaged or truncated, or is not Headrace's: {error}"
+        ) from None
+    check_format(state, _FORMAT, _VERSION, _FIELDS)
+    pairs = [state["position"], state["sources"], *state["data"]]
+    if (
+        not all(_are_counts(pair, 2) for pair in pairs)
+        or not _are_counts(state.get("iterator", [0, 0, 0]), 3)
+        or not all(
+            isinstance(node, dict) and isinstance(node.get("arguments"), dict)
+            for node in state["graph"]
+        )
+    ):
+        raise ValueError(f"the {_FORMAT} is damaged")
+    return state

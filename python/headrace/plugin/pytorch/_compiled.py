@@ -1,0 +1,159 @@
+"""An `ImageFolder` and its transform as a pipeline that is fed indices."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import ImageFile
+from torch.utils.data import Subset, default_collate
+
+from ... import _checkpoint, _graph, fn, types
+from ...pipeline import Pipeline
+from ._iterators import as_torch
+from ._transforms import Images, Unsupported, compile_transform
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    device: Any
+    dtype: Any
+    channels_last: bool
+    threads: int
+    depth: int
+    on_error: str
+
+
+def _find_samples(dataset: Any) -> tuple[Any, list[tuple[Any, Any]]]:
+    """The folder, and the paths and targets in the data set's own order."""
+    if type(dataset) is Subset:
+        folder, samples = _find_samples(dataset.dataset)
+        return folder, [samples[index] for index in np.asarray(dataset.indices).tolist()]
+    module = sys.modules.get("torchvision.datasets.folder")
+    methods = ("__getitem__", "__len__", "__getitems__")
+    if not module or any(
+        getattr(type(dataset), m, None) is not getattr(module.DatasetFolder, m, None)
+        for m in methods
+    ):
+        raise Unsupported(f"the data set {type(dataset).__name__}")
+    if dataset.loader not in (module.default_loader, module.pil_loader):
+        raise Unsupported(f"the image loader {getattr(dataset.loader, '__name__', dataset.loader)}")
+    return dataset, dataset.samples
+
+
+def _flatten(tree: Any) -> list[Any]:
+    return (
+        [leaf for branch in tree for leaf in _flatten(branch)] if isinstance(tree, list) else [tree]
+    )
+
+
+def _define(files: Any, transform: Any, settings: Settings) -> Any:
+    device = "mixed" if settings.device.type == "cuda" else "cpu"
+    # As Pillow, which leaves an image unturned.
+    decoded = fn.decoders.image(
+        files,
+        device=device,
+        adjust_orientation=False,
+        allow_truncated=ImageFile.LOAD_TRUNCATED_IMAGES,
+    )
+    return compile_transform(
+        transform, Images(decoded, "HWC" if settings.channels_last else "CHW"), settings.dtype
+    )
+
+
+class Recipe:
+    """What a data set is now. Scripts change transforms and samples between epochs."""
+
+    def __init__(self, dataset: Any, settings: Settings) -> None:
+        self.settings = settings
+        folder, samples = _find_samples(dataset)
+        self.samples = list(samples)
+        self.root = os.path.join(folder.root, "")
+        self.transform, self.target_transform = folder.transform, folder.target_transform
+        results = _flatten(_define(fn.external_source(name="files"), self.transform, settings))
+        self.graph = _checkpoint.describe_graph(
+            _graph.with_ancestors(node._edge.node for node in results)
+        )
+
+    def is_like(self, other: Recipe) -> bool:
+        facts = ("settings", "graph", "target_transform", "samples")
+        return all(getattr(self, name) == getattr(other, name) for name in facts)
+
+
+class Compiled:
+    def __init__(self, recipe: Recipe, capacity: int) -> None:
+        self.recipe, self.capacity = recipe, capacity
+        settings = recipe.settings
+        on_gpu = settings.device.type == "cuda"
+        paths = [os.fspath(path) for path, _ in recipe.samples]
+        root = recipe.root if all(path.startswith(recipe.root) for path in paths) else ""
+        targets = [target for _, target in recipe.samples]
+        self.has_plain_targets = recipe.target_transform is None and all(
+            type(t) is int and abs(t) < 2**31 for t in targets
+        )
+        self.pipeline = Pipeline(
+            capacity,
+            settings.threads,
+            settings.device.index,
+            seed=0,
+            prefetch_queue_depth=settings.depth,
+            on_error=settings.on_error,
+        )
+        self._ahead = settings.depth + 2 * on_gpu  # as many as the library has lanes
+        with self.pipeline:
+            files, labels = fn.readers.file(
+                file_root=root or None,
+                files=[path[len(root) :] for path in paths],
+                labels=targets if self.has_plain_targets else None,
+                sample_index=fn.external_source(name="indices"),
+            )
+            self._results = _define(files, recipe.transform, settings)
+            labels = fn.cast(fn.reshape(labels, shape=[]), dtype=types.INT64)
+            labels = labels.gpu() if on_gpu and self.has_plain_targets else labels
+            self.pipeline.set_outputs(labels, *_flatten(self._results))
+        ((count, names),) = self.pipeline._built().data_sets
+        labelling = np.array(targets if self.has_plain_targets else [], "<i4")
+        self.data = [[count, zlib.crc32(labelling.tobytes(), names)]]
+
+    def _images(self, tree: Any, batches: Iterator[Any]) -> Any:
+        if isinstance(tree, list):
+            return [self._images(branch, batches) for branch in tree]
+        images = as_torch(next(batches), "the transform's results must have one size")
+        return images.permute(0, 3, 1, 2) if self.recipe.settings.channels_last else images
+
+    def _targets(self, labels: Any) -> Any:
+        if self.has_plain_targets:
+            return as_torch(labels, "labels")
+        convert = self.recipe.target_transform or (lambda target: target)
+        with torch.device("cpu"):
+            return default_collate([convert(self.recipe.samples[i][1]) for i in labels.as_array()])
+
+    def start(self, batches: Iterator[list[int]], first_number: int) -> None:
+        """Batch `first_number` + n has the same random numbers whenever it is made."""
+        self._batches, self._fed = batches, 0
+        self.pipeline._seek(first_number, 0)
+        self._top_up()
+        self.pipeline.schedule_run()
+
+    def _top_up(self) -> None:
+        for batch in itertools.islice(self._batches, self._ahead - self._fed):
+            indices = np.asarray(batch, np.int64)
+            self.pipeline.feed_input("indices", indices + len(self.recipe.samples) * (indices < 0))
+            self._fed += 1
+
+    def has_next(self) -> bool:
+        self._top_up()
+        return self._fed > 0
+
+    def take(self) -> list[Any]:
+        self._fed -= 1
+        labels, *images = self.pipeline.run()
+        self._top_up()
+        return [self._images(self._results, iter(images)), self._targets(labels)]

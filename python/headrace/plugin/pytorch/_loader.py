@@ -1,0 +1,178 @@
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.utils import _pytree
+from torch.utils.data import DistributedSampler, default_collate
+
+from ... import _checkpoint
+from ... import distributed as ranks
+from ...pipeline._skips import Skipped
+from . import _order
+from ._compiled import Compiled, Recipe, Settings
+from ._epoch import Epoch, Progress, size_of
+from ._transforms import Unsupported
+
+_FORMAT, _VERSION = "headrace loader state", 1
+_FIELDS = {
+    "step": int,
+    "is_finished": bool,
+    "random": list,
+    "settings": dict,
+    "graph": list,
+    "data": list,
+}
+
+
+def _resolve(device: Any) -> Any:
+    if isinstance(device, str) and device in ("auto", "rank"):
+        gpu = ranks.local_gpu() if device == "rank" else None
+        device = torch.device("cuda", gpu) if torch.cuda.is_available() else "cpu"
+    return torch.device("cpu" if device is None else device)
+
+
+class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
+    """PyTorch's loader, which compiles an `ImageFolder` and its transform to a pipeline.
+
+    It takes PyTorch's arguments. `num_workers` is a number of threads, and 0 is all the cores.
+
+    device: Where the batches are made. The default is the CPU. "auto" is a GPU if there is one, and
+        "rank" is that of `torchrun`'s local rank.
+    dtype: Replaces the images' floating-point type.
+    memory_format: `torch.channels_last`, or else they are contiguous.
+    distributed: Gives each rank its share, in equally many steps, and in a new order each epoch.
+    on_error: With "skip", another sample and its label stand in for a bad file.
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        batch_sampler: Any = None,
+        *arguments: Any,
+        device: Any = None,
+        dtype: Any = None,
+        memory_format: Any = None,
+        distributed: bool = False,
+        on_error: str = "raise",
+        **keywords: Any,
+    ) -> None:
+        if dtype is not None and not dtype.is_floating_point:
+            raise ValueError(f"`dtype` must be a floating-point type, not {dtype}")
+        if on_error not in ("raise", "skip"):
+            raise ValueError(f'`on_error` must be "raise" or "skip", not {on_error!r}')
+        if distributed and batch_sampler is None and sampler is None:
+            sampler = DistributedSampler(dataset, ranks.world_size(), ranks.rank(), bool(shuffle))
+            shuffle = None
+        elif distributed and not isinstance(sampler, DistributedSampler):
+            raise ValueError("`distributed=True` makes the sampler, so it cannot be given another")
+        super().__init__(
+            dataset, batch_size, shuffle, sampler, batch_sampler, *arguments, **keywords
+        )
+        self.device, self.dtype, self.memory_format = _resolve(device), dtype, memory_format
+        self.distributed, self.on_error = distributed, on_error
+        self.pin_memory: bool = self.pin_memory and self.device.type == "cuda"
+        self._idle: Compiled | None = None
+        self._epoch: Progress | None = None
+        self._resumed: dict[str, Any] | None = None
+        self._skipped: dict[Skipped, None] = {}
+        self._has_warned = False
+
+    def _recipe(self) -> Recipe | None:
+        """None if it is left to PyTorch."""
+        channels_last = self.memory_format == torch.channels_last
+        threads, depth = self.num_workers or ranks._cores(), self.prefetch_factor or 2
+        settings = Settings(self.device, self.dtype, channels_last, threads, depth, self.on_error)
+        try:
+            if self.batch_sampler is None or self.collate_fn is not default_collate:
+                raise Unsupported(
+                    "a `collate_fn`" if self.batch_sampler is not None else "`batch_size=None`"
+                )
+            return Recipe(self.dataset, settings)
+        except Unsupported as cause:
+            if not self._has_warned:
+                self._has_warned = True
+                also = ", and bad files are not skipped" * (self.on_error == "skip")
+                warnings.warn(
+                    f"Headrace cannot compile {cause}, so PyTorch's loader is used{also}",
+                    stacklevel=3,
+                )
+            return None
+
+    def _compile(self, recipe: Recipe, capacity: int) -> Compiled:
+        """The idle pipeline if it fits. A second loop at the same time gets another."""
+        idle, self._idle = self._idle, None
+        fits = idle and idle.capacity == capacity and idle.recipe.is_like(recipe)
+        return idle if idle and fits else Compiled(recipe, capacity)
+
+    def _place(self, batch: Any) -> Any:
+        """Moves what is not where it should be, and converts images that PyTorch made."""
+        device = self.device
+
+        def place(tensor: Any) -> Any:
+            if tensor.ndim != 4:
+                return tensor.to(device, non_blocking=device.type == "cuda")
+            dtype = self.dtype if tensor.is_floating_point() else None
+            layout = self.memory_format or torch.preserve_format
+            return tensor.to(device, dtype, device.type == "cuda", memory_format=layout)
+
+        return _pytree.tree_map_only(torch.Tensor, place, batch)
+
+    def _settings(self) -> dict[str, Any]:
+        sampler = self.batch_sampler if self.batch_size is None else self.sampler
+        return {
+            "batch_size": self.batch_size,
+            "drop_last": self.drop_last,
+            "sampler": type(sampler).__name__,
+            "number of ranks": getattr(sampler, "num_replicas", 1),
+        }
+
+    def __iter__(self) -> Iterator[Any]:
+        return Epoch(self)
+
+    def skipped(self) -> list[Skipped]:
+        """The source and reason of each bad file so far."""
+        return list(self._skipped)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was returned. One rank's state serves them all."""
+        if self._resumed:
+            return dict(self._resumed)
+        progress = vars(self._epoch or Progress())
+        return {"format": _FORMAT, "version": _VERSION, "settings": self._settings(), **progress}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """The next loop goes on from there."""
+        _checkpoint.check_format(state_dict, _FORMAT, _VERSION, _FIELDS)
+        for name, value in self._settings().items():
+            if (saved := state_dict["settings"].get(name)) != value:
+                raise ValueError(
+                    f"the state is from a loader whose {name} was {saved}, not {value}"
+                )
+        if not state_dict["random"]:  # no epoch had begun
+            return
+        recipe = self._recipe()
+        _checkpoint.compare_graphs(state_dict["graph"], recipe.graph if recipe else [])
+        if recipe:
+            self._idle = self._compile(recipe, max(state_dict.get("capacity", 1), 1))
+        _checkpoint.compare_data(
+            state_dict["data"], self._idle.data if recipe and self._idle else size_of(self.dataset)
+        )
+        self._resumed = dict(state_dict)
+        if (sampler := _order.epoch_sampler(self)) is not None and state_dict[
+            "sampler_epoch"
+        ] is not None:
+            sampler.set_epoch(
+                state_dict["sampler_epoch"] + (state_dict["is_finished"] and self.distributed)
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy goes on with an epoch that is under way."""
+        is_under_way = self._epoch and not self._epoch.is_finished
+        resumed = self.state_dict() if is_under_way else self._resumed
+        return vars(self) | {"_idle": None, "_epoch": None, "_iterator": None, "_resumed": resumed}
