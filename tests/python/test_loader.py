@@ -260,7 +260,7 @@ IMAGES = [Image.fromarray(PIXELS).convert("L" if m == "I;16" else "RGB").convert
 ARRAYS = [PIXELS, PIXELS[..., 0], PIXELS[..., :1] * 0.5, PIXELS.astype(np.int16), PIXELS > 99]
 
 
-def check_conversions(device, **options):
+def check_conversions(device, /, **options):
     for image in [*IMAGES, *ARRAYS]:
         with torch.device("cpu"):
             expected = t.functional.to_tensor(image).to(device)

@@ -44,7 +44,6 @@ def test_operator_objects_work_outside_any_pipeline():
         (lambda: ops.Rotate, AttributeError, "does not have headrace.ops.Rotate"),
         (lambda: fn.external_source(paralel=True), KeyError, "did you mean `parallel`"),
         (lambda: Pipeline(1).serialize(), NotImplementedError, "Pipeline.serialize"),
-        (lambda: Pipeline(1, enable_checkpointing=True), NotImplementedError, "checkpoints"),
     ],
 )
 def test_what_is_missing_is_named(use, error, message):

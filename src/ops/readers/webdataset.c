@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 enum { MISSING_IS_EMPTY = 1, MISSING_IS_SKIPPED, MISSING_IS_ERROR };
+/* Reading this much that is not wanted costs less than another call to the system. */
+enum { MOST_BYTES_BETWEEN = 4096 };
 
 static const hr_parameter paths =
     HR_PARAMETER(STRING, "paths", "The tar archives.", HR_REQUIRED, .max_count = HR_ANY_COUNT);
@@ -75,12 +77,38 @@ static hr_error *name_component(const hr_call *call, hr_archived_sample sample, 
                          hr_strings_at(hr_string_list(call, &ext), (size_t)output));
 }
 
-static hr_error *read_component(const hr_call *call, hr_archived_sample sample, int output) {
+/* A sample's members, read in one piece. */
+typedef struct stretch {
+    uint64_t offset;
+    char *data; /* NULL if they are to be read one by one */
+} stretch;
+
+static hr_error *read_neighbours(const hr_call *call, hr_archived_sample sample, stretch *all) {
+    uint64_t end = 0, wanted = 0;
+    *all = (stretch){UINT64_MAX};
+    for (const hr_record *member = sample.records; member < sample.records + hr_count(call, &ext);
+         member++) {
+        if (!member->name)
+            continue;
+        all->offset = member->offset < all->offset ? member->offset : all->offset;
+        end = member->offset + member->size > end ? member->offset + member->size : end;
+        wanted += member->size + MOST_BYTES_BETWEEN;
+    }
+    if (sample.archive->is_from_index || end - all->offset > wanted || wanted > HR_MAX_RECORD_BYTES)
+        return NULL;
+    return hr_file_load(sample.file, all->offset, end - all->offset, hr_call_allocator(call),
+                        (void **)&all->data);
+}
+
+static hr_error *read_component(const hr_call *call, hr_archived_sample sample, stretch all,
+                                int output) {
     const hr_record *member = &sample.records[output];
     hr_dtype dtype = (hr_dtype)hr_number_at(call, &dtypes, output);
     size_t element_size = (size_t)hr_dtype_size(dtype);
     void *data = NULL;
-    if (member->name) {
+    if (member->name && all.data) {
+        data = all.data + (member->offset - all.offset);
+    } else if (member->name) {
         uint64_t offset;
         HR_TRY(hr_tar_locate(sample.file, sample.archive, member, &offset));
         HR_TRY(hr_file_load(sample.file, offset, member->size, hr_call_allocator(call), &data));
@@ -95,9 +123,11 @@ static hr_error *read_component(const hr_call *call, hr_archived_sample sample, 
 }
 
 static hr_error *read_sample(const hr_call *call, hr_archived_sample sample) {
+    stretch all;
+    HR_TRY(read_neighbours(call, sample, &all));
     for (int output = 0; output < hr_count(call, &ext); output++) {
         HR_TRY(name_component(call, sample, output));
-        hr_error *error = read_component(call, sample, output);
+        hr_error *error = read_component(call, sample, all, output);
         if (error) {
             call->outputs[0]->source = call->outputs[output]->source;
             return error;
