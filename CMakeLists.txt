@@ -43,6 +43,8 @@ include(cmake/libraries.cmake)
 include(cmake/registry.cmake)
 include(cmake/cuda.cmake)
 
+add_subdirectory(backends/triton)
+
 if(SKBUILD)
   add_subdirectory(python)
   return()
@@ -53,8 +55,10 @@ target_link_libraries(headrace PRIVATE headrace_core)
 target_include_directories(headrace INTERFACE include)
 set_target_properties(headrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-add_executable(train examples/train.c)
-target_link_libraries(train PRIVATE headrace)
+foreach(example train serve)
+  add_executable(${example} examples/${example}.c)
+  target_link_libraries(${example} PRIVATE headrace)
+endforeach()
 
 file(RELATIVE_PATH prefix_from_pkgconfig "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
      "${CMAKE_INSTALL_PREFIX}")

@@ -18,6 +18,7 @@ LAYERS = [
     "plan",
     "exec",
     "api",
+    "saving",
 ]
 
 
@@ -38,7 +39,7 @@ def objection(source: Path, header: str) -> str | None:
 def main() -> int:
     objections = [
         f"{source.relative_to(ROOT)} includes {header}, but {reason}"
-        for folder in ("src", "python/extension", "examples")
+        for folder in ("src", "python/extension", "backends", "examples")
         for source in sorted((ROOT / folder).rglob("*"))
         if source.suffix in (".c", ".h", ".cu")
         for header in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE)

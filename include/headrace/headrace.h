@@ -6,8 +6,10 @@
  * Errors.    A function that can fail returns an hr_error, or NULL on success. The caller frees it.
  * Ownership. Whatever a function is given is copied, unless its comment says otherwise. A string
  *            that it returns lives as long as the object that it came from.
- * Threads.   A graph belongs to one thread at a time. Pipelines and batches may be used from any
- *            thread, but not while they are being destroyed.
+ * Threads.   A graph belongs to one thread at a time while it is built or saved; any number may
+ *            read it and make pipelines. Pipelines and batches may be used from any thread, but
+ *            not while they are being destroyed. Batches come out in the order that they were fed,
+ *            so threads that each feed and run need a lock, or a pipeline each.
  * Versions.  A struct that starts with `size` may grow. Set `size` to its sizeof and leave unused
  *            fields zero.
  */
@@ -111,8 +113,8 @@ HR_API hr_error *hr_batch_part_to_host(hr_batch *batch, int first, int count, hr
 HR_API hr_error *hr_batch_read(hr_batch *batch, const void *from, size_t bytes, void *to,
                                hr_stream stream, bool wait);
 
-/* Operators. Those whose names start with an underscore stand behind Python's syntax and its
- * PyTorch loader, and may change. */
+/* Operators. Those whose names start with an underscore stand behind Python's syntax and
+ * its PyTorch loader. */
 
 typedef enum hr_parameter_type {
     HR_PARAMETER_BOOL,
@@ -211,11 +213,26 @@ HR_API hr_error *hr_graph_add_transfer(hr_graph *graph, hr_edge input, hr_placem
                                        hr_edge *output);
 HR_API hr_error *hr_graph_add_output(hr_graph *graph, hr_edge output);
 
+/* What a graph says of an input or an output. */
+typedef struct hr_port_info {
+    size_t size;
+    const char *name;   /* of its node; an output may have none */
+    const char *layout; /* or NULL */
+    int dtype, ndim;    /* or -1 */
+} hr_port_info;
+
+/* Records an output's type, rank and layout for whoever loads the graph. `name` is not read. */
+HR_API hr_error *hr_graph_declare_output(hr_graph *graph, int index, const hr_port_info *info);
+/* Each returns false once `index` is past the end. The inputs are the external sources. */
+HR_API bool hr_graph_input(const hr_graph *graph, int index, hr_port_info *info);
+HR_API bool hr_graph_output(const hr_graph *graph, int index, hr_port_info *info);
+
 /* Pipelines */
 
 enum {
     HR_GPU_CURRENT = -1, /* the calling thread's GPU, touched only if the graph needs one */
     HR_GPU_AUTO = -2,    /* the same, but without a GPU the whole graph runs on the CPU */
+    HR_GPU_NONE = -3,    /* the whole graph runs on the CPU */
 };
 
 enum {
@@ -244,6 +261,9 @@ typedef struct hr_pipeline_options {
     uint64_t first_batch;
     int64_t first_sample;
     hr_error_policy on_error;
+    /* If not NULL, all GPU work is queued on this stream, before hr_pipeline_run returns. It must
+     * outlive the pipeline. Batches then do not overlap on the GPU. */
+    hr_stream stream;
 } hr_pipeline_options;
 
 typedef struct hr_reader_info {
@@ -306,6 +326,20 @@ HR_API const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr
 HR_API const char *hr_pipeline_reader_class(const hr_pipeline *pipeline, int reader, int index);
 HR_API const char *hr_pipeline_reader_left_out(const hr_pipeline *pipeline, int reader, int index);
 HR_API const char *hr_pipeline_warning(const hr_pipeline *pipeline, int index);
+
+/* Saved pipelines */
+
+enum { HR_MAX_SAVED_BYTES = 1 << 30 };
+
+/* Gives JSON, which lasts until the graph is saved again. A callback cannot be saved. */
+HR_API hr_error *hr_graph_save(hr_graph *graph, const hr_pipeline_options *options,
+                               const char **text);
+/* Reads what hr_graph_save or DALI's Pipeline.serialize wrote. The caller destroys the graph, and
+ * may change the options before it makes a pipeline. Any number of those may share one graph. */
+HR_API hr_error *hr_graph_load(const void *data, size_t size, hr_graph **graph,
+                               hr_pipeline_options *options);
+HR_API hr_error *hr_graph_load_file(const char *path, hr_graph **graph,
+                                    hr_pipeline_options *options);
 
 /* Statistics. They are always kept, and count prefetched batches too. */
 
@@ -387,6 +421,8 @@ HR_API const char *hr_version(void);
 HR_API const char *hr_simd(void);
 /* A format and the library that decodes it, or NULL once `index` is past the end. */
 HR_API const char *hr_codec_description(int index);
+/* Copies between the host and a GPU, or within one, and waits for that. */
+HR_API hr_error *hr_copy_memory(void *to, const void *from, size_t bytes, int gpu);
 /* Fails, with the reason, if there is no such GPU. */
 HR_API hr_error *hr_describe_gpu(int index, hr_gpu_info *info);
 

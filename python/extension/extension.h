@@ -36,6 +36,7 @@ bool is_calling_back(void);
 int to_batch(PyObject *capsule, void *batch);
 int to_graph(PyObject *capsule, void *graph);
 int to_pipeline(PyObject *capsule, void *pipeline);
+int to_options(PyObject *tuple, void *options);
 int to_address(PyObject *integer, void *address);
 int to_optional_bytes(PyObject *bytes, void *text);
 /* A tuple of ints into a shape_buffer. */

@@ -103,10 +103,52 @@ static PyObject *add_output(PyObject *module, PyObject *arguments) {
     return none_unless(hr_graph_add_output(graph, output));
 }
 
+static PyObject *declare_output(PyObject *module, PyObject *arguments) {
+    hr_graph *graph;
+    hr_port_info port = {sizeof port};
+    int index;
+    if (!PyArg_ParseTuple(arguments, "O&iiiz", to_graph, &graph, &index, &port.dtype, &port.ndim,
+                          &port.layout))
+        return NULL;
+    return none_unless(hr_graph_declare_output(graph, index, &port));
+}
+
+static PyObject *saved_text(hr_graph *graph, const hr_pipeline_options *options) {
+    const char *text;
+    hr_error *error = hr_graph_save(graph, options, &text);
+    return error ? raise_error(error) : PyBytes_FromString(text);
+}
+
+static PyObject *save(PyObject *module, PyObject *arguments) {
+    hr_graph *graph;
+    hr_pipeline_options options;
+    if (!PyArg_ParseTuple(arguments, "O&O&", to_graph, &graph, to_options, &options))
+        return NULL;
+    return saved_text(graph, &options);
+}
+
+static PyObject *convert_saved(PyObject *module, PyObject *arguments) {
+    const char *data;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "y#", &data, &size))
+        return NULL;
+    hr_graph *graph;
+    hr_pipeline_options options = {sizeof options};
+    hr_error *error = hr_graph_load(data, (size_t)size, &graph, &options);
+    if (error)
+        return raise_error(error);
+    PyObject *text = saved_text(graph, &options);
+    hr_graph_destroy(graph);
+    return text;
+}
+
 PyMethodDef graph_functions[] = {
     {"graph_create", create, METH_NOARGS},
     {"graph_add_node", add_node, METH_VARARGS},
     {"graph_add_transfer", add_transfer, METH_VARARGS},
     {"graph_add_output", add_output, METH_VARARGS},
+    {"graph_declare_output", declare_output, METH_VARARGS},
+    {"graph_save", save, METH_VARARGS},
+    {"convert_saved", convert_saved, METH_VARARGS},
     {NULL},
 };

@@ -26,20 +26,28 @@ int to_pipeline(PyObject *capsule, void *pipeline) {
     return (*(void **)pipeline = PyCapsule_GetPointer(capsule, capsule_name)) != NULL;
 }
 
-static PyObject *create(PyObject *module, PyObject *arguments) {
-    hr_graph *graph;
-    hr_pipeline_options options = {sizeof options};
+int to_options(PyObject *tuple, void *result) {
+    hr_pipeline_options *options = result;
     unsigned long long seed, first_batch;
     long long first_sample;
     int fuse;
-    if (!PyArg_ParseTuple(arguments, "O&(iiiiKpiKL)", to_graph, &graph, &options.batch_size,
-                          &options.threads, &options.gpu, &options.prefetch_depth, &seed, &fuse,
-                          &options.on_error, &first_batch, &first_sample))
+    *options = (hr_pipeline_options){sizeof *options};
+    if (!PyArg_ParseTuple(tuple, "iiiiKpiKL", &options->batch_size, &options->threads,
+                          &options->gpu, &options->prefetch_depth, &seed, &fuse, &options->on_error,
+                          &first_batch, &first_sample))
+        return false;
+    options->seed = seed;
+    options->first_batch = first_batch;
+    options->first_sample = first_sample;
+    options->disable_fusion = !fuse;
+    return true;
+}
+
+static PyObject *create(PyObject *module, PyObject *arguments) {
+    hr_graph *graph;
+    hr_pipeline_options options;
+    if (!PyArg_ParseTuple(arguments, "O&O&", to_graph, &graph, to_options, &options))
         return NULL;
-    options.seed = seed;
-    options.first_batch = first_batch;
-    options.first_sample = first_sample;
-    options.disable_fusion = !fuse;
     hr_pipeline *pipeline = NULL;
     hr_error *error;
     WITHOUT_GIL(error = hr_pipeline_create(graph, &options, &pipeline));

@@ -158,7 +158,7 @@ def _is_input_set(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, DataNode) for v in value)
 
 
-def _count_outputs(operator: Operator, arguments: Mapping[str, Argument]) -> int:
+def count_outputs(operator: Operator, arguments: Mapping[str, Argument]) -> int:
     count = operator.outputs
     for name, value in arguments.items():
         if added := operator.parameters[name].adds_outputs:
@@ -177,5 +177,5 @@ def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:
     device = choose_device(operator.name, operator.devices, keywords.pop("device", None), edges)
     name = keywords.pop("name", None)
     arguments = encode_arguments(operator, keywords)
-    count = _count_outputs(operator, arguments)
+    count = count_outputs(operator, arguments)
     return outputs_of(_graph.add(Node(operator.name, device, edges, arguments, name, count)))

@@ -62,7 +62,7 @@ hr_error *hr_graph_add_node(hr_graph *graph, const hr_node_spec *given, hr_edge 
     for (const hr_operator *const *op = hr_operators; *op; op++)
         if (strcmp((*op)->name, spec.op) == 0)
             return hr_graph_add(graph, *op, &spec, output);
-    return hr_fail(HR_ERROR_ARGUMENT, "there is no operator `%s`", spec.op);
+    return hr_fail(HR_ERROR_ARGUMENT, "Headrace has no operator `%s`", spec.op);
 }
 
 hr_error *hr_graph_add_callback(hr_graph *graph, const hr_node_spec *given, hr_callback *callback,

@@ -17,6 +17,13 @@ const char *hr_codec_description(int index) {
     return codec ? codec->description : NULL;
 }
 
+hr_error *hr_copy_memory(void *to, const void *from, size_t bytes, int gpu) {
+    hr_device *device;
+    HR_TRY(hr_device_open(gpu, &device));
+    HR_TRY(bytes ? device->methods->copy(device, NULL, to, from, bytes) : NULL);
+    return hr_device_finish(device, NULL);
+}
+
 hr_error *hr_describe_gpu(int index, hr_gpu_info *result) {
     hr_gpu_info info;
     HR_TRY(hr_device_describe(index, &info));

@@ -86,7 +86,7 @@ static hr_error *read_layout(hr_bytes file, layout *l) {
 }
 
 static hr_error *read_header(hr_bytes file, hr_image_header *header) {
-    layout l;
+    layout l = {0};
     HR_TRY(read_layout(file, &l));
     header->width = (int)l.width;
     header->height = (int)l.height;
@@ -172,7 +172,7 @@ static hr_error *read_runs(const hr_decoding *d, const layout *l, pen p) {
 }
 
 static hr_error *decode(const hr_decoding *d) {
-    layout l;
+    layout l = {0};
     HR_TRY(read_layout(d->file, &l));
     uint8_t *row = calloc((size_t)d->header->width, 4);
     if (!row)

@@ -24,3 +24,13 @@ hr_error *hr_device_describe(int index, hr_gpu_info *info) {
     *info = (hr_gpu_info){.name = "emulated GPU (for tests)", .is_emulated = true};
     return check_emulated_index(index);
 }
+
+hr_error *hr_device_finish(hr_device *device, hr_stream stream) {
+    hr_event done = NULL;
+    hr_error *error = device->methods->record(device, stream, &done);
+    if (!error)
+        error = device->methods->wait(device, done);
+    if (done)
+        device->methods->destroy_event(device, done);
+    return error;
+}

@@ -45,6 +45,8 @@ struct hr_device {
  * the emulated one. */
 hr_error *hr_device_open(int index, hr_device **device);
 hr_error *hr_device_describe(int index, hr_gpu_info *info);
+/* Sleeps until the stream has done what it holds. */
+hr_error *hr_device_finish(hr_device *device, hr_stream stream);
 
 /* An NVTX range on the calling thread, for profilers. */
 void hr_range_begin(const char *name);

@@ -18,7 +18,7 @@ hr_error *hr_iteration_init(hr_iteration *it, hr_commons *commons, int lane) {
         .seats = calloc(samples, sizeof(hr_seat)),
         .faults = calloc(samples, sizeof(hr_error *)),
     };
-    HR_TRY(hr_workspace_init(&it->workspace, commons->pool, commons->workers));
+    HR_TRY(hr_workspace_init(&it->workspace, commons->pool, commons->workers, plan->stream));
     HR_TRY(hr_meter_init(&it->meter, &commons->statistics, plan, &it->workspace, lane));
     if (!it->fed || !it->values || !it->jobs || !it->job_pointers || !it->seats || !it->faults)
         return hr_out_of_memory();

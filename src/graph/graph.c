@@ -39,6 +39,7 @@ void hr_graph_destroy(hr_graph *graph) {
         free_node(&graph->nodes[i]);
     free(graph->nodes);
     free(graph->outputs);
+    hr_text_free(&graph->saved);
     free(graph);
 }
 
@@ -169,8 +170,8 @@ hr_error *hr_graph_add_output(hr_graph *graph, hr_edge output) {
     HR_TRY(check_open(graph));
     HR_TRY(check_edge(graph, output));
     if (!hr_reserve(&graph->outputs, &graph->output_capacity, graph->output_count + 1,
-                    sizeof output))
+                    sizeof(hr_output)))
         return hr_out_of_memory();
-    graph->outputs[graph->output_count++] = output;
+    graph->outputs[graph->output_count++] = (hr_output){output, -1, -1};
     return NULL;
 }

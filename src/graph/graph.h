@@ -17,13 +17,20 @@ typedef struct hr_node {
     void *callback_context;
 } hr_node;
 
+typedef struct hr_output {
+    hr_edge edge;
+    int dtype, ndim; /* as declared, or -1 */
+    char layout[HR_MAX_DIMENSIONS + 1];
+} hr_output;
+
 struct hr_graph {
     atomic_int references;
-    bool frozen; /* a pipeline has been made from it */
+    atomic_bool frozen; /* a pipeline has been made from it */
     hr_node *nodes;
     size_t node_count, node_capacity;
-    hr_edge *outputs;
+    hr_output *outputs;
     size_t output_count, output_capacity;
+    hr_text saved;
 };
 
 /* `spec->op` is not read. */

@@ -24,7 +24,7 @@ typedef struct hr_numbers {
     { (const double[]){__VA_ARGS__}, sizeof((const double[]){__VA_ARGS__}) / sizeof(double) }
 
 /* Its address is its identity. */
-typedef struct hr_parameter {
+typedef struct hr_parameter { // NOLINT(*Padding): HR_PARAMETER relies on the order
     const char *name;
     hr_parameter_type type;
     const char *help;

@@ -7,11 +7,16 @@
 
 enum { CHUNK_BYTES = 4 << 20 };
 
-hr_error *hr_workspace_init(hr_workspace *workspace, hr_pool *pool, hr_workers *workers) {
+hr_error *hr_workspace_init(hr_workspace *workspace, hr_pool *pool, hr_workers *workers,
+                            hr_stream lent) {
     hr_device *device = hr_pool_device(pool);
-    *workspace = (hr_workspace){.pool = pool, .workers = workers, .device = device};
+    *workspace = (hr_workspace){.pool = pool,
+                                .workers = workers,
+                                .device = device,
+                                .stream = lent,
+                                .owns_stream = device && !lent};
     pthread_mutex_init(&workspace->lock, NULL);
-    return device ? device->methods->create_stream(device, &workspace->stream) : NULL;
+    return device && !lent ? device->methods->create_stream(device, &workspace->stream) : NULL;
 }
 
 void hr_workspace_destroy(hr_workspace *workspace) {
@@ -19,7 +24,7 @@ void hr_workspace_destroy(hr_workspace *workspace) {
     hr_workspace_clear(workspace);
     if (workspace->event)
         device->methods->destroy_event(device, workspace->event);
-    if (workspace->stream)
+    if (workspace->owns_stream && workspace->stream)
         device->methods->destroy_stream(device, workspace->stream);
     pthread_mutex_destroy(&workspace->lock);
     free(workspace->held);

@@ -27,14 +27,16 @@ typedef struct hr_workspace {
 
     /* The rest is private. */
     hr_event event;
+    bool owns_stream;
     hr_block **held;
     size_t held_count, held_capacity;
     hr_block *chunk; /* the held block that small allocations are cut from */
     size_t chunk_used;
 } hr_workspace;
 
-/* Must be destroyed even after a failure. */
-hr_error *hr_workspace_init(hr_workspace *workspace, hr_pool *pool, hr_workers *workers);
+/* Makes a stream unless it is lent one. Must be destroyed even after a failure. */
+hr_error *hr_workspace_init(hr_workspace *workspace, hr_pool *pool, hr_workers *workers,
+                            hr_stream lent);
 void hr_workspace_destroy(hr_workspace *workspace);
 
 /* Any thread may call these three. What they give lasts until hr_workspace_clear. */

@@ -105,7 +105,7 @@ static uint64_t choose_key(const hr_node *node, uint64_t pipeline_seed, uint64_t
 
 static hr_error *open_gpu(placer *p, const bool *live, int gpu) {
     const hr_graph *graph = p->plan->graph;
-    for (size_t i = 0; i < graph->node_count; i++) {
+    for (size_t i = 0; gpu != HR_GPU_NONE && i < graph->node_count; i++) {
         const hr_node *node = &graph->nodes[i];
         if (!live[i] || (node->placement != HR_GPU && node->placement != HR_MIXED))
             continue;
@@ -136,7 +136,7 @@ hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_optio
             error = place_node(&p, i, key);
     }
     for (int i = 0; !error && i < plan->output_count; i++) {
-        plan->outputs[i] = slot_of(&p, graph->outputs[i]);
+        plan->outputs[i] = slot_of(&p, graph->outputs[i].edge);
         plan->slots[plan->outputs[i]].uses++;
     }
     free(p.slots_of);

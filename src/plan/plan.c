@@ -64,6 +64,7 @@ hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr
     *plan = (hr_plan){.graph = hr_graph_retain(graph),
                       .batch_size = options->batch_size,
                       .seed = options->seed,
+                      .stream = options->stream,
                       .on_error = options->on_error};
     bool *live = calloc(graph->node_count, sizeof *live);
     hr_error *error = live ? run_passes(plan, live, options, workers) : hr_out_of_memory();
@@ -72,7 +73,7 @@ hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr
         hr_plan_destroy(plan);
         return error;
     }
-    graph->frozen = true;
+    atomic_store(&graph->frozen, true);
     *result = plan;
     return NULL;
 }

@@ -47,6 +47,7 @@ typedef struct hr_plan {
     hr_pipeline *owner; /* for callbacks */
     int batch_size;
     uint64_t seed;
+    hr_stream stream; /* the caller's, or NULL for one a lane */
     hr_error_policy on_error;
     bool shrinks; /* a skipped sample is left out, since fed data could not follow a stand-in */
     hr_device *device; /* NULL if no step needs one */

@@ -150,13 +150,5 @@ hr_error *hr_batch_read(hr_batch *batch, const void *from, size_t bytes, void *t
     }
     HR_TRY(hr_batch_use_on_stream(batch, stream));
     HR_TRY(device->methods->copy(device, stream, to, from, bytes));
-    if (!wait)
-        return NULL;
-    hr_event done = NULL;
-    hr_error *error = device->methods->record(device, stream, &done);
-    if (!error)
-        error = device->methods->wait(device, done);
-    if (done)
-        device->methods->destroy_event(device, done);
-    return error;
+    return wait ? hr_device_finish(device, stream) : NULL;
 }

@@ -86,6 +86,44 @@ static void results_do_not_depend_on_device_threads_depth_or_fusion(void **state
         hr_pipeline_destroy(pipelines[p]);
 }
 
+static void a_loaded_graph_lists_its_ports_and_runs(void **state) {
+    hr_graph *graph, *loaded;
+    const char *text;
+    assert_ok(hr_graph_create(&graph));
+    hr_edge edge = add(graph, (hr_node_spec){.op = "external_source", .name = "files"});
+    hr_node_spec spec = {.op = "decoders.image", .input_count = 1, .inputs = &edge};
+    assert_ok(hr_graph_add_output(graph, add(graph, spec)));
+    hr_port_info port = {sizeof port, .layout = "HWC", .dtype = HR_UINT8, .ndim = 3};
+    assert_ok(hr_graph_declare_output(graph, 0, &port));
+    hr_pipeline_options options = {sizeof options, .batch_size = BATCH};
+    assert_ok(hr_graph_save(graph, &options, &text));
+    options.batch_size = 0;
+    assert_fails(hr_graph_load(text, 60, &loaded, &options), HR_ERROR_DATA, "truncated");
+    assert_ok(hr_graph_load(text, strlen(text), &loaded, &options));
+    hr_graph_destroy(graph);
+
+    assert_true(hr_graph_input(loaded, 0, &port));
+    assert_string_equal(port.name, "files");
+    assert_false(hr_graph_input(loaded, 1, &port));
+    assert_true(hr_graph_output(loaded, 0, &port));
+    assert_string_equal(port.layout, "HWC");
+
+    hr_pipeline *pipeline;
+    hr_tensor files[BATCH];
+    assert_ok(hr_pipeline_create(loaded, &options, &pipeline));
+    make_files(files);
+    for (int count = 1; count <= BATCH; count++) {
+        hr_batch *images;
+        assert_ok(hr_pipeline_feed(pipeline, "files", files, count, HR_CPU, NULL));
+        assert_ok(hr_pipeline_run(pipeline, &images));
+        assert_int_equal(hr_batch_size(images), count);
+        hr_batch_release(images);
+    }
+    free_files(files);
+    hr_pipeline_destroy(pipeline);
+    hr_graph_destroy(loaded);
+}
+
 static void a_bad_sample_costs_only_its_batch(void **state) {
     for (hr_placement decoder = HR_CPU; decoder <= HR_MIXED; decoder += HR_MIXED - HR_CPU) {
         hr_pipeline *pipeline = make_pipeline(decoder, (hr_pipeline_options){.threads = 2});
@@ -184,6 +222,7 @@ static void an_older_callers_struct_is_not_overrun(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_do_not_depend_on_device_threads_depth_or_fusion),
+        cmocka_unit_test(a_loaded_graph_lists_its_ports_and_runs),
         cmocka_unit_test(a_bad_sample_costs_only_its_batch),
         cmocka_unit_test(a_callback_sees_its_conditions_samples_in_order),
         cmocka_unit_test(a_wrong_graph_is_refused),

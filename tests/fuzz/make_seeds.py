@@ -85,9 +85,14 @@ def annotations():
     yield json.dumps(small).encode()
 
 
+def saved_pipelines():
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    return [path.read_bytes() for path in sorted(fixtures.glob("pipeline-*"))]
+
+
 if __name__ == "__main__":
     makers = {"jpeg": jpegs, "exif": exifs, "image": images, "list": lists, "tar": tars}
-    makers |= {"records": records, "npy": arrays, "coco": annotations}
+    makers |= {"records": records, "npy": arrays, "coco": annotations, "saved": saved_pipelines}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

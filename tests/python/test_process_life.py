@@ -8,7 +8,7 @@ import pytest
 from helpers import arrays, assert_same, build, training
 
 PRELUDE = f"""
-import gc, os, resource, sys, threading, time
+import ctypes, gc, os, resource, sys, threading, time
 import numpy as np
 sys.path.insert(0, {str(Path(__file__).parent)!r})
 from headrace import fn
@@ -76,6 +76,7 @@ from headrace.plugin.pytorch import DALIClassificationIterator
 
 def counts():
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # the allocator keeps a varying amount of freed memory
     return np.array([status("Threads"), len(os.listdir("/proc/self/fd")), resident_mib()])
 
 def graph():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import headrace
-from headrace import Pipeline, fn, ops, types
+from headrace import fn, ops, types
 from helpers import apply, build, picture
 
 ROOT = Path(__file__).parents[2]
@@ -43,7 +43,6 @@ def test_operator_objects_work_outside_any_pipeline():
         (lambda: fn.readers.video, AttributeError, "does not have headrace.fn.readers.video"),
         (lambda: ops.Rotate, AttributeError, "does not have headrace.ops.Rotate"),
         (lambda: fn.external_source(paralel=True), KeyError, "did you mean `parallel`"),
-        (lambda: Pipeline(1).serialize(), NotImplementedError, "Pipeline.serialize"),
     ],
 )
 def test_what_is_missing_is_named(use, error, message):

@@ -5,14 +5,15 @@ import sys
 from collections.abc import Sequence
 
 from .. import _core
-from . import check, demo, info
+from . import check, demo, info, install_triton, run, save
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="headrace", description="Fast data loading.")
     parser.add_argument("--version", action="version", version=_core.version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in (("check", check), ("demo", demo), ("info", info)):
+    for module in (check, demo, info, install_triton, run, save):
+        name = module.__name__.rpartition(".")[2].replace("_", "-")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         if hasattr(module, "add_arguments"):

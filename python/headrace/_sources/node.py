@@ -41,6 +41,10 @@ class Feeder:
         return list(drawn) if self.batch else list(zip(*drawn, strict=True))
 
 
+def fed_by_name(name: str, repeat_last: bool) -> Feeder:
+    return Feeder(None, None, "no", True, False, False, 1, False, repeat_last, None, [name])
+
+
 def _cycle_mode(source: Any, cycle: bool | str | None) -> str:
     modes = {None: "no", False: "no", True: "quiet", "no": "no", "quiet": "quiet", "raise": "raise"}
     if cycle not in modes:
@@ -115,6 +119,8 @@ def external_source(
     outputs = []
     for index, its_name in enumerate(names):
         arguments = _calling.encode_arguments(operator, {k: v[index] for k, v in declared.items()})
+        if repeat_last:
+            arguments |= _calling.encode_arguments(operator, {"repeat_last": True})
         node = _graph.Node(operator.name, device, [], arguments, its_name, feeder=feeder)
         outputs.append(_calling.outputs_of(_graph.add(node)))
     return outputs[0] if num_outputs is None else outputs

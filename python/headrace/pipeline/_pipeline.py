@@ -1,29 +1,33 @@
 from __future__ import annotations
 
+import dataclasses
 import os
 import secrets
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, Self
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 from .. import _calling, _checkpoint, _clock, _core, _graph, distributed, types
 from .._calling import suggestion
 from .._files import write_whole
 from .._sources.inputs import Inputs, make_drawers
 from ..data_node import DataNode
-from . import _profile, _steps
+from . import _profile, _saved, _steps
 from ._running import Options, Running
 from ._skips import POLICIES, Skipped
 
+_Path = str | os.PathLike[str]
 _GPU_CURRENT, _GPU_AUTO = -1, -2
+_DECLARATIONS: dict[str, Callable[[Any], Any]] = {
+    "output_dtype": lambda batch: batch.dtype,
+    "output_ndim": lambda batch: batch[0].ndim(),
+    "output_layout": lambda batch: batch.layout(),
+}
 
 
 def as_outputs(result: Any) -> Sequence[Any]:
     return result if isinstance(result, tuple | list) else [result]
-
-
-def _not_implemented(feature: str) -> NoReturn:
-    raise NotImplementedError(f"Headrace does not have {feature}")
 
 
 def _option(name: str) -> Any:
@@ -297,25 +301,22 @@ class Pipeline:
         running.inputs.top_up(self.iter_setup)
         _core.pipeline_start(running.handle)
 
+    def _declared(self, option: str, count: int) -> Sequence[Any]:
+        """An option's value for each output."""
+        wanted = self._given[option]
+        values = wanted if isinstance(wanted, list | tuple) else [wanted] * count
+        if len(values) != count:
+            raise RuntimeError(f"`{option}` has {len(values)} values for {count} output(s)")
+        return values
+
     def _checked(self, outputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        for option in ("output_dtype", "output_ndim", "output_layout"):
-            wanted = self._given[option]
-            if wanted is None:
+        for option, read in _DECLARATIONS.items():
+            if self._given[option] is None:
                 continue
-            wanted = wanted if isinstance(wanted, list | tuple) else [wanted] * len(outputs)
-            if len(wanted) != len(outputs):
-                raise RuntimeError(
-                    f"`{option}` has {len(wanted)} values for {len(outputs)} output(s)"
-                )
-            for index, batch in enumerate(outputs):
-                found = {
-                    "output_dtype": batch.dtype,
-                    "output_ndim": batch[0].ndim(),
-                    "output_layout": batch.layout(),
-                }[option]
-                if wanted[index] is not None and found != wanted[index]:
+            for index, wanted in enumerate(self._declared(option, len(outputs))):
+                if wanted is not None and (found := read(outputs[index])) != wanted:
                     raise RuntimeError(
-                        f"output {index} has {found!r}, but `{option}` says {wanted[index]!r}"
+                        f"output {index} has {found!r}, but `{option}` says {wanted!r}"
                     )
         return outputs
 
@@ -422,9 +423,7 @@ class Pipeline:
         """
         return {step.name: step.statistics() for step in _steps.read_steps(self._built().handle)}
 
-    def profile(
-        self, *, trace: str | os.PathLike[str] | None = None, reset: bool = False
-    ) -> _profile.Profile:
+    def profile(self, *, trace: _Path | None = None, reset: bool = False) -> _profile.Profile:
         """Where the time has gone, since the start or the last `reset`. Print the result.
 
         trace: Where to write the latest batches as a Chrome trace.
@@ -442,7 +441,7 @@ class Pipeline:
 
     def save_graph_to_dot_file(
         self,
-        filename: str | os.PathLike[str],
+        filename: _Path,
         show_tensors: bool = False,
         show_ids: bool | None = None,
         use_colors: bool = False,
@@ -453,15 +452,67 @@ class Pipeline:
         with open(filename, "w", encoding="utf-8") as file:
             file.write(_steps.to_dot(steps, running.output_slots, show_tensors, use_colors))
 
-    def serialize(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        _not_implemented("Pipeline.serialize")
+    def _nodes_without_python(self, action: str) -> list[_graph.Node]:
+        edges = self._edges()
+        nodes = _graph.with_ancestors(self._nodes + [edge.node for edge in edges])
+        for node in nodes:
+            if node.callback or (node.feeder and node.feeder.source is not None):
+                raise TypeError(
+                    f"a pipeline that calls Python cannot be {action}: {node.describe()}"
+                )
+        return nodes
+
+    def serialize(
+        self, define_graph: Callable[[], Any] | None = None, filename: _Path | None = None
+    ) -> bytes:
+        """The graph and the options as JSON, which C and Triton load too. No GPU is needed."""
+        if define_graph is not None:
+            with self:
+                self.set_outputs(*as_outputs(define_graph()))
+        graph = _graph.lower(self._nodes_without_python("saved"), self._edges())
+        columns = [self._declared(option, len(self._edges())) for option in _DECLARATIONS]
+        for index, (dtype, ndim, layout) in enumerate(zip(*columns, strict=True)):
+            _core.graph_declare_output(
+                graph, index, -1 if dtype is None else dtype, -1 if ndim is None else ndim, layout
+            )
+        data = _core.graph_save(graph, dataclasses.astuple(self._options()))
+        if filename is not None:
+            write_whole(filename, data)
+        return data
 
     @classmethod
-    def deserialize(cls, *arguments: Any, **keywords: Any) -> NoReturn:
-        _not_implemented("Pipeline.deserialize")
+    def deserialize(
+        cls,
+        serialized_pipeline: bytes | str | None = None,
+        filename: _Path | None = None,
+        **arguments: Any,
+    ) -> Pipeline:
+        """From what Headrace or DALI saved. `arguments` replace the saved ones."""
+        if (serialized_pipeline is None) == (filename is None):
+            raise ValueError("give either `serialized_pipeline` or `filename`")
+        data = serialized_pipeline if filename is None else Path(filename).read_bytes()
+        try:
+            nodes, outputs, saved = _saved.read(
+                data.encode() if isinstance(data, str) else bytes(data or b"")
+            )
+        except RuntimeError as error:
+            raise RuntimeError(f"{filename}: {error}" if filename else error) from None
+        pipeline = Pipeline(**saved | arguments)
+        pipeline._nodes, pipeline._graph_outputs = nodes, outputs
+        return pipeline
 
-    def deserialize_and_build(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        _not_implemented("Pipeline.deserialize_and_build")
+    def deserialize_and_build(self, serialized_pipeline: bytes | str) -> None:
+        """Takes the saved graph, and those of its options that were not given here."""
+        if self._running is not None:
+            raise RuntimeError("the pipeline has been built, so its graph cannot change")
+        loaded = Pipeline.deserialize(serialized_pipeline)
+        self._nodes, self._graph_outputs = loaded._nodes, loaded._graph_outputs
+        if self._given["seed"] in (None, -1) and not self._restored:
+            self._seed = loaded._seed
+        for name in ("batch_size", "num_threads", "device_id", *_DECLARATIONS):
+            if self._given[name] in (None, -1):
+                self._given[name] = loaded._given[name]
+        self.build()
 
     def _restore(self, checkpoint: bytes | str) -> None:
         self._restored = _checkpoint.load(checkpoint)
@@ -480,7 +531,7 @@ class Pipeline:
             "graph": _checkpoint.describe_graph(running.nodes),
         }
 
-    def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
+    def checkpoint(self, filename: _Path | None = None) -> bytes:
         """The place after the last batch that was returned, whatever has been prefetched."""
         data = _checkpoint.dump(self._state())
         if filename is not None:
@@ -498,12 +549,7 @@ class Pipeline:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on from the same place, without the batches that were fed."""
-        nodes = _graph.with_ancestors(self._nodes + [edge.node for edge in self._edges()])
-        for node in nodes:
-            if node.callback or (node.feeder and node.feeder.source is not None):
-                raise TypeError(
-                    f"a pipeline that calls Python cannot be pickled: {node.describe()}"
-                )
+        nodes = self._nodes_without_python("pickled")
         unbuilt: dict[str, Any] = {
             "_running": None,
             "_source_drawers": None,

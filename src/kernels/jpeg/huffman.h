@@ -80,7 +80,7 @@ HR_INLINE void jpeg_build_table(jpeg_table *table, const uint8_t *counts, bool i
             (uint16_t)jpeg_search_table(table, i << (32 - JPEG_QUICK_BITS), 1, JPEG_QUICK_BITS);
 }
 
-/* The stream is stored as words whose top bit comes first. Two more words follow its end. */
+/* The stream is stored as words whose top bit comes first. Three more words follow its end. */
 typedef struct jpeg_reader {
     const uint32_t *words;
     uint32_t position, high, low;

@@ -90,9 +90,40 @@ HR_INLINE bool walker_restart(walker *w) {
     return true;
 }
 
+/* Walks up to bit `end`, which is at least a symbol before the interval's. A lone thread's speed is
+ * that of the chain from one look-up to the next, so the next word and both of the tables that may
+ * come next are fetched beside that chain. */
+HR_INLINE uint32_t walk_freely(walker *w, uint32_t end) {
+    jpeg_reader r = w->reader;
+    uint32_t blocks = 0, zigzag = w->zigzag, field = w->field, ahead = r.words[r.position / 32 + 2];
+    const jpeg_table *table = &w->tables[(zigzag ? w->ac_tables : w->dc_tables) >> field & 7];
+    while (r.position < end) {
+        uint32_t next_field = field == w->last_field ? 0 : field + 3;
+        const jpeg_table *ac = &w->tables[w->ac_tables >> field & 7];
+        const jpeg_table *next_dc = &w->tables[w->dc_tables >> next_field & 7];
+        uint32_t symbol = jpeg_look_up(table, jpeg_peek(&r));
+        uint32_t position = r.position + jpeg_symbol_bits(symbol);
+        blocks += zigzag == 0;
+        zigzag += jpeg_symbol_advance(symbol);
+        bool ends_block = zigzag >= 64, crosses = (position ^ r.position) & 32;
+        table = ends_block ? next_dc : ac;
+        field = ends_block ? next_field : field;
+        zigzag = ends_block ? 0 : zigzag;
+        r.high = crosses ? r.low : r.high;
+        r.low = crosses ? ahead : r.low;
+        ahead = crosses ? r.words[position / 32 + 2] : ahead;
+        r.position = position;
+    }
+    w->reader = r;
+    w->zigzag = zigzag;
+    w->field = field;
+    return blocks;
+}
+
 /* Returns how many blocks start in the piece. */
 HR_INLINE uint32_t walk_piece(walker *w, uint32_t piece) {
-    uint32_t blocks = 0, end = (piece + 1) * JPEG_PIECE_BITS;
+    uint32_t end = (piece + 1) * JPEG_PIECE_BITS;
+    uint32_t blocks = end + 32 <= w->interval_end ? walk_freely(w, end) : 0;
     while (w->reader.position < end) {
         uint32_t symbol = walker_symbol(w);
         if (walker_fits(w, symbol)) {

@@ -8,6 +8,11 @@ static const hr_parameter ndim =
     HR_PARAMETER(INT, "ndim", "The number of dimensions that fed samples must have.", .min = 0,
                  .max = HR_MAX_DIMENSIONS);
 
+static const hr_parameter repeat_last =
+    HR_PARAMETER(BOOL, "repeat_last",
+                 "Tells whoever feeds it to give the last batch again when there is no new one.",
+                 .initial = HR_NUMBERS(0));
+
 static hr_error *prepare(const hr_call *call, void *job) {
     hr_tensor *sample = call->outputs[0];
     hr_dtype wanted = hr_dtype_or(call, &dtype, sample->dtype);
@@ -35,7 +40,7 @@ const hr_operator hr_op_external_source = {
     .help = "Gives the batches that are fed to the pipeline under the node's name.",
     .devices = HR_ON_CPU | HR_ON_GPU,
     .outputs = 1,
-    .parameters = HR_PARAMETERS(&layout, &dtype, &ndim),
+    .parameters = HR_PARAMETERS(&layout, &dtype, &ndim, &repeat_last),
     .is_fed = true,
     .prepare = prepare,
 };

@@ -61,7 +61,7 @@ static hr_error *fill_up(const hr_call *call, int output, const void *values, si
     hr_tensor *tensor = call->outputs[output];
     HR_TRY(hr_call_allocate(call, hr_tensor_bytes(tensor), &tensor->data));
     for (size_t i = 0; i < hr_tensor_elements(tensor); i++) {
-        if (i < count)
+        if (values && i < count)
             hr_convert_element(tensor->data, i, tensor->dtype, values, i, tensor->dtype);
         else
             hr_store_double(tensor->data, i, tensor->dtype, hr_number_at(call, &defaults, output));

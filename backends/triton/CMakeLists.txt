@@ -1,0 +1,10 @@
+# The TRITON symbols stay undefined: the server's library has a different name in each build.
+file(GLOB backend_sources CONFIGURE_DEPENDS *.c)
+add_library(triton_headrace MODULE ${backend_sources})
+target_link_libraries(triton_headrace PRIVATE headrace_core)
+target_link_options(triton_headrace PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(SKBUILD)
+  install(TARGETS triton_headrace DESTINATION headrace)
+else()
+  install(TARGETS triton_headrace DESTINATION ${CMAKE_INSTALL_LIBDIR}/tritonserver/backends/headrace)
+endif()

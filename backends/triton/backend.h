@@ -1,0 +1,75 @@
+/* Headrace as a backend of Triton Inference Server. It uses only the public C API. */
+#pragma once
+
+#include "triton.h"
+
+#include <headrace/headrace.h>
+#include <jansson.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ENTRY_POINT __attribute__((visibility("default"))) triton_error *
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        triton_error *try_error = (call);                                                          \
+        if (try_error)                                                                             \
+            return try_error;                                                                      \
+    } while (0)
+
+typedef struct model {
+    hr_graph *graph;
+    hr_pipeline_options options;
+    json_t *config; /* complete. Its outputs are the graph's, in order */
+} model;
+
+typedef struct instance {
+    const model *model;
+    triton_instance *handle;
+    hr_pipeline *pipeline;
+    int input_count;
+} instance;
+
+/* support.c */
+
+__attribute__((format(printf, 2, 3), returns_nonnull)) triton_error *fail(triton_code code,
+                                                                          const char *format, ...);
+__attribute__((returns_nonnull)) triton_error *out_of_memory(void);
+/* Consumes `error`, which may be NULL. */
+triton_error *converted(hr_error *error);
+/* Consumes an error that there is nobody to tell of. */
+void log_error(triton_error *error);
+
+typedef struct element_type {
+    hr_dtype ours;
+    triton_dtype theirs;
+    const char *name; /* in a configuration */
+    size_t size;
+} element_type;
+
+/* NULL for a type that the other side lacks. */
+const element_type *type_by_ours(int dtype);
+const element_type *type_by_theirs(triton_dtype dtype);
+
+/* source.c: finds and loads the model's pipeline. */
+triton_error *load_pipeline(triton_model *handle, model *m);
+
+/* config.c: completes the configuration if the server asks for that, and checks it. */
+triton_error *read_config(triton_model *handle, json_t **config);
+triton_error *settle_config(triton_model *handle, model *m);
+const char *text_in(const json_t *object, const char *key);
+/* Whether an output's samples are split along their outer axis. */
+bool is_split(const json_t *config, const char *name);
+
+/* tensors.c: between requests and batches. */
+
+/* How many samples each of the request's inputs has. */
+triton_error *count_samples(const instance *self, triton_request *request, int *samples);
+/* Makes one batch of an input of several requests. */
+triton_error *gather_input(const instance *self, const char *name, triton_request **requests,
+                           int count, int samples, hr_batch **batch);
+/* Adds the outputs that the request asks for, from samples [first, first + count). */
+triton_error *scatter_outputs(const instance *self, hr_batch **outputs, int first, int count,
+                              triton_request *request, triton_response *response);

@@ -1,0 +1,73 @@
+"""From a saved pipeline back to nodes. The library has checked it by then."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from .. import _core, types
+from .._calling import count_outputs
+from .._graph import TRANSFER, Argument, Edge, Node
+from .._schema import OPERATORS, Kind
+from .._sources.node import fed_by_name
+
+_DEVICE_IDS: dict[int, Any] = {-1: None, -2: "auto", -3: "auto"}
+
+
+def _argument(kind: Kind, value: Any, nodes: list[Node]) -> Argument:
+    if isinstance(value, dict):
+        return _edge(value["edge"], nodes)
+    if kind == Kind.STRING:
+        return [bytes.fromhex(v["bytes"]) if isinstance(v, dict) else v.encode() for v in value]
+    return np.array([float(v["number"] if isinstance(v, dict) else v) for v in value]).tobytes()
+
+
+def _edge(pair: list[int], nodes: list[Node]) -> Edge:
+    return Edge(nodes[pair[0] - 1], pair[1])
+
+
+def _node(saved: dict[str, Any], nodes: list[Node]) -> Node:
+    inputs = [_edge(pair, nodes) for pair in saved["inputs"]]
+    operator, device = OPERATORS.get(saved["op"]), saved["device"]
+    if device == "follow":
+        follows = (not operator or operator.runs_on_gpu) and any(e.device == "gpu" for e in inputs)
+        device = "gpu" if follows else "cpu"
+    node = Node(
+        saved["op"], device, inputs, name=saved.get("name"), origin=f"saved node {len(nodes) + 1}"
+    )
+    if operator and node.operator != TRANSFER:
+        kinds = {name: operator.parameters[name].kind for name in saved["arguments"]}
+        node.arguments = {k: _argument(kinds[k], v, nodes) for k, v in saved["arguments"].items()}
+        node.output_count = count_outputs(operator, node.arguments)
+    if "condition" in saved:
+        node.condition = _edge(saved["condition"], nodes)
+    if node.operator == "external_source":
+        node.feeder = fed_by_name(saved["name"], saved["arguments"].get("repeat_last") == [1])
+    return node
+
+
+def read(data: bytes) -> tuple[list[Node], list[Edge], dict[str, Any]]:
+    """The nodes, the outputs, and `Pipeline`'s arguments."""
+    document = json.loads(_core.convert_saved(data))
+    nodes: list[Node] = []
+    for saved in document["nodes"]:
+        nodes.append(_node(saved, nodes))
+    options, outputs = document["options"], document["outputs"]
+    declared = {
+        "output_dtype": [
+            types.DALIDataType(o["dtype"]) if o["dtype"] >= 0 else None for o in outputs
+        ],
+        "output_ndim": [o["ndim"] if o["ndim"] >= 0 else None for o in outputs],
+        "output_layout": [o["layout"] or None for o in outputs],
+    }
+    arguments = {
+        "batch_size": options["batch_size"],
+        "num_threads": options["threads"] or -1,
+        "device_id": _DEVICE_IDS.get(options["gpu"], options["gpu"]),
+        "seed": options["seed"] % 2**64,
+        "prefetch_queue_depth": options["prefetch_depth"] or 2,
+        "fuse": options["fuse"],
+        "on_error": "raise" if options["on_error"] == "raise" else "skip",
+        **{name: values for name, values in declared.items() if set(values) != {None}},
+    }
+    return nodes, [_edge(output["edge"], nodes) for output in outputs], arguments

@@ -1,0 +1,21 @@
+/* A saved pipeline as a JSON document, which docs/serving.md describes. DALI's files are translated
+ * to one, so there is one way from a file to a graph. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#include <jansson.h>
+
+#define HR_SAVED_FORMAT "headrace pipeline"
+
+enum { HR_SAVED_VERSION = 1 };
+
+/* By hr_placement and hr_error_policy. Both end in NULL. */
+extern const char *const hr_placement_names[], *const hr_policy_names[];
+
+/* These give NULL without memory. What JSON cannot hold is spelt out in an object. */
+json_t *hr_json_of_number(double number);
+json_t *hr_json_of_text(hr_bytes text);
+
+hr_error *hr_translate_dali(hr_bytes file, json_t **document);

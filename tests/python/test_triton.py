@@ -1,0 +1,200 @@
+"""The Triton backend, in a real server."""
+
+import concurrent.futures
+import os
+import random
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from conftest import REAL_GPU
+from headrace import fn, types
+from helpers import arrays, build, encode, picture
+
+PROGRAM = os.environ.get("HEADRACE_TRITON_SERVER")
+if not PROGRAM:
+    pytest.skip("HEADRACE_TRITON_SERVER does not name tritonserver", allow_module_level=True)
+
+from triton_server import PROTOCOLS, InferenceServerException, Server, infer  # noqa: E402
+
+EXAMPLE = Path(__file__).parents[2] / "examples/triton/preprocess"
+FROM_DALI = (Path(__file__).parents[1] / "fixtures/pipeline-dali-1.53.dali").read_bytes()
+preprocess = runpy.run_path(str(EXAMPLE / "1/dali.py"))["preprocess"]
+BACKEND = 'backend: "headrace"\n'
+SIZE = np.float32([[16, 20, 1.5]])
+FILES = [np.frombuffer(encode(picture(60 + i, 90 - i, seed=i)), np.uint8) for i in range(8)]
+PIXELS = arrays(preprocess(device_id="auto").run(IMAGE=FILES, SIZE=[SIZE[0]] * 8)[0])
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    server = Server(PROGRAM, tmp_path_factory.mktemp("triton"))
+    try:
+        script = {"dali.py": (EXAMPLE / "1/dali.py").read_bytes()}
+        server.load("preprocess", (EXAMPLE / "config.pbtxt").read_text(), script)
+        yield server
+    finally:
+        server.stop()
+
+
+def check_pixels(client, model, index=0):
+    outputs = infer(client, model, IMAGE=FILES[index][None], SIZE=SIZE)
+    np.testing.assert_array_equal(outputs("PIXELS"), PIXELS[index][None], strict=True)
+    np.testing.assert_array_equal(outputs("OUTPUT_1"), SIZE, strict=True)
+
+
+def doubling(**declared):
+    pipeline = build(lambda: fn.external_source(name="X", **declared) * np.int32(2), 4)
+    return {"model.dali": pipeline.serialize()}
+
+
+def ports(input_dims, output_dims):
+    return f"""input {{ name: "X" data_type: TYPE_INT32 dims: {input_dims} }}
+        output {{ name: "Y" data_type: TYPE_INT32 dims: {output_dims} }}\n"""
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_outputs_equal_those_in_process(server, protocol):
+    with server.client(protocol) as client:
+        for index in range(len(FILES)):
+            check_pixels(client, "preprocess", index)
+
+
+def test_the_configuration_is_completed(server):
+    with server.client("http") as client:
+        config = client.get_model_config("preprocess")
+    found = [(p["name"], p["data_type"], p["dims"]) for p in config["input"] + config["output"]]
+    assert found == [
+        ("IMAGE", "TYPE_UINT8", [-1]),
+        ("SIZE", "TYPE_FP32", [-1]),
+        ("PIXELS", "TYPE_FP32", [-1, -1, -1]),
+        ("OUTPUT_1", "TYPE_FP32", [-1]),
+    ]
+    assert config["max_batch_size"] == 32
+
+
+def test_bad_images_fail_only_their_own_requests(server):
+    server.load("busy", BACKEND, {"model.dali": preprocess().serialize()})
+
+    def send(seed, count):
+        client, draw, bad = server.client([*PROTOCOLS][seed % 2]), random.Random(seed), 0
+        for _ in range(count):
+            index = draw.randrange(len(FILES))
+            if draw.random() >= 0.05:
+                check_pixels(client, "busy", index)
+                continue
+            file, bad = draw.choice([FILES[index][:-700], FILES[index][9:]]), bad + 1
+            with pytest.raises(InferenceServerException, match=r"decoders\.image"):
+                infer(client, "busy", IMAGE=file[None], SIZE=SIZE)
+        client.close()
+        return bad
+
+    with concurrent.futures.ThreadPoolExecutor(8) as clients:
+        bad = sum(clients.map(send, range(8), [250] * 8))
+        before = server.resident_mib()
+        bad += sum(clients.map(send, range(8, 16), [1000] * 8))
+    print(f"{bad} bad; resident {before:.0f} MiB, then {server.resident_mib():.0f}")
+    assert server.resident_mib() < before + 16
+    (counts,) = server.control.get_inference_statistics("busy").model_stats
+    assert 400 < bad == counts.inference_stats.fail.count
+    assert counts.inference_stats.success.count == 10_000 - bad
+    assert counts.execution_count < counts.inference_count  # so ragged requests shared batches
+
+
+@pytest.mark.parametrize("kind", ["CPU", "GPU"])
+def test_a_repository_made_for_dali_is_served(server, kind):
+    if kind == "GPU" and not REAL_GPU:
+        pytest.skip("needs a real GPU")
+    config = f"""max_batch_size: 8 default_model_filename: "graph.bin"
+        input [{{ name: "IMAGE" data_type: TYPE_UINT8 dims: -1 allow_ragged_batch: true }},
+               {{ name: "SIZE" data_type: TYPE_FP32 dims: 3 }}]
+        output [{{ name: "A" data_type: TYPE_FP32 dims: [3, -1, -1] }},
+                {{ name: "B" data_type: TYPE_FP32 dims: 3 }}]
+        instance_group {{ kind: KIND_{kind} count: 2 }}
+        parameters {{ key: "release_after_unload" value {{ string_value: "true" }} }}"""
+    server.load(kind, BACKEND + config, {"graph.bin": FROM_DALI})
+    padded = np.stack([np.pad(file, (0, 9000 - len(file))) for file in FILES[:3]])
+    pixels = infer(server.control, kind, IMAGE=padded, SIZE=SIZE.repeat(3, 0))("A")
+    np.testing.assert_allclose(pixels / 58, PIXELS[:3], atol=1e-5)
+    with pytest.raises(InferenceServerException, match="shape"):
+        infer(server.control, kind, IMAGE=padded[:2], SIZE=np.float32([[8, 8, 1], [9, 9, 1]]))
+
+
+def test_writing_the_device_changes_nothing(server, real_gpu):
+    plans = []
+    for device in (None, "gpu"):
+        files = {"model.dali": preprocess(device).serialize()}
+        server.load(f"on_{device}", BACKEND + "instance_group { kind: KIND_GPU }", files)
+        check_pixels(server.control, f"on_{device}")
+        found = re.search(
+            rf'plan of on_{device}\w*:(.*?)"?\nI\d{{4}} ', server.log.read_text(), re.S
+        )
+        plans.append(found[1])
+    assert plans[0] == plans[1]
+    assert "gpu" in plans[0]
+
+
+def test_without_batching_the_first_dimension_is_written_out(server):
+    server.load("whole", BACKEND + "max_batch_size: 0\n" + ports([-1, 2], [-1, 2]), doubling())
+    values = np.int32([[1, 2], [3, 4], [5, 6]])
+    np.testing.assert_array_equal(infer(server.control, "whole", X=values)("Y"), values * 2)
+    with pytest.raises(InferenceServerException, match="from 1 to 4 samples"):
+        infer(server.control, "whole", X=values.repeat(2, 0))
+
+
+def test_an_output_is_split_along_its_outer_axis(server):
+    split = 'parameters { key: "split_along_outer_axis" value { string_value: "Z:Y" } }'
+    config = BACKEND + "max_batch_size: 0\n" + ports([-1, 3, 2], [-1, 2]) + split
+    server.load("split", config, doubling())
+    values = np.arange(12, dtype=np.int32).reshape(2, 3, 2)
+    found = infer(server.control, "split", X=values)("Y")
+    np.testing.assert_array_equal(found, values.reshape(6, 2) * 2)
+
+
+def test_an_ensemble_joins_two_models(server):
+    files = {"model.dali": build(lambda: fn.external_source(name="X").gpu() * 2, 4).serialize()}
+    server.load("double", BACKEND + ports([2], [2]), files)
+    steps = ", ".join(
+        f"""{{ model_name: "double" model_version: -1 input_map {{ key: "X" value: "{a}" }}
+            output_map {{ key: "Y" value: "{b}" }} }}"""
+        for a, b in ["XM", "MY"]
+    )
+    config = 'platform: "ensemble" max_batch_size: 4\n' + ports([2], [2])
+    server.load("twice", config + f"ensemble_scheduling {{ step [{steps}] }}", {})
+    assert infer(server.control, "twice", X=np.int32([[1, 2]]))("Y").tolist() == [[4, 8]]
+
+
+def test_unloading_frees_the_memory(server):
+    def graph():
+        return fn.resize(fn.resize(fn.external_source(name="X"), size=[7000, 7000]), size=[2, 2])
+
+    config = """input { name: "X" data_type: TYPE_UINT8 dims: [2, 2, 3] }
+        output { name: "Y" data_type: TYPE_UINT8 dims: [2, 2, 3] }
+        instance_group { kind: KIND_CPU }"""
+    before = server.resident_mib()
+    server.load("large", BACKEND + config, {"model.dali": build(graph, 1).serialize()})
+    infer(server.control, "large", X=np.ones((1, 2, 2, 3), np.uint8))
+    assert server.resident_mib() > before + 100
+    server.control.unload_model("large")
+    server.wait_until(lambda: server.resident_mib() < before + 30)
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "files", "message"),
+    [
+        ("empty", "", {}, "has no model.dali or dali.py"),
+        ("cut", "", {"model.dali": FROM_DALI[:500]}, "model.dali.*damaged"),
+        ("raising", "", {"dali.py": b"1 / 0"}, "(?s)script failed.*division by zero"),
+        ("unmarked", "", {"dali.py": b""}, "one function with @autoserialize, not 0"),
+        ("undeclared", "", doubling(), "X needs `data_type` and `dims`"),
+        ("retyped", ports([2], [2]), doubling(dtype=types.INT8), "TYPE_INT32 in the conf"),
+    ],
+    ids=range(6),
+)
+def test_a_wrong_model_gets_its_reason(server, name, config, files, message):
+    with pytest.raises(InferenceServerException, match=message):
+        server.load(name, BACKEND + config, files)
+    check_pixels(server.control, "preprocess")
