@@ -20,6 +20,8 @@ TARGETS = {
     ("simclr", "gpu"): 3.0,
     ("simclr-host", "gpu"): 3.0,
 }
+# The most that `serve` may take at the median and the 99th percentile, as a share of DALI's time.
+LATENCY_TARGETS = {"gpu": 1.0, "cpu": 0.5}
 TORCHVISION_WORKLOADS = ("train", "val")
 
 
@@ -58,8 +60,8 @@ def print_row(best: dict[str, Any], ours: dict[str, Any]) -> None:
     )
 
 
-def compare(options: argparse.Namespace, name: str, batch: int, log: list[Any]) -> float | None:
-    """Prints a row for each library. Gives Headrace's rate over DALI's."""
+def compare(options: argparse.Namespace, name: str, batch: int, log: list[Any]) -> dict[str, Any]:
+    """Prints a row for each library. Gives the best measurement of each."""
     interpreters = {"headrace": sys.executable, "nvidia.dali": options.dali}
     if name in TORCHVISION_WORKLOADS:
         interpreters["torchvision"] = options.torchvision
@@ -78,9 +80,19 @@ def compare(options: argparse.Namespace, name: str, batch: int, log: list[Any]) 
             log.extend(results)
             best[library] = max(results, key=lambda result: result["batches_per_second"])
             print_row(best[library], best["headrace"])
-    if not options.dali:
-        return None
-    return best["headrace"]["batches_per_second"] / best["nvidia.dali"]["batches_per_second"]
+    return best
+
+
+def judge(ours: dict[str, Any], dali: dict[str, Any], device: str) -> list[tuple[bool, str]]:
+    name, verdicts = ours["workload"], []
+    if target := TARGETS.get((name, device)):
+        ratio = ours["batches_per_second"] / dali["batches_per_second"]
+        verdicts.append((ratio >= target, f"{name}: {ratio:.2f}x DALI, target {target}x"))
+    if name == "serve" and (device == "gpu" or ours["threads"] == 1):
+        for key in ("median", "p99"):
+            share, most = ours[f"{key}_seconds"] / dali[f"{key}_seconds"], LATENCY_TARGETS[device]
+            verdicts.append((share <= most, f"serve {key}: {share:.2f} of DALI's, target {most}"))
+    return verdicts
 
 
 def main() -> int:
@@ -95,10 +107,9 @@ def main() -> int:
         workload = WORKLOADS[name]
         usual = workload.gpu_batch if options.device == "gpu" else workload.cpu_batch
         for batch in options.batch_sizes or [usual]:
-            ratio = compare(options, name, batch, log)
-            target = TARGETS.get((name, options.device))
-            if ratio and target and batch == usual:
-                verdicts.append((ratio >= target, f"{name}: {ratio:.2f}x DALI, target {target}x"))
+            best = compare(options, name, batch, log)
+            if options.dali and batch == usual:
+                verdicts += judge(best["headrace"], best["nvidia.dali"], options.device)
     for met, text in verdicts:
         print("met   " if met else "MISSED", text)
     if options.json:

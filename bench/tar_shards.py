@@ -15,10 +15,11 @@ SHARDS = 4
 
 
 def write_shards(photos: list[Path], folder: Path) -> list[str]:
+    """In the folder's order, so that both pipelines give each photo the same crops."""
     paths = [str(folder / f"{shard}.tar") for shard in range(SHARDS)]
     for shard, path in enumerate(paths):
         with tarfile.open(path, "w") as archive:
-            for index in range(shard, len(photos), SHARDS):
+            for index in range(len(photos) * shard // SHARDS, len(photos) * (shard + 1) // SHARDS):
                 for extension, data in (
                     ("jpg", photos[index].read_bytes()),
                     ("cls", b"%03d" % index),
