@@ -151,7 +151,7 @@ def test_a_mutated_file_loads_or_is_refused():
 
 
 def test_the_commands_save_and_run(python, tmp_path):
-    script = Path(__file__).parents[2] / "examples/triton/preprocess/1/dali.py"
+    script = Path(__file__).parents[2] / "examples/model_repository/preprocess/1/dali.py"
     files = [encode(picture(50, 70, seed=seed)) for seed in range(2)]
     for name, data in zip(["a.jpg", "b.jpg", "bad.jpg"], [*files, b"no image"], strict=True):
         (tmp_path / name).write_bytes(data)

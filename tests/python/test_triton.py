@@ -20,7 +20,7 @@ if not PROGRAM:
 
 from triton_server import PROTOCOLS, InferenceServerException, Server, infer  # noqa: E402
 
-EXAMPLE = Path(__file__).parents[2] / "examples/triton/preprocess"
+EXAMPLE = Path(__file__).parents[2] / "examples/model_repository/preprocess"
 FROM_DALI = (Path(__file__).parents[1] / "fixtures/pipeline-dali-1.53.dali").read_bytes()
 preprocess = runpy.run_path(str(EXAMPLE / "1/dali.py"))["preprocess"]
 BACKEND = 'backend: "headrace"\n'
