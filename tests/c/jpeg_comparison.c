@@ -19,6 +19,7 @@ static bool run_kernel(hr_jpeg_job *job, hr_bytes file, void *pixels) {
     uint8_t *upload = noise(hr_align(offset + file.size, 16));
     uint32_t decoded = 2;
     hr_jpeg_job_plan(job);
+    hr_jpeg_job_spread(job, 1 << draw(11, 19));
     job->base.input[0] = memcpy(upload + offset, file.data, file.size);
     job->base.output[0] = pixels;
     job->base.output[1] = &decoded;

@@ -71,16 +71,20 @@ def test_a_scan_of_many_chunks(decoder):
 
 def test_streams_that_hardly_synchronise():
     files = [encode(np.full((side, side, 3), 77, np.uint8), subsampling=0) for side in (300, 2500)]
-    # Separate but equal tables leave a walk no way to tell which component it is in.
-    rgb = encode(picture(400, 400), keep_rgb=True)
-    tables = rgb[rgb.index(b"\xff\xc4") : rgb.index(b"\xff\xda")]
-    twins = tables.replace(b"\x00\x1f\x00", b"\x00\x1f\x01").replace(b"\xb5\x10", b"\xb5\x11", 1)
-    files.append(
-        rgb.replace(tables, tables + twins).replace(b"R\x00G\x00B\x00", b"R\x00G\x11B\x11")
-    )
+    # Separate but equal tables leave a walk no way to tell which component it is in. Guessing every
+    # way gets through the smaller of these files in time.
+    for side in (400, 1000):
+        rgb = encode(picture(side, side), keep_rgb=True)
+        tables = rgb[rgb.index(b"\xff\xc4") : rgb.index(b"\xff\xda")]
+        twins = tables.replace(b"\x00\x1f\x00", b"\x00\x1f\x01").replace(
+            b"\xb5\x10", b"\xb5\x11", 1
+        )
+        files.append(
+            rgb.replace(tables, tables + twins).replace(b"R\x00G\x00B\x00", b"R\x00G\x11B\x11")
+        )
     images, counts = decode(files, "mixed")
     assert_same(images, [pillow_decode(data) for data in files])
-    assert counts == {"gpu": 2, "cpu": 0, "redone_on_cpu": 1}
+    assert counts == {"gpu": 3, "cpu": 0, "redone_on_cpu": 1}
 
 
 @pytest.mark.parametrize("seed", range(6))

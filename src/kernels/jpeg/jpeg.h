@@ -57,10 +57,11 @@ typedef struct hr_jpeg_job {
     uint32_t dc_tables, ac_tables, block_components; /* 3 bits for each block of an MCU */
     uint32_t table_period;                           /* in blocks */
     uint32_t max_chunks, max_pieces;
+    uint32_t guesses;      /* for each piece */
     int output_components; /* gray output takes the luma alone */
     struct {
         size_t tables, chunks, words, interval_ends, entries, exits, queue, first_blocks, dc_sums,
-            blocks, end;
+            blocks, guesses, end;
     } at; /* in the scratch memory */
 } hr_jpeg_job;
 
@@ -69,4 +70,6 @@ extern const hr_kernel hr_jpeg_kernel;
 
 /* Derives the rest of the job from its headers and its target, whose region is not empty. */
 void hr_jpeg_job_plan(hr_jpeg_job *job);
+/* Lets a planned job use the threads that a small launch leaves idle. */
+void hr_jpeg_job_spread(hr_jpeg_job *job, uint64_t pieces_in_launch);
 #endif

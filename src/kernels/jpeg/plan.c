@@ -90,7 +90,7 @@ void hr_jpeg_job_plan(hr_jpeg_job *job) {
     job->at.interval_ends = reserve(&end, job->interval_count, sizeof(uint32_t));
     job->at.entries = reserve(&end, pieces, sizeof(uint16_t));
     job->at.exits = reserve(&end, pieces, sizeof(uint16_t));
-    job->at.queue = reserve(&end, 2 * pieces, sizeof(uint32_t));
+    job->at.queue = reserve(&end, pieces, sizeof(jpeg_queued));
     job->at.first_blocks = reserve(&end, pieces, sizeof(uint32_t));
     job->at.dc_sums = reserve(&end, 3 * pieces, sizeof(uint32_t));
     job->at.blocks = reserve(&end, job->needed_blocks, sizeof(jpeg_block));
@@ -99,7 +99,17 @@ void hr_jpeg_job_plan(hr_jpeg_job *job) {
         c->plane_at =
             reserve(&end, 8 * (size_t)(c->blocks.bottom - c->blocks.top), jpeg_plane_stride(c));
     }
-    job->at.end = end;
+    job->at.end = job->at.guesses = hr_align(end, 128);
+    job->guesses = 1;
+}
+
+void hr_jpeg_job_spread(hr_jpeg_job *job, uint64_t pieces_in_launch) {
+    /* A GPU runs about this many walks in the time of one. */
+    enum { WALKS_AT_ONCE = 1 << 16, MOST_GUESSES = 32 };
+    job->guesses =
+        (uint32_t)hr_clamp((int)(WALKS_AT_ONCE / (pieces_in_launch + 1)), 1, MOST_GUESSES);
+    size_t kept = job->guesses > 1 ? (size_t)job->max_pieces * job->guesses : 0;
+    job->at.end = job->at.guesses + kept * sizeof(jpeg_walk);
 }
 
 static size_t scratch_bytes(const void *job) {

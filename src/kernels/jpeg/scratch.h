@@ -42,6 +42,19 @@ typedef struct __attribute__((aligned(8))) jpeg_block {
     uint16_t dc_bits; /* between the block's start and ac_position */
 } jpeg_block;
 
+enum { JPEG_NOT_WALKED = 0xFFFF }; /* which is no state */
+
+/* One way through a piece. */
+typedef struct __attribute__((aligned(8))) jpeg_walk {
+    uint16_t entry, exit;
+    uint32_t blocks; /* that start in the piece */
+} jpeg_walk;
+
+typedef struct jpeg_queued {
+    jpeg_walk walk;
+    uint32_t piece;
+} jpeg_queued;
+
 /* Defines jpeg_NAME(job), the address of an array. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define JPEG_ARRAY(type, name)                                                                     \
@@ -56,7 +69,8 @@ JPEG_ARRAY(uint32_t, words)         /* the unstuffed stream */
 JPEG_ARRAY(uint32_t, interval_ends) /* in bits */
 JPEG_ARRAY(uint16_t, entries)       /* the state that each piece was last walked from */
 JPEG_ARRAY(uint16_t, exits)
-JPEG_ARRAY(uint32_t, queue)        /* the pieces to walk again, for two rounds */
+JPEG_ARRAY(jpeg_walk, guesses)     /* for each piece, if it has more than one */
+JPEG_ARRAY(jpeg_queued, queue)     /* the pieces to walk again */
 JPEG_ARRAY(uint32_t, first_blocks) /* each piece's count of blocks, then their running sum */
 JPEG_ARRAY(uint32_t, dc_sums)      /* likewise, for each component's DC differences */
 JPEG_ARRAY(jpeg_block, blocks)

@@ -2,7 +2,8 @@
  *
  * The stream is cut into pieces, and a symbol belongs to the piece in which it starts. A walk from
  * a wrong guess soon falls into step with the true one. So every piece is walked from a guess, and
- * again whenever the state that it was entered with differs from its predecessor's exit. */
+ * again whenever the state that it was entered with differs from its predecessor's exit. Where
+ * threads are to spare, a piece is walked from many guesses, and a second walk is seldom needed. */
 #include "kernels/jpeg/huffman.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
      * only one piece, and past either of these limits the CPU is faster. */
     MAX_ROUNDS = 512,
     MAX_WALKS_A_PIECE = 64,
+    LOOK_UPS_A_WALK = 12, /* about as many rounds of those take as long as one of these */
 };
 
 typedef struct table_space {
@@ -136,9 +138,17 @@ HR_INLINE uint32_t walk_piece(walker *w, uint32_t piece) {
     return blocks;
 }
 
-HR_INLINE void record_piece(const hr_jpeg_job *job, walker *w, uint32_t piece) {
-    jpeg_first_blocks(job)[piece] = walk_piece(w, piece);
-    jpeg_exits(job)[piece] = walker_state(w, piece + 1);
+HR_INLINE jpeg_walk walk_from_here(walker *w, uint32_t piece) {
+    jpeg_walk walk = {walker_state(w, piece), 0, 0};
+    walk.blocks = walk_piece(w, piece);
+    walk.exit = walker_state(w, piece + 1);
+    return walk;
+}
+
+HR_INLINE void adopt_walk(const hr_jpeg_job *job, uint32_t piece, jpeg_walk walk) {
+    jpeg_entries(job)[piece] = walk.entry;
+    jpeg_exits(job)[piece] = walk.exit;
+    jpeg_first_blocks(job)[piece] = walk.blocks;
 }
 
 HR_INLINE void load_tables(const hr_jpeg_job *job, table_space *space) {
@@ -154,41 +164,84 @@ HR_INLINE int pieces_in_group(const hr_jpeg_job *job, uint32_t group) {
     return hr_clamp((int)jpeg_piece_count(job) - (int)(group * JPEG_THREADS), 0, JPEG_THREADS);
 }
 
+HR_INLINE uint32_t count_guess_groups(const hr_jpeg_job *job) {
+    return hr_divide_up(job->max_pieces * job->guesses, JPEG_THREADS);
+}
+
+/* Guesses start in each block of the cycle, and then at places spread over a block. */
+HR_INLINE uint32_t guessed_state(const hr_jpeg_job *job, uint32_t guess) {
+    uint32_t period = job->table_period, places = hr_divide_up(job->guesses, period);
+    return (guess / period * 64 / places) << 5 | (3 * (guess % period)) << 11;
+}
+
 /* Each walk takes a run-up through the piece before its own. */
 HR_INLINE void guess_pieces(const hr_jpeg_job *job, uint32_t group, table_space *space) {
     if (jpeg_progress_of(job)->bad_markers)
         return;
     load_tables(job, space);
-    HR_PARALLEL_FOR (i, pieces_in_group(job, group)) {
-        uint32_t piece = group * JPEG_THREADS + i;
-        walker w = walker_at(job, space, piece ? piece - 1 : 0, 0);
+    uint32_t first = group * JPEG_THREADS, total = jpeg_piece_count(job) * job->guesses;
+    HR_PARALLEL_FOR (i, hr_clamp((int)total - (int)first, 0, JPEG_THREADS)) {
+        uint32_t piece = (first + i) / job->guesses, guess = (first + i) % job->guesses;
+        walker w =
+            walker_at(job, space, piece ? piece - 1 : 0, piece > 1 ? guessed_state(job, guess) : 0);
         if (piece)
             walk_piece(&w, piece - 1);
-        jpeg_entries(job)[piece] = walker_state(&w, piece);
-        record_piece(job, &w, piece);
+        jpeg_walk walk = walk_from_here(&w, piece);
+        if (job->guesses > 1)
+            jpeg_guesses(job)[first + i] = walk;
+        if (guess == 0)
+            adopt_walk(job, piece, walk);
     }
 }
 
-HR_PASS(hr_jpeg_guess_pass, hr_jpeg_job, table_space, JPEG_THREADS, count_piece_groups,
+HR_PASS(hr_jpeg_guess_pass, hr_jpeg_job, table_space, JPEG_THREADS, count_guess_groups,
         guess_pieces);
 
 typedef struct settle_space {
     table_space tables;
-    uint32_t queued[2]; /* for even and odd rounds */
+    uint32_t queued, guessed;
     hr_scan_space scan;
 } settle_space;
 
-HR_INLINE uint32_t *round_queue(const hr_jpeg_job *job, uint32_t round) {
-    return jpeg_queue(job) + (size_t)(round % 2) * job->max_pieces;
+/* The walk of a piece from `entry`, which is JPEG_NOT_WALKED unless it was among the guesses. */
+HR_INLINE jpeg_walk look_up_walk(const hr_jpeg_job *job, uint32_t piece, uint16_t entry) {
+    jpeg_walk found = {entry, JPEG_NOT_WALKED, 0};
+    const jpeg_walk *guesses = jpeg_guesses(job) + (size_t)piece * job->guesses;
+    for (uint32_t guess = 0, count = job->guesses > 1 ? job->guesses : 0; guess < count; guess++) {
+        jpeg_walk walk = guesses[guess];
+        found = walk.entry == entry ? walk : found;
+    }
+    return found;
 }
 
-HR_INLINE void queue_if_changed(const hr_jpeg_job *job, uint32_t piece, uint32_t round,
-                                settle_space *space) {
-    uint16_t *entries = jpeg_entries(job);
-    uint16_t entry = jpeg_exits(job)[piece - 1];
-    if (entries[piece] != entry) {
-        entries[piece] = entry;
-        round_queue(job, round)[hr_atomic_add(&space->queued[round % 2], 1)] = piece;
+/* Queues the pieces that were not entered with their predecessor's exit. */
+HR_INLINE void queue_unsettled(const hr_jpeg_job *job, settle_space *space) {
+    const uint16_t *entries = jpeg_entries(job), *exits = jpeg_exits(job);
+    hr_barrier();
+    HR_PARALLEL_FOR (i, 1)
+        space->queued = space->guessed = 0;
+    hr_barrier();
+    HR_PARALLEL_FOR (before, jpeg_piece_count(job) - 1) {
+        if (entries[before + 1] == exits[before])
+            continue;
+        jpeg_queued queued = {look_up_walk(job, before + 1, exits[before]), before + 1};
+        jpeg_queue(job)[hr_atomic_add(&space->queued, 1)] = queued;
+        if (queued.walk.exit != JPEG_NOT_WALKED)
+            hr_atomic_add(&space->guessed, 1);
+    }
+    hr_barrier();
+}
+
+/* A round takes as long as its slowest piece, so none is walked while any can be looked up. */
+HR_INLINE void settle_queued(const hr_jpeg_job *job, settle_space *space) {
+    HR_PARALLEL_FOR (i, space->queued) {
+        jpeg_queued queued = jpeg_queue(job)[i];
+        if (!space->guessed) {
+            walker w = walker_at(job, &space->tables, queued.piece, queued.walk.entry);
+            queued.walk = walk_from_here(&w, queued.piece);
+        }
+        if (queued.walk.exit != JPEG_NOT_WALKED)
+            adopt_walk(job, queued.piece, queued.walk);
     }
 }
 
@@ -196,37 +249,23 @@ HR_INLINE uint32_t one_block(const hr_jpeg_job *job) {
     return 1;
 }
 
-/* Walks again until every entry is its predecessor's exit, then numbers the blocks. */
+/* Goes on until every entry is its predecessor's exit, then numbers the blocks. */
 HR_INLINE void settle_pieces(const hr_jpeg_job *job, uint32_t block, settle_space *space) {
     if (jpeg_progress_of(job)->bad_markers)
         return;
-    uint32_t pieces = jpeg_piece_count(job), round = 0;
-    HR_PARALLEL_FOR (i, 1)
-        space->queued[0] = 0;
+    uint32_t pieces = jpeg_piece_count(job), effort = 0, walks = 0;
     load_tables(job, &space->tables);
-    HR_PARALLEL_FOR (i, pieces - 1)
-        queue_if_changed(job, i + 1, 0, space);
-    hr_barrier();
-    for (uint32_t count, walks = 0; (count = space->queued[round % 2]); round++, walks += count) {
-        if (round == MAX_ROUNDS || walks > MAX_WALKS_A_PIECE * (pieces + SETTLE_THREADS))
+    for (queue_unsettled(job, space); space->queued; queue_unsettled(job, space)) {
+        if (effort >= MAX_ROUNDS * LOOK_UPS_A_WALK ||
+            walks > MAX_WALKS_A_PIECE * (pieces + SETTLE_THREADS))
             break;
-        const uint32_t *queue = round_queue(job, round);
-        HR_PARALLEL_FOR (i, 1)
-            space->queued[(round + 1) % 2] = 0;
-        HR_PARALLEL_FOR (i, count) {
-            uint32_t piece = queue[i];
-            walker w = walker_at(job, &space->tables, piece, jpeg_entries(job)[piece]);
-            record_piece(job, &w, piece);
-        }
-        hr_barrier();
-        HR_PARALLEL_FOR (i, count)
-            if (queue[i] + 1 < pieces)
-                queue_if_changed(job, queue[i] + 1, round + 1, space);
-        hr_barrier();
+        effort += space->guessed ? 1 : LOOK_UPS_A_WALK;
+        walks += space->guessed ? 0 : space->queued;
+        settle_queued(job, space);
     }
     uint32_t blocks = hr_block_scan(jpeg_first_blocks(job), pieces, &space->scan);
     HR_PARALLEL_FOR (i, 1)
-        jpeg_progress_of(job)->unsettled = space->queued[round % 2] || blocks < job->block_count;
+        jpeg_progress_of(job)->unsettled = space->queued || blocks < job->block_count;
 }
 
 HR_PASS(hr_jpeg_settle_pass, hr_jpeg_job, settle_space, SETTLE_THREADS, one_block, settle_pieces);

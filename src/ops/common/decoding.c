@@ -163,14 +163,18 @@ static hr_error *launch_jpeg_jobs(const hr_batch_call *call, uint32_t *decoded) 
                                  (void **)&jobs));
     HR_TRY(hr_workspace_mirror(call->workspace, call->input, call->count, files));
     int count = 0;
+    uint64_t pieces = 0;
     for (int i = 0; i < call->count; i++) {
         decoded[i] = 0;
         if (is_for_gpu(call, i)) {
             call->jobs[i]->input[0] = files[i];
             call->jobs[i]->output[1] = &decoded[i];
             jobs[count++] = call->jobs[i];
+            pieces += ((const hr_jpeg_job *)call->jobs[i])->max_pieces;
         }
     }
+    for (int i = 0; i < count; i++)
+        hr_jpeg_job_spread((hr_jpeg_job *)jobs[i], pieces);
     return hr_workspace_launch(call->workspace, &hr_jpeg_kernel, jobs, count);
 }
 
