@@ -18,7 +18,7 @@ include(GNUInstallDirs)
 # Without contraction, float arithmetic rounds alike on every device.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
                     -Werror=implicit-function-declaration
-                    -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+                    -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
 if(HEADRACE_SANITIZE)
   add_compile_options(-g -fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${HEADRACE_SANITIZE})

@@ -133,6 +133,7 @@ typedef struct hr_operator_info {
     int parameter_count;
     bool runs_on_gpu, runs_mixed;
     bool is_random, is_reader;
+    bool extra_inputs_add_outputs; /* one for each past `min_inputs` */
 } hr_operator_info;
 
 typedef struct hr_parameter_info {

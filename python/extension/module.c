@@ -21,10 +21,11 @@ static PyObject *operators(PyObject *module, PyObject *unused) {
         for (int j = 0; parameters && hr_describe_parameter(i, j, &parameter); j++)
             append_or_clear(&parameters, describe_parameter(&parameter));
         append_or_clear(&list,
-                        Py_BuildValue("ssiiiNNNNN", op.name, op.help, op.min_inputs, op.max_inputs,
+                        Py_BuildValue("ssiiiNNNNNN", op.name, op.help, op.min_inputs, op.max_inputs,
                                       op.outputs, PyBool_FromLong(op.runs_on_gpu),
                                       PyBool_FromLong(op.runs_mixed), PyBool_FromLong(op.is_random),
-                                      PyBool_FromLong(op.is_reader), parameters));
+                                      PyBool_FromLong(op.is_reader),
+                                      PyBool_FromLong(op.extra_inputs_add_outputs), parameters));
     }
     return list;
 }

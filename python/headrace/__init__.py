@@ -2,7 +2,19 @@
 
 from typing import Any as _Any
 
-from . import _core, backend, distributed, fn, math, ops, pipeline, tensors, tfrecord, types
+from . import (
+    _core,
+    auto_aug,
+    backend,
+    distributed,
+    fn,
+    math,
+    ops,
+    pipeline,
+    tensors,
+    tfrecord,
+    types,
+)
 from .data_node import DataNode, newaxis
 from .pipeline import Pipeline, pipeline_def
 
@@ -10,6 +22,7 @@ __version__ = _core.version()
 __all__ = [
     "DataNode",
     "Pipeline",
+    "auto_aug",
     "backend",
     "distributed",
     "fn",

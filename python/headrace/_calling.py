@@ -158,8 +158,8 @@ def _is_input_set(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, DataNode) for v in value)
 
 
-def count_outputs(operator: Operator, arguments: Mapping[str, Argument]) -> int:
-    count = operator.outputs
+def count_outputs(operator: Operator, inputs: int, arguments: Mapping[str, Argument]) -> int:
+    count = operator.outputs + operator.extra_inputs_add_outputs * (inputs > operator.min_inputs)
     for name, value in arguments.items():
         if added := operator.parameters[name].adds_outputs:
             count += added * (any(np.frombuffer(value)) if isinstance(value, bytes) else len(value))
@@ -177,5 +177,5 @@ def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:
     device = choose_device(operator.name, operator.devices, keywords.pop("device", None), edges)
     name = keywords.pop("name", None)
     arguments = encode_arguments(operator, keywords)
-    count = count_outputs(operator, arguments)
+    count = count_outputs(operator, len(edges), arguments)
     return outputs_of(_graph.add(Node(operator.name, device, edges, arguments, name, count)))

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from . import _calling, tfrecord
+from ._lacking import AREAS
 from ._python_function import python_function
 from ._schema import OPERATORS, Operator
 from ._sources.node import external_source
@@ -14,6 +15,7 @@ from ._sources.node import external_source
 ALIASES = {
     "coin_flip": "random.coin_flip",
     "uniform": "random.uniform",
+    "normal_distribution": "random.normal",
     "file_reader": "readers.file",
     "coco_reader": "readers.coco",
     "mxnet_reader": "readers.mxnet",
@@ -30,10 +32,13 @@ ALIASES = {
     "experimental.decoders.image_slice": "decoders.image_slice",
     "experimental.peek_image_shape": "peek_image_shape",
     "experimental.resize": "resize",
+    "experimental.equalize": "equalize",
+    "experimental.filter": "filter",
+    "experimental.warp_perspective": "warp_perspective",
 }
 
 _RENAMED = {"output_dtype": "dtype", "type": "dtype", "save_img_ids": "image_ids"}
-_ACRONYMS = {"Coco": "COCO", "Mxnet": "MXNet", "Tfrecord": "TFRecord"}
+_ACRONYMS = {"Bbox": "BBox", "Coco": "COCO", "Rms": "RMS", "Mxnet": "MXNet", "Tfrecord": "TFRecord"}
 
 
 def _modernize(operator: Operator, inputs: list[Any], arguments: dict[str, Any]) -> None:
@@ -43,7 +48,11 @@ def _modernize(operator: Operator, inputs: list[Any], arguments: dict[str, Any])
             arguments[new] = arguments.pop(old)
     if "image_type" not in operator.parameters:  # it never had an effect on these
         arguments.pop("image_type", None)
-    if operator.name == "reshape" and len(inputs) == 2 and "shape" not in arguments:
+    if (
+        operator.name in ("reshape", "reinterpret")
+        and len(inputs) == 2
+        and "shape" not in arguments
+    ):
         arguments["shape"] = inputs.pop()
 
 
@@ -81,17 +90,27 @@ def class_name(name: str) -> str:
 
 
 def missing(module: str, name: str) -> Any:
+    path = ".".join([*module.split(".")[2:], name])
+    for lacking, area in AREAS.items():
+        if path.lower() in (lacking, class_name(lacking).lower()):
+            raise AttributeError(
+                f"Headrace does not have {module}.{name}, one of DALI's operators for {area}"
+            )
     known = [known for known in vars(sys.modules[module]) if not known.startswith("_")]
     raise AttributeError(
         f"Headrace does not have {module}.{name}{_calling.suggestion(name, known)}"
     )
 
 
+def make_modules(path: str) -> ModuleType:
+    """The module that is to hold a dotted name, and those on the way to it."""
+    name = path.rpartition(".")[0]
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        vars(module)["__getattr__"] = functools.partial(missing, name)
+        install(name, module)
+    return sys.modules[name]
+
+
 def install(path: str, value: Any) -> None:
-    """Sets a dotted name, and makes the modules on the way to it."""
-    parent, _, leaf = path.rpartition(".")
-    if parent not in sys.modules:
-        module = sys.modules[parent] = ModuleType(parent)
-        vars(module)["__getattr__"] = functools.partial(missing, parent)
-        install(parent, module)
-    setattr(sys.modules[parent], leaf, value)
+    setattr(make_modules(path), path.rpartition(".")[2], value)

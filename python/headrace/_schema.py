@@ -40,6 +40,7 @@ class Operator:
     runs_mixed: bool
     is_random: bool
     is_reader: bool
+    extra_inputs_add_outputs: bool
     parameters: dict[str, Parameter]
 
     @property

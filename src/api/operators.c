@@ -24,6 +24,7 @@ bool hr_describe_operator(int index, hr_operator_info *result) {
         .runs_mixed = op->devices & HR_ON_MIXED,
         .is_random = op->is_random,
         .is_reader = op->is_reader,
+        .extra_inputs_add_outputs = op->extra_inputs_add_outputs,
     };
     while (hr_operator_parameter(op, info.parameter_count))
         info.parameter_count++;

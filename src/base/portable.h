@@ -9,12 +9,16 @@
 
 #ifdef __CUDACC__
 #define HR_INLINE static __device__ __forceinline__
+#define HR_CALLED static __device__ __noinline__ /* for what is long or seldom needed */
 #define HR_TABLE static __device__ const
 #define HR_UNROLL _Pragma("unroll")
+#define HR_UNROLL_BY_8 _Pragma("unroll 8")
 #else
 #define HR_INLINE static inline __attribute__((unused))
+#define HR_CALLED static __attribute__((unused, noinline))
 #define HR_TABLE static const
 #define HR_UNROLL
+#define HR_UNROLL_BY_8 _Pragma("GCC unroll 8")
 #endif
 
 #define HR_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -11,11 +11,16 @@ typedef struct hr_random {
     uint64_t position; /* one for each sample that it sees */
 } hr_random;
 
-HR_INLINE uint64_t hr_random_bits(hr_random random, uint64_t draw) {
+/* All four words of a draw. */
+HR_INLINE philox4x32_ctr_t hr_random_words(hr_random random, uint64_t draw) {
     philox4x32_ctr_t counter = {{(uint32_t)draw, (uint32_t)(draw >> 32), (uint32_t)random.position,
                                  (uint32_t)(random.position >> 32)}};
     philox4x32_key_t key = {{(uint32_t)random.key, (uint32_t)(random.key >> 32)}};
-    philox4x32_ctr_t bits = philox4x32_R(10, counter, key);
+    return philox4x32_R(10, counter, key);
+}
+
+HR_INLINE uint64_t hr_random_bits(hr_random random, uint64_t draw) {
+    philox4x32_ctr_t bits = hr_random_words(random, draw);
     return (uint64_t)bits.v[1] << 32 | bits.v[0];
 }
 

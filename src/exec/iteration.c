@@ -4,6 +4,7 @@
 
 /* Reading a clock takes about as long as preparing a light step does. */
 enum { LIGHT_TIMING_STRIDE = 32 };
+enum { MOST_LIGHT_STEPS = 32 };
 
 hr_error *hr_iteration_init(hr_iteration *it, hr_commons *commons, int lane) {
     const hr_plan *plan = commons->plan;
@@ -14,13 +15,15 @@ hr_error *hr_iteration_init(hr_iteration *it, hr_commons *commons, int lane) {
         .fed = calloc((size_t)plan->step_count, sizeof(hr_batch *)),
         .values = calloc((size_t)plan->slot_count, sizeof(hr_value)),
         .jobs = calloc((size_t)plan->step_count, sizeof(char *)),
+        .surveys = calloc((size_t)plan->step_count, sizeof(hr_survey)),
         .job_pointers = calloc(samples, sizeof(hr_job *)),
         .seats = calloc(samples, sizeof(hr_seat)),
         .faults = calloc(samples, sizeof(hr_error *)),
     };
     HR_TRY(hr_workspace_init(&it->workspace, commons->pool, commons->workers, plan->stream));
     HR_TRY(hr_meter_init(&it->meter, &commons->statistics, plan, &it->workspace, lane));
-    if (!it->fed || !it->values || !it->jobs || !it->job_pointers || !it->seats || !it->faults)
+    if (!it->fed || !it->values || !it->jobs || !it->surveys || !it->job_pointers || !it->seats ||
+        !it->faults)
         return hr_out_of_memory();
     for (int i = 0; i < plan->slot_count; i++)
         if (!(it->values[i].samples = calloc(samples, sizeof(hr_tensor))))
@@ -42,6 +45,7 @@ void hr_iteration_destroy(hr_iteration *it) {
     free(it->fed);
     free(it->values);
     free(it->jobs);
+    free(it->surveys);
     free(it->job_pointers);
     free(it->seats);
     free(it->faults);
@@ -75,16 +79,21 @@ static hr_error *run_whole_batch_steps(hr_iteration *it) {
 static hr_error *run_stage(hr_iteration *it) {
     const hr_plan *plan = it->plan;
     bool has_cpu_steps = false, reads_data = false;
+    int steps = 0;
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (step->stage != it->stage)
             continue;
         has_cpu_steps |= hr_step_runs_per_sample(step);
-        reads_data |= step->node->op->peeks_at_inputs || step->node->op->is_reader;
+        const hr_operator *op = step->node->op;
+        reads_data |= op->peeks_at_inputs || op->is_reader || (step->is_early && step->has_bulk);
+        steps++;
+        if (op->survey)
+            HR_TRY(hr_survey_batch(it, step));
     }
-    /* Shapes and small arguments take less time than waking the workers would. */
-    it->timing_stride = reads_data ? 1 : LIGHT_TIMING_STRIDE;
-    HR_TRY(run_samples(it, reads_data ? it->workspace.workers : NULL, hr_prepare_sample,
-                       HR_SPAN_PREPARING));
+    /* A few shapes and small arguments take less time than waking the workers would. */
+    it->timing_stride = reads_data && steps <= MOST_LIGHT_STEPS ? 1 : LIGHT_TIMING_STRIDE;
+    HR_TRY(run_samples(it, reads_data || steps > MOST_LIGHT_STEPS ? it->workspace.workers : NULL,
+                       hr_prepare_sample, HR_SPAN_PREPARING));
     for (int i = 0; i < plan->slot_count; i++) {
         const hr_slot *slot = &plan->slots[i];
         if (slot->storage == HR_STORAGE_PACKED && plan->steps[slot->producer].stage == it->stage)

@@ -31,6 +31,11 @@ typedef struct hr_seat {
     const hr_step *failed_step;
 } hr_seat;
 
+typedef struct hr_survey {
+    hr_batch_view view;
+    int *places; /* of each sample in the view */
+} hr_survey;
+
 typedef struct hr_iteration {
     const hr_plan *plan;
     hr_commons *commons;
@@ -55,6 +60,7 @@ typedef struct hr_iteration {
     hr_value *values;      /* for each slot */
     char **jobs;           /* for each step, a job for each sample */
     hr_job **job_pointers; /* of one step */
+    hr_survey *surveys;    /* for each step */
     hr_block *own_scratch;
 } hr_iteration;
 
@@ -67,8 +73,14 @@ hr_error *hr_iteration_run(hr_iteration *iteration, hr_batch **outputs);
 /* sample.c: one sample's share of the work, as tasks whose context is the iteration. */
 
 hr_task hr_prepare_sample, hr_run_sample;
+/* Comes first, for a step whose operator has a survey. */
+hr_error *hr_survey_batch(hr_iteration *iteration, const hr_step *step);
 /* Points a sample's job at its inputs and outputs. NULL if the step skips the sample. */
 hr_job *hr_bind_job(hr_iteration *iteration, const hr_step *step, int sample);
+
+/* fusion.c: makes a job that has just been prepared do the work of the steps that it absorbs. */
+
+void hr_apply_fusion(hr_iteration *iteration, const hr_step *step, int sample);
 
 /* faults.c: bad samples. */
 
@@ -96,4 +108,13 @@ void hr_pass_remaining_turns(hr_iteration *iteration);
 static inline bool hr_step_runs_per_sample(const hr_step *step) {
     return !step->takes_whole_batch && !step->is_absorbed && !step->is_early &&
            !step->node->op->is_fed;
+}
+
+static inline hr_tensor *hr_tensor_at(const hr_iteration *it, int slot, int sample) {
+    return &it->values[slot].samples[sample];
+}
+
+static inline hr_job *hr_job_at(const hr_iteration *it, const hr_step *step, int sample) {
+    size_t size = hr_operator_job_size(step->node->op);
+    return (hr_job *)(it->jobs[step - it->plan->steps] + (size_t)sample * size);
 }

@@ -2,31 +2,21 @@
 #include "exec/iteration.h"
 
 #include "kernels/convert.h"
-#include "kernels/image.h"
 
 /* A worker keeps up to this much scratch memory however little it needs. */
 enum { SCRATCH_KEPT_BYTES = 16 << 20 };
 
-static hr_tensor *tensor_at(const hr_iteration *it, int slot, int sample) {
-    return &it->values[slot].samples[sample];
-}
-
-static hr_job *job_at(const hr_iteration *it, const hr_step *step, int sample) {
-    size_t size = hr_operator_job_size(step->node->op);
-    return (hr_job *)(it->jobs[step - it->plan->steps] + (size_t)sample * size);
-}
-
 hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample) {
-    hr_job *job = job_at(it, step, sample);
+    hr_job *job = hr_job_at(it, step, sample);
     if (job->is_skipped)
         return NULL;
-    const hr_step *head = hr_step_head(it->plan, step);
-    bool is_listed = head->node->op->lists_inputs;
+    bool is_listed = step->node->op->lists_inputs;
     const void **inputs = is_listed ? (const void **)job->constants : job->input;
-    for (int i = 0; i < head->node->input_count && (is_listed || i < HR_JOB_INPUTS); i++)
-        inputs[i] = tensor_at(it, head->edges[i], sample)->data;
+    for (int i = 0;
+         i < step->operand_count - job->first_operand && (is_listed || i < HR_JOB_INPUTS); i++)
+        inputs[i] = hr_tensor_at(it, step->operands[job->first_operand + i], sample)->data;
     for (int i = 0; i < hr_min(step->node->output_count, HR_JOB_OUTPUTS); i++)
-        job->output[i] = tensor_at(it, step->outputs[i], sample)->data;
+        job->output[i] = hr_tensor_at(it, step->outputs[i], sample)->data;
     return job;
 }
 
@@ -41,7 +31,7 @@ static bool note_fault(hr_iteration *it, const hr_step *step, int sample, hr_err
 
 static size_t scratch_bytes(const hr_iteration *it, const hr_step *step, int sample) {
     const hr_operator *op = step->node->op;
-    const hr_job *job = job_at(it, step, sample);
+    const hr_job *job = hr_job_at(it, step, sample);
     if (job->is_skipped)
         return 0;
     if (op->kernel)
@@ -78,7 +68,7 @@ static hr_error *run_early(hr_iteration *it, const hr_step *step, int sample, in
     if (!step->node->op->kernel && !step->node->op->run_sample)
         return NULL;
     for (int i = 0; i < step->node->output_count; i++) {
-        hr_tensor *output = tensor_at(it, step->outputs[i], sample);
+        hr_tensor *output = hr_tensor_at(it, step->outputs[i], sample);
         HR_TRY(hr_workspace_allocate(&it->workspace, hr_tensor_bytes(output), &output->data));
     }
     char *scratch;
@@ -87,13 +77,15 @@ static hr_error *run_early(hr_iteration *it, const hr_step *step, int sample, in
 }
 
 /* A sample is skipped if its condition is 0, or if something that it needs was skipped. */
-static hr_error *decide_skipping(const hr_node *node, const hr_call *call, bool *skips) {
+static hr_error *decide_skipping(const hr_iteration *it, const hr_step *step, int sample,
+                                 bool *skips) {
+    const hr_node *node = step->node;
     *skips = false;
     for (int i = node->op->takes_absent_inputs ? node->input_count : 0; i < node->edge_count; i++)
-        *skips |= hr_is_absent(call->inputs[i]);
+        *skips |= hr_is_absent(hr_tensor_at(it, step->edges[i], sample));
     if (*skips || !node->has_condition)
         return NULL;
-    const hr_tensor *condition = call->inputs[node->edge_count - 1];
+    const hr_tensor *condition = hr_tensor_at(it, step->edges[node->edge_count - 1], sample);
     if (hr_tensor_elements(condition) != 1)
         return hr_fail(HR_ERROR_DATA, "its condition must be one value a sample, not %zu",
                        hr_tensor_elements(condition));
@@ -101,30 +93,67 @@ static hr_error *decide_skipping(const hr_node *node, const hr_call *call, bool 
     return NULL;
 }
 
-static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) {
-    const hr_node *node = step->node;
+static hr_call batch_call(hr_iteration *it, const hr_step *step) {
     hr_call call = hr_step_call(step);
     call.workspace = &it->workspace;
+    call.position = it->position;
+    call.random.position = it->workspace.batch_number * (uint64_t)it->plan->batch_size;
+    return call;
+}
+
+hr_error *hr_survey_batch(hr_iteration *it, const hr_step *step) {
+    hr_survey *survey = memset(&it->surveys[step - it->plan->steps], 0, sizeof *survey);
+    hr_batch_view *view = &survey->view;
+    HR_TRY(hr_workspace_allocate(&it->workspace, (size_t)it->count * (sizeof(void *) + sizeof(int)),
+                                 (void **)&view->samples));
+    survey->places = (int *)(view->samples + it->count);
+    for (int i = 0; i < it->count; i++) {
+        bool skips;
+        hr_error_free(decide_skipping(it, step, i, &skips)); /* preparing it will say so */
+        survey->places[i] = view->count;
+        if (!skips)
+            view->samples[view->count++] =
+                step->node->input_count ? hr_tensor_at(it, step->edges[0], i) : NULL;
+    }
+    hr_call call = batch_call(it, step);
+    hr_error *error = view->count ? step->node->op->survey(&call, view) : NULL;
+    return error ? hr_error_in_node(error, step->node) : NULL;
+}
+
+static hr_call sample_call(hr_iteration *it, const hr_step *step, int sample) {
+    hr_call call = batch_call(it, step);
     hr_seat seat = it->seats[sample];
-    call.position = it->position + seat.index;
-    call.random.position =
-        it->workspace.batch_number * (uint64_t)it->plan->batch_size + (uint64_t)seat.index;
+    call.position += seat.index;
+    call.random.position += (uint64_t)seat.index;
     /* From the pipeline's seed, so that all its readers choose alike. */
     hr_random stand_ins = {~it->plan->seed, call.random.position};
     call.stand_in =
         seat.attempt ? hr_random_bits(stand_ins, (uint64_t)seat.attempt) | 1ULL << 63 : 0;
-    for (int i = 0; i < node->edge_count; i++)
-        call.inputs[i] = tensor_at(it, step->edges[i], sample);
-    hr_job *job = memset(job_at(it, step, sample), 0, hr_operator_job_size(node->op));
-    hr_error *error = decide_skipping(node, &call, &job->is_skipped);
-    const char *source = node->input_count ? tensor_at(it, step->edges[0], sample)->source : NULL;
-    for (int i = 0; i < node->output_count; i++) {
-        call.outputs[i] = tensor_at(it, step->outputs[i], sample);
-        if (!node->op->is_fed)
-            *call.outputs[i] = job->is_skipped ? HR_ABSENT_TENSOR : (hr_tensor){.source = source};
+    for (int i = 0; i < step->node->edge_count; i++)
+        call.inputs[i] = hr_tensor_at(it, step->edges[i], sample);
+    for (int i = 0; i < step->node->output_count; i++)
+        call.outputs[i] = hr_tensor_at(it, step->outputs[i], sample);
+    if (step->node->op->survey) {
+        const hr_survey *survey = &it->surveys[step - it->plan->steps];
+        call.batch = &survey->view;
+        call.place = survey->places[sample];
     }
+    return call;
+}
+
+static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) {
+    const hr_node *node = step->node;
+    hr_job *job = hr_job_at(it, step, sample);
+    hr_error *error = decide_skipping(it, step, sample, &job->is_skipped);
+    const char *source =
+        node->input_count ? hr_tensor_at(it, step->edges[0], sample)->source : NULL;
+    for (int i = 0; i < node->output_count && !node->op->is_fed; i++)
+        *hr_tensor_at(it, step->outputs[i], sample) =
+            job->is_skipped ? HR_ABSENT_TENSOR : (hr_tensor){.source = source};
     if (error || job->is_skipped)
         return error;
+    memset(job, 0, hr_operator_job_size(node->op));
+    hr_call call = sample_call(it, step, sample);
     for (int i = 0; i < node->arguments.count; i++) {
         const hr_binding *binding = &node->arguments.items[i];
         if (binding->edge >= 0)
@@ -137,24 +166,11 @@ static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) 
     return NULL;
 }
 
-static void apply_fusion(hr_iteration *it, const hr_step *step, int sample) {
-    hr_image_job *job = (hr_image_job *)job_at(it, step, sample);
-    if (step->absorbs != HR_NONE) {
-        hr_image_job *earlier = (hr_image_job *)job_at(it, &it->plan->steps[step->absorbs], sample);
-        hr_image_job_append(earlier, job);
-        *job = *earlier;
-    }
-    if (step->narrows != HR_NONE) {
-        const hr_step *decoder = &it->plan->steps[step->narrows];
-        decoder->node->op->narrow(job_at(it, decoder, sample), hr_image_job_footprint(job));
-    }
-}
-
 static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample, int worker) {
     HR_TRY(prepare_job(it, step, sample));
-    if (job_at(it, step, sample)->is_skipped)
+    if (hr_job_at(it, step, sample)->is_skipped)
         return NULL;
-    apply_fusion(it, step, sample);
+    hr_apply_fusion(it, step, sample);
     return step->is_early && !step->is_absorbed ? run_early(it, step, sample, worker) : NULL;
 }
 
@@ -199,7 +215,7 @@ static size_t place_local_slots(hr_iteration *it, int sample, char *memory) {
         const hr_slot *slot = &plan->slots[i];
         if (slot->storage != HR_STORAGE_LOCAL || plan->steps[slot->producer].stage != it->stage)
             continue;
-        hr_tensor *tensor = tensor_at(it, i, sample);
+        hr_tensor *tensor = hr_tensor_at(it, i, sample);
         tensor->data = memory ? memory + used : NULL;
         used += hr_align(hr_tensor_bytes(tensor), HR_BLOCK_ALIGNMENT);
     }

@@ -104,7 +104,8 @@ static hr_error *check_arguments(hr_node *node) {
     const hr_operator *op = node->op;
     hr_call call = {&node->arguments, node->placement, node->input_count};
     const hr_parameter *parameter;
-    int64_t outputs = op->outputs;
+    int64_t outputs =
+        op->outputs + (op->extra_inputs_add_outputs ? node->input_count - op->min_inputs : 0);
     for (int i = 0; (parameter = hr_operator_parameter(op, i)); i++) {
         if (parameter->flags & HR_REQUIRED && !hr_given(&call, parameter))
             return hr_fail(HR_ERROR_ARGUMENT, "`%s` is required", parameter->name);

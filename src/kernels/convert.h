@@ -138,11 +138,16 @@ HR_INLINE void hr_store_rounded(void *data, size_t index, hr_dtype dtype, double
         hr_store_integer(data, index, dtype, value > 0 ? INT64_MAX : value < 0 ? INT64_MIN : 0);
 }
 
+/* Without branches, so that loops vectorise. The bounds fit in an int, and include 0. */
+HR_INLINE int hr_round_within(float value, float low, float high) {
+    value = value > low ? value : value <= low ? low : 0;
+    value = value < high ? value : high;
+    return (int)(value + copysignf(0.49999997F, value));
+}
+
 HR_INLINE uint8_t hr_round_to_byte(float value) {
-    if (!(value >= 0.5F))
-        return 0;
-    /* NOLINTNEXTLINE(bugprone-incorrect-roundings): exact from 0.5 to 255 */
-    return value < 255 ? (uint8_t)(value + 0.5F) : 255;
+    value = value > 0 ? value : 0;
+    return (uint8_t)(int)((value < 255 ? value : 255) + 0.49999997F);
 }
 
 HR_INLINE void hr_store_float(void *data, size_t index, hr_dtype dtype, float value) {
@@ -167,6 +172,18 @@ HR_INLINE void hr_store_double(void *data, size_t index, hr_dtype dtype, double 
         hr_store_float(data, index, dtype, (float)value);
     else
         hr_store_rounded(data, index, dtype, value);
+}
+
+/* Keeps the low `size` bytes. */
+HR_INLINE void hr_store_wrapped(void *data, size_t index, int size, uint64_t bits) {
+    if (size == 1)
+        ((uint8_t *)data)[index] = (uint8_t)bits;
+    else if (size == 2)
+        ((uint16_t *)data)[index] = (uint16_t)bits;
+    else if (size == 4)
+        ((uint32_t *)data)[index] = (uint32_t)bits;
+    else
+        ((uint64_t *)data)[index] = bits;
 }
 
 HR_INLINE void hr_copy_element(void *to, size_t to_index, const void *from, size_t from_index,

@@ -6,20 +6,22 @@
  * the loops are plain ones. */
 #pragma once
 
+#include "base/cpu.h"
 #include "device/launch.h"
 
-enum { HR_JOB_INPUTS = 3, HR_JOB_OUTPUTS = 2, HR_MAX_PASSES = 8 };
+enum { HR_JOB_INPUTS = 6, HR_JOB_OUTPUTS = 2, HR_MAX_PASSES = 8 };
 
 /* The first member of every job. The framework fills it in once the memory exists. */
 typedef struct hr_job {
-    const void *input[HR_JOB_INPUTS];
+    const void *input[HR_JOB_INPUTS]; /* the operands; `prepare` may set those past them */
     void *output[HR_JOB_OUTPUTS];
     char *scratch;         /* aligned to 256 bytes */
     const void *constants; /* a table that `prepare` made with hr_call_constants */
     size_t constant_bytes;
     const void *batch; /* all the jobs, for a kernel that spans the batch */
     uint32_t batch_size;
-    bool is_skipped; /* a condition has left the sample out; no kernel sees such a job */
+    uint8_t first_operand; /* `prepare` may have those before it passed over */
+    bool is_skipped;       /* a condition has left the sample out; no kernel sees such a job */
 } hr_job;
 
 typedef struct hr_kernel {
@@ -49,6 +51,7 @@ HR_INLINE void hr_barrier(void) {
              blockIdx.x - launch.first_block[job], &shared);                                       \
     }                                                                                              \
     struct name##_entry
+#define HR_WIDE_PASS HR_PASS
 
 #else
 
@@ -68,6 +71,23 @@ HR_INLINE void hr_barrier(void) {
         body((const job_type *)job, block, &shared);                                               \
     }                                                                                              \
     const hr_pass name = {#name, threads, name##_blocks, name##_on_host}
+
+#ifdef __x86_64__
+#define HR_WIDE_TARGET target("avx2,bmi2")
+#else
+#define HR_WIDE_TARGET
+#endif
+
+/* The same, for a body whose loops the compiler can vectorise. It gets a second copy for AVX2. */
+#define HR_WIDE_PASS(name, job_type, shared_type, threads, count_blocks, body)                     \
+    __attribute__((flatten, HR_WIDE_TARGET)) static void name##_wide(                              \
+        const job_type *job, uint32_t block, void *shared) {                                       \
+        body(job, block, shared);                                                                  \
+    }                                                                                              \
+    static void name##_either(const job_type *job, uint32_t block, void *shared) {                 \
+        (hr_cpu_has_avx2() ? name##_wide(job, block, shared) : body(job, block, shared));          \
+    }                                                                                              \
+    HR_PASS(name, job_type, shared_type, threads, count_blocks, name##_either)
 
 void hr_pass_run_on_cpu(const hr_pass *pass, const void *job);
 void hr_kernel_run_on_cpu(const hr_kernel *kernel, const void *job);

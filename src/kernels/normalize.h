@@ -1,18 +1,15 @@
 /* (x - mean) / stddev * scale + shift, where mean and stddev are given or are measured over groups
- * of elements. Sums are in double and in a fixed order, so every device gets the same ones. */
+ * of elements. */
 #pragma once
 
-#include "kernels/kernel.h"
-#include "kernels/strides.h"
+#include "kernels/groups.h"
 
-/* The job's constants are the given means, then the given stddevs, as float. */
+/* The job's constants are the given means, then the given stddevs, as float. They are the second
+ * and third arrays of groups.firsts. */
 typedef struct hr_normalize_job {
-    hr_job base;
-    uint32_t count, groups, group_size;
-    hr_dtype from, to;
-    hr_walk elements; /* to each element's group, in the first array */
-    hr_walk firsts;   /* to each group's first element, given mean and given stddev */
-    hr_walk members;  /* from a group's first element to each of its elements */
+    hr_groups_job groups;
+    hr_dtype to;
+    hr_walk elements;                    /* to each element's group, in the first array */
     uint32_t given_means, given_stddevs; /* counts; 0 to measure */
     bool spans_batch;                    /* groups take in the same group of every sample */
     int ddof;

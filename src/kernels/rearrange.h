@@ -4,11 +4,11 @@
 #include "kernels/kernel.h"
 #include "kernels/strides.h"
 
-/* Output element i is the element of one input that the walk's first array leads to. */
+/* Output element i is the element of the first input that the walk's first array leads to. */
 typedef struct hr_gather_job {
     hr_job base;
     uint32_t count;
-    int element_size, input;
+    int element_size;
     int32_t start;
     hr_walk walk;
 } hr_gather_job;
@@ -17,7 +17,7 @@ typedef struct hr_gather_job {
  * addresses, and then, as uint32, where each one's part of a row ends. */
 typedef struct hr_join_job {
     hr_job base;
-    uint32_t count;
+    uint32_t count, row_length;
     int element_size, input_count;
 } hr_join_job;
 
@@ -32,6 +32,6 @@ typedef struct hr_one_hot_job {
 #ifndef __CUDACC__
 extern const hr_kernel hr_gather_kernel, hr_join_kernel, hr_one_hot_kernel;
 
-/* Makes the job copy all of input number `input`. */
-void hr_gather_job_copy(hr_gather_job *job, int input, const hr_tensor *tensor);
+/* Makes the job copy all of its input, which is like `tensor`. */
+void hr_gather_job_copy(hr_gather_job *job, const hr_tensor *tensor);
 #endif

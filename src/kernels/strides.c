@@ -1,5 +1,12 @@
 #include "kernels/strides.h"
 
+hr_divisor hr_divisor_of(uint32_t value) {
+    if (value <= 1)
+        return (hr_divisor){1, 0};
+    uint32_t shift = 31 + 32 - (uint32_t)__builtin_clz(value - 1);
+    return (hr_divisor){(uint32_t)(((1ULL << shift) + value - 1) / value), shift};
+}
+
 void hr_walk_add(hr_walk *walk, int64_t extent, const int32_t strides[HR_WALK_ARRAYS]) {
     if (extent == 1)
         return;
@@ -9,6 +16,8 @@ void hr_walk_add(hr_walk *walk, int64_t extent, const int32_t strides[HR_WALK_AR
     if (!merges)
         walk->extents[walk->ndim++] = 1;
     walk->extents[walk->ndim - 1] *= (uint32_t)extent;
+    if (walk->ndim > 1)
+        walk->divisors[walk->ndim - 1] = hr_divisor_of(walk->extents[walk->ndim - 1]);
     for (int a = 0; a < HR_WALK_ARRAYS; a++)
         walk->strides[a][walk->ndim - 1] = strides[a];
 }

@@ -56,6 +56,11 @@ typedef struct package {
     int passes;
 } package;
 
+static size_t own_constant_bytes(hr_job *const *jobs, size_t index) {
+    bool is_shared = index && jobs[index]->constants == jobs[index - 1]->constants;
+    return is_shared ? 0 : jobs[index]->constant_bytes;
+}
+
 static package measure_package(const hr_kernel *kernel, hr_job *const *jobs, size_t count) {
     package p = {.numbers_at = count * kernel->job_size};
     while (p.passes < HR_MAX_PASSES && kernel->passes[p.passes])
@@ -63,7 +68,7 @@ static package measure_package(const hr_kernel *kernel, hr_job *const *jobs, siz
     p.constants_at = hr_align(p.numbers_at + (size_t)p.passes * (count + 1) * sizeof(uint32_t), 16);
     p.uploaded_bytes = p.constants_at;
     for (size_t i = 0; i < count; i++) {
-        p.uploaded_bytes += hr_align(jobs[i]->constant_bytes, 16);
+        p.uploaded_bytes += hr_align(own_constant_bytes(jobs, i), 16);
         p.total_bytes += hr_kernel_scratch_bytes(kernel, jobs[i]);
     }
     p.total_bytes += hr_align(p.uploaded_bytes, HR_BLOCK_ALIGNMENT);
@@ -72,17 +77,20 @@ static package measure_package(const hr_kernel *kernel, hr_job *const *jobs, siz
 
 static void pack_jobs(const package *p, const hr_kernel *kernel, hr_job *const *jobs,
                       size_t count) {
+    const char *constants = NULL;
     size_t constants_at = p->constants_at;
     size_t scratch_at = hr_align(p->uploaded_bytes, HR_BLOCK_ALIGNMENT);
     for (size_t i = 0; i < count; i++) {
         hr_job *job = memcpy(p->host + i * kernel->job_size, jobs[i], kernel->job_size);
-        if (job->constant_bytes)
+        if (own_constant_bytes(jobs, i)) {
             memcpy(p->host + constants_at, job->constants, job->constant_bytes);
-        job->constants = p->target + constants_at;
+            constants = p->target + constants_at;
+            constants_at += hr_align(job->constant_bytes, 16);
+        }
+        job->constants = constants;
         job->batch = p->target;
         job->batch_size = (uint32_t)count;
         job->scratch = p->target + scratch_at;
-        constants_at += hr_align(job->constant_bytes, 16);
         scratch_at += hr_kernel_scratch_bytes(kernel, job);
     }
 }

@@ -102,6 +102,26 @@ hr_error *hr_together(const hr_call *call, const hr_parameter *a, const hr_param
     return hr_fail(HR_ERROR_ARGUMENT, "give both `%s` and `%s`, or neither", a->name, b->name);
 }
 
+hr_error *hr_check_value_count(const hr_call *call, const hr_parameter *parameter, int count) {
+    int given = hr_count(call, parameter);
+    if (given <= 1 || given == count)
+        return NULL;
+    return hr_fail(HR_ERROR_DATA, "`%s` must have 1 or %d values, not %d", parameter->name, count,
+                   given);
+}
+
+hr_error *hr_survey_nothing(const hr_call *call, hr_batch_view *batch) {
+    return NULL;
+}
+
+hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **sample) {
+    if (index < 0 || index >= call->batch->count)
+        return hr_fail(HR_ERROR_ARGUMENT, "there is no sample %d in a batch of %d", index,
+                       call->batch->count);
+    *sample = call->batch->samples[index];
+    return NULL;
+}
+
 hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes) {
     const hr_tensor *input = call->inputs[0];
     if (input->dtype != HR_UINT8 || input->ndim != 1)
@@ -113,6 +133,12 @@ hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes)
 
 hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data) {
     return hr_workspace_allocate(call->workspace, bytes, data);
+}
+
+hr_error *hr_allocate_output(const hr_call *call, int index) {
+    hr_tensor *output = call->outputs[index];
+    HR_TRY(hr_tensor_check(output));
+    return hr_call_allocate(call, hr_tensor_bytes(output), &output->data);
 }
 
 hr_error *hr_call_constants(const hr_call *call, hr_job *job, size_t bytes, void **table) {

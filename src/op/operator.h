@@ -17,6 +17,13 @@
 /* Inputs, per-sample arguments and a condition together. */
 enum { HR_MAX_EDGES = 32 };
 
+/* What an operator with a `survey` sees of the samples that no condition leaves out. */
+typedef struct hr_batch_view {
+    const hr_tensor **samples; /* of the first input, if there is one, with their addresses */
+    int count;
+    void *notes; /* the survey's own */
+} hr_batch_view;
+
 /* One sample's view of a node. Before any sample exists, in `check` and `create`, there are no
  * tensors, and only constant arguments may be read. */
 typedef struct hr_call {
@@ -30,6 +37,8 @@ typedef struct hr_call {
     int64_t position;  /* how many samples the pipeline has made before this one */
     uint64_t stand_in; /* if not 0, a random number by which readers choose another sample */
     hr_workspace *workspace;
+    const hr_batch_view *batch; /* with a `survey` */
+    int place;                  /* of this sample in `batch` */
 } hr_call;
 
 /* A batch's view of a node on the GPU, whose outputs have their memory. */
@@ -59,6 +68,8 @@ typedef struct hr_reader {
 /* What the planner may assume. The job of the last three is an hr_image_job. */
 typedef enum hr_form {
     HR_FORM_OPAQUE,
+    HR_FORM_MAP,      /* element-wise: an hr_map_job, of which it fills in the first instruction */
+    HR_FORM_TABLE,    /* the same, with constants */
     HR_FORM_DECODE,   /* has `narrow` */
     HR_FORM_RESAMPLE, /* keeps the layout and does not pad */
     HR_FORM_VIEW,     /* only a window inside the image, and flips */
@@ -69,6 +80,7 @@ enum {
     HR_ON_CPU = 1 << HR_CPU,
     HR_ON_GPU = 1 << HR_GPU,
     HR_ON_MIXED = 1 << HR_MIXED,
+    HR_ON_BOTH = HR_ON_CPU | HR_ON_GPU,
 };
 
 typedef struct hr_operator {
@@ -82,9 +94,12 @@ typedef struct hr_operator {
     bool works_on_host;   /* placed on the GPU, it runs on the CPU and its outputs are uploaded */
     bool is_fed;          /* its output is a batch that the user fed; `prepare` may check it */
     bool peeks_at_inputs; /* `prepare` reads their data, not only their shapes */
-    bool ignores_input_data;  /* so its inputs may be on either device */
-    bool lists_inputs;        /* its constants start with room for every input's address */
+    bool lists_inputs;    /* its constants start with room for every input's address */
     bool takes_absent_inputs; /* other operators skip a sample that an input lacks */
+    bool extra_inputs_add_outputs;
+    /* A bit for each input. */
+    unsigned argument_inputs; /* `prepare` reads their data, which is brought to the host */
+    unsigned shape_inputs;    /* their data is not read, so it may be on either device */
 
     /* Optional: refuses a bad combination of arguments as the node is made. */
     hr_error *(*check)(const hr_call *call);
@@ -92,12 +107,15 @@ typedef struct hr_operator {
     hr_error *(*create)(const hr_call *call, hr_setup setup, void **state);
     void (*destroy)(void *state);
 
+    /* Optional: looks over the batch before any sample is prepared. `call` has no sample. The
+     * inputs of such an operator are complete by then, and have their addresses. */
+    hr_error *(*survey)(const hr_call *call, hr_batch_view *batch);
     /* Gives the outputs' types, shapes and layouts, and fills in the job after its hr_job. */
     hr_error *(*prepare)(const hr_call *call, void *job);
     const hr_kernel *kernel;
 
     /* An operator without a kernel runs its jobs itself. One with none of these makes its outputs
-     * in `prepare`, on the CPU, with hr_call_allocate. */
+     * in `prepare`, on the CPU, with hr_allocate_output. */
     size_t job_size;
     size_t (*scratch_bytes)(const void *job); /* optional, for `run_sample` */
     hr_error *(*run_sample)(const void *job);
@@ -115,6 +133,8 @@ typedef struct hr_operator {
 } hr_operator;
 
 #define HR_PARAMETERS(...) ((const hr_parameter *const[]){__VA_ARGS__, NULL})
+/* The fields of most descriptors. */
+#define HR_ONE_TO_ONE .min_inputs = 1, .max_inputs = 1, .outputs = 1
 
 /* Reading arguments. The framework has checked their counts and ranges. */
 
@@ -135,12 +155,23 @@ hr_error *hr_exclusive(const hr_call *call, const hr_parameter *a, const hr_para
 /* Fails if only one is given. */
 hr_error *hr_together(const hr_call *call, const hr_parameter *a, const hr_parameter *b);
 
+/* Fails if there are several values, but not `count`. */
+hr_error *hr_check_value_count(const hr_call *call, const hr_parameter *parameter, int count);
+
+/* The survey of an operator that only needs to reach other samples. */
+hr_error *hr_survey_nothing(const hr_call *call, hr_batch_view *batch);
+/* Sample `index` of the first input, after a survey. */
+hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **sample);
+
 /* The first input's data, which must be 1-D uint8. `what` says what it stands for. */
 hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes);
 
+/* Gives output `index`, which has its type and shape, host memory to be filled in `prepare`. */
+hr_error *hr_allocate_output(const hr_call *call, int index);
 /* Host memory that lasts until the batch is done. */
 hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data);
-/* Room for a table, which the kernel finds at job->constants on either device. */
+/* Room for a table, which the kernel finds at job->constants on either device. A table that is the
+ * same for every sample may be part of the state instead; it is then uploaded once a batch. */
 hr_error *hr_call_constants(const hr_call *call, hr_job *job, size_t bytes, void **table);
 /* Gives `to` the type, shape and layout of `from`. */
 void hr_shape_like(hr_tensor *to, const hr_tensor *from);
@@ -157,3 +188,8 @@ extern const hr_operator hr_callback_operator;
 /* The operator's own parameters, then those that every operator takes, then NULL. */
 const hr_parameter *hr_operator_parameter(const hr_operator *op, int index);
 size_t hr_operator_job_size(const hr_operator *op);
+
+/* Whether the job, and not `prepare`, is what reads an input. */
+static inline bool hr_is_operand(const hr_operator *op, int input) {
+    return !((op->argument_inputs | op->shape_inputs) >> input & 1);
+}

@@ -56,18 +56,28 @@ hr_error *hr_workspace_take(hr_workspace *workspace, hr_memory_kind kind, size_t
     return error;
 }
 
+/* The start of a block. Workers cut small pieces from it all the time, so that takes no lock. */
+typedef struct hr_chunk {
+    atomic_size_t used;
+} hr_chunk;
+
+static void *cut_from_chunk(hr_chunk *chunk, size_t bytes) {
+    size_t start = chunk ? atomic_fetch_add(&chunk->used, hr_align(bytes, 64)) : CHUNK_BYTES;
+    return start + bytes < CHUNK_BYTES ? (char *)chunk + start : NULL;
+}
+
 /* The lock is held. */
-static hr_error *cut_from_chunk(hr_workspace *workspace, hr_memory_kind kind, size_t bytes,
-                                void **data) {
-    if (!workspace->chunk || workspace->chunk_used + bytes > workspace->chunk->capacity) {
-        hr_block *chunk;
-        HR_TRY(hr_pool_take(workspace->pool, kind, CHUNK_BYTES, NULL, &chunk));
-        HR_TRY(keep(workspace, chunk));
-        workspace->chunk = chunk;
-        workspace->chunk_used = 0;
-    }
-    *data = workspace->chunk->data + workspace->chunk_used;
-    workspace->chunk_used += hr_align(bytes, 64);
+static hr_error *cut_from_new_chunk(hr_workspace *workspace, hr_memory_kind kind, size_t bytes,
+                                    void **data) {
+    if ((*data = cut_from_chunk(workspace->chunk, bytes)))
+        return NULL; /* another thread has just made one */
+    hr_block *block;
+    HR_TRY(hr_pool_take(workspace->pool, kind, CHUNK_BYTES, NULL, &block));
+    HR_TRY(keep(workspace, block));
+    hr_chunk *chunk = (hr_chunk *)block->data;
+    atomic_init(&chunk->used, 64);
+    *data = cut_from_chunk(chunk, bytes);
+    workspace->chunk = chunk;
     return NULL;
 }
 
@@ -79,8 +89,10 @@ hr_error *hr_workspace_allocate(hr_workspace *workspace, size_t bytes, void **da
         *data = block->data;
         return NULL;
     }
+    if ((*data = cut_from_chunk(workspace->chunk, bytes)))
+        return NULL;
     pthread_mutex_lock(&workspace->lock);
-    hr_error *error = cut_from_chunk(workspace, kind, bytes, data);
+    hr_error *error = cut_from_new_chunk(workspace, kind, bytes, data);
     pthread_mutex_unlock(&workspace->lock);
     return error;
 }

@@ -30,8 +30,7 @@ typedef struct hr_workspace {
     bool owns_stream;
     hr_block **held;
     size_t held_count, held_capacity;
-    hr_block *chunk; /* the held block that small allocations are cut from */
-    size_t chunk_used;
+    _Atomic(struct hr_chunk *) chunk; /* the held block that small allocations are cut from */
 } hr_workspace;
 
 /* Makes a stream unless it is lent one. Must be destroyed even after a failure. */

@@ -19,8 +19,9 @@ static void append_names(hr_text *text, const hr_plan *plan, const hr_step *step
     int shown = 0;
     if (node->name)
         hr_text_append(text, "%s\"%s\"", shown++ ? ", " : "", node->name);
-    for (int i = step->absorbs != HR_NONE; i < node->input_count; i++)
-        hr_text_append(text, "%s%%%d", shown++ ? ", " : "", step->edges[i]);
+    for (int i = 0; i < node->input_count; i++)
+        if (plan->slots[step->edges[i]].storage != HR_STORAGE_FUSED)
+            hr_text_append(text, "%s%%%d", shown++ ? ", " : "", step->edges[i]);
     for (int i = 0; i < node->arguments.count; i++) {
         const hr_binding *binding = &node->arguments.items[i];
         if (binding->edge >= 0)

@@ -1,11 +1,6 @@
 /* Merges chains of image steps into their last one, and tells decoders what is read of them. */
 #include "plan/passes.h"
 
-static hr_form form_of(const hr_step *step) {
-    hr_call call = hr_step_call(step);
-    return step->node->op->form ? step->node->op->form(&call) : HR_FORM_OPAQUE;
-}
-
 /* The step that makes this one's image, if nothing else can see it. */
 static hr_step *private_producer(hr_plan *plan, const hr_step *step) {
     const hr_slot *slot = &plan->slots[step->edges[0]];
@@ -17,11 +12,11 @@ static hr_step *private_producer(hr_plan *plan, const hr_step *step) {
 void hr_plan_fuse(hr_plan *plan) {
     for (int i = 0; i < plan->step_count; i++) {
         hr_step *step = &plan->steps[i];
-        hr_form form = form_of(step);
+        hr_form form = step->form;
         hr_step *producer = form >= HR_FORM_RESAMPLE ? private_producer(plan, step) : NULL;
         if (!producer)
             continue;
-        hr_form before = form_of(producer);
+        hr_form before = producer->form;
         if (before == HR_FORM_DECODE) {
             step->narrows = (int)(producer - plan->steps);
         } else if (form != HR_FORM_RESAMPLE &&
@@ -29,6 +24,7 @@ void hr_plan_fuse(hr_plan *plan) {
             step->absorbs = (int)(producer - plan->steps);
             step->narrows = producer->narrows;
             producer->narrows = HR_NONE;
+            step->operands[0] = producer->operands[0];
             producer->is_absorbed = true;
         }
     }

@@ -9,6 +9,7 @@ void hr_plan_prune(const hr_graph *graph, bool *live);
 hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options);
 void hr_plan_stage(hr_plan *plan);
 void hr_plan_fuse(hr_plan *plan);
+void hr_plan_fuse_maps(hr_plan *plan);
 /* Chooses the early steps and each slot's storage. */
 void hr_plan_store(hr_plan *plan);
 void hr_plan_explain(hr_plan *plan);

@@ -22,7 +22,14 @@ static hr_step *add_step(hr_plan *plan, const hr_node *node, hr_placement placem
     for (int i = 0; i < node->edge_count; i++) {
         step->edges[i] = edges[i];
         plan->slots[edges[i]].uses++;
+        if (i < node->input_count && hr_is_operand(node->op, i)) {
+            step->sources[hr_min(step->operand_count, HR_MAX_OPERANDS - 1)] =
+                (uint8_t)step->operand_count;
+            step->operands[step->operand_count++] = edges[i];
+        }
     }
+    hr_call call = hr_step_call(step);
+    step->form = node->op->form ? node->op->form(&call) : HR_FORM_OPAQUE;
     for (int i = 0; i < node->output_count; i++) {
         step->outputs[i] = plan->slot_count;
         plan->slots[plan->slot_count++] =
@@ -80,10 +87,12 @@ static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
     int edges[HR_MAX_EDGES];
     for (int i = 0; i < node->edge_count; i++) {
         edges[i] = slot_of(p, node->edges[i]);
-        if (placement == HR_GPU && i < node->input_count)
-            edges[i] = move(plan, edges[i], true);
-        else if (plan->slots[edges[i]].on_gpu &&
-                 !(node->op->ignores_input_data && i < node->input_count))
+        bool is_input = i < node->input_count;
+        if (is_input && node->op->shape_inputs >> i & 1)
+            continue;
+        if (is_input && placement == HR_GPU)
+            edges[i] = move(plan, edges[i], hr_is_operand(node->op, i));
+        else if (plan->slots[edges[i]].on_gpu)
             return hr_error_in_node(refuse_gpu_edge(node, i), node);
     }
     hr_step *step = add_step(plan, node, placement, edges);

@@ -47,8 +47,10 @@ static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options
     HR_TRY(create_states(plan, workers));
     plan->shrinks = is_fed_data(plan);
     hr_plan_stage(plan);
-    if (!options->disable_fusion)
+    if (!options->disable_fusion) {
         hr_plan_fuse(plan);
+        hr_plan_fuse_maps(plan);
+    }
     hr_plan_store(plan);
     hr_plan_explain(plan);
     return plan->explanation.failed ? hr_out_of_memory() : NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "kernels/map.h"
 
 enum { HR_NONE = -1 };
 
@@ -36,10 +37,15 @@ typedef struct hr_step {
     bool spans_batch;
     bool takes_whole_batch; /* the lane runs it, after the workers have run their steps */
     bool is_early; /* runs right after its prepare, because another step's prepare reads it */
+    bool has_bulk; /* its data comes from outside, and is not only numbers that the graph made */
+    int operands[HR_MAX_EDGES], operand_count; /* the slots that its job reads */
 
+    hr_form form;
     int absorbs;      /* the step whose job this one extends and runs, or HR_NONE */
     bool is_absorbed; /* it is prepared, but a later step does its work */
     int narrows;      /* the decoder that is told what this step reads, or HR_NONE */
+    /* Of a map: where its operands are in the job that does its work, as in hr_instruction. */
+    uint8_t sources[HR_MAX_OPERANDS];
 } hr_step;
 
 typedef struct hr_plan {
@@ -73,11 +79,8 @@ static inline bool hr_step_downloads(const hr_step *step) {
     return step->placement == HR_CPU && step->node->op == &hr_transfer_operator;
 }
 
-/* The step whose inputs the job reads: the first of a fused chain. */
-static inline const hr_step *hr_step_head(const hr_plan *plan, const hr_step *step) {
-    while (step->absorbs != HR_NONE)
-        step = &plan->steps[step->absorbs];
-    return step;
+static inline bool hr_step_is_map(const hr_step *step) {
+    return step->form == HR_FORM_MAP || step->form == HR_FORM_TABLE;
 }
 
 /* A call with no sample. */

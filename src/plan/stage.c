@@ -13,9 +13,13 @@ void hr_plan_stage(hr_plan *plan) {
         step->spans_batch = node->op->spans_batch && node->op->spans_batch(&call);
         step->takes_whole_batch =
             !node->op->is_fed && (hr_step_uses_stream(step) || step->spans_batch || node->callback);
+        step->has_bulk = node->op->is_fed || node->op->is_reader || node->callback;
         for (int e = 0; e < node->edge_count; e++) {
             const hr_step *producer = &plan->steps[plan->slots[step->edges[e]].producer];
-            step->stage = hr_max(step->stage, producer->stage + ends_stage(producer));
+            step->stage =
+                hr_max(step->stage, producer->stage + (ends_stage(producer) || node->op->survey));
+            step->has_bulk |=
+                producer->has_bulk && e < node->input_count && hr_is_operand(node->op, e);
         }
         plan->stage_count = hr_max(plan->stage_count, step->stage + 1);
     }

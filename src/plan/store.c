@@ -15,9 +15,10 @@ static void find_early_steps(hr_plan *plan) {
             step->narrows = HR_NONE; /* its decoder will have run before it is prepared */
         for (int e = 0; e < node->edge_count; e++) {
             hr_step *producer = &plan->steps[plan->slots[step->edges[e]].producer];
-            bool reads_input =
-                !node->op->ignores_input_data && (step->is_early || node->op->peeks_at_inputs);
-            bool read_early = reads_input || e >= node->input_count;
+            bool is_input = e < node->input_count,
+                 is_operand = is_input && hr_is_operand(node->op, e);
+            bool read_early = is_operand ? step->is_early || node->op->peeks_at_inputs
+                                         : !(is_input && node->op->shape_inputs >> e & 1);
             if (read_early && producer->stage == step->stage && !producer->node->op->is_fed)
                 producer->is_early = true;
         }
@@ -53,8 +54,8 @@ void hr_plan_store(hr_plan *plan) {
         const hr_step *step = &plan->steps[i];
         for (int e = 0; e < step->node->edge_count; e++) {
             hr_slot *slot = &plan->slots[step->edges[e]];
-            bool uploaded =
-                hr_step_uses_stream(step) && !slot->on_gpu && e < step->node->input_count;
+            bool uploaded = hr_step_uses_stream(step) && !slot->on_gpu &&
+                            e < step->node->input_count && hr_is_operand(step->node->op, e);
             if (uploaded)
                 slot->memory = HR_MEMORY_PINNED;
             if (step->takes_whole_batch || plan->steps[slot->producer].stage != step->stage)

@@ -86,22 +86,20 @@ static hr_error *read_operand(hr_translation *t, const hr_dali_operator *op, con
     return NULL;
 }
 
-/* Such as "mul(&0 $0:float32)". */
+/* Such as "mul(&0 $0:float32)". A function that is not listed has the same name here. */
 static hr_error *read_expression(hr_translation *t, const hr_dali_operator *op, const char **text,
                                  int depth, json_t **edge) {
     static const char *const functions[] = {
-        "minus",   "negate", "add",    "+",  "sub",     "-",   "mul", "*",   "div",   "//",
-        "fdiv",    "/",      "pow",    "**", "min",     "min", "max", "max", "clamp", "clamp",
-        "bit_and", "&",      "bit_or", "|",  "bit_xor", "^",   "eq",  "==",  "neq",   "!=",
-        "lt",      "<",      "leq",    "<=", "gt",      ">",   "geq", ">="};
+        "minus", "negate", "add", "+",       "sub", "-",      "mul", "*",       "div", "//", "fdiv",
+        "/",     "pow",    "**",  "bit_and", "&",   "bit_or", "|",   "bit_xor", "^",   "eq", "==",
+        "neq",   "!=",     "lt",  "<",       "leq", "<=",     "gt",  ">",       "geq", ">="};
     if (**text == '&' || **text == '$')
         return read_operand(t, op, text, edge);
-    size_t length = strcspn(*text, "( )");
+    const char *name = *text;
+    size_t length = strcspn(name, "( )");
     int found = find_word(functions, HR_COUNT_OF(functions), 2, *text, length);
     if ((*text)[length] != '(' || depth == MOST_NESTING)
         return fail_expression();
-    if (found < 0)
-        return hr_fail(HR_ERROR_DATA, "Headrace does not have math.%.*s", (int)length, *text);
     json_t *operands = json_array();
     hr_error *error = NULL;
     for (*text += length + 1; !error && *(*text += strspn(*text, " ")) != ')';) {
@@ -115,7 +113,8 @@ static hr_error *read_expression(hr_translation *t, const hr_dali_operator *op, 
     }
     ++*text;
     *edge = hr_emit(t, "_arithmetic", op->device, operands,
-                    json_pack("{s[s]}", "operation", functions[found + 1]));
+                    found < 0 ? json_pack("{s[s%]}", "operation", name, length)
+                              : json_pack("{s[s]}", "operation", functions[found + 1]));
     return NULL;
 }
 
@@ -244,6 +243,7 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
         {"shape", "shapes"},
         {"coinflip", "randomcoinflip"},
         {"uniform", "randomuniform"},
+        {"normaldistribution", "randomnormal"},
         {"filereader", "readersfile"},
         {"fastresizecropmirror", "resizecropmirror"},
         {"imagedecoder", "decodersimage"},

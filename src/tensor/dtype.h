@@ -37,3 +37,10 @@ HR_INLINE bool hr_dtype_is_float(hr_dtype dtype) {
     return dtype == HR_FLOAT16 || dtype == HR_BFLOAT16 || dtype == HR_FLOAT32 ||
            dtype == HR_FLOAT64;
 }
+
+/* The value of white: an integer type's largest, or 1. */
+HR_INLINE double hr_dtype_white(hr_dtype dtype) {
+    if (hr_dtype_is_float(dtype) || dtype == HR_BOOL)
+        return 1;
+    return ldexp(1.0, 8 * hr_dtype_size(dtype) - hr_dtype_is_signed_integer(dtype)) - 1;
+}

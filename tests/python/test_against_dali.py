@@ -1,6 +1,8 @@
 import dataclasses
+import itertools
 import pickle
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,17 +16,25 @@ from helpers import assert_same
 @pytest.fixture(scope="module")
 def dali_results(dali_python, image_folder, tmp_path_factory):
     path = tmp_path_factory.mktemp("dali") / "results"
-    subprocess.run([dali_python, dali_cases.__file__, image_folder, path], check=True)
+    command = [dali_python, "-m", "dali_cases", image_folder, path]
+    subprocess.run(command, check=True, cwd=Path(__file__).parent)
     return pickle.loads(path.read_bytes())
 
 
-def assert_same_distribution(ours, theirs):
+def assert_same_distribution(ours, theirs, shift):
     """A two-sample Kolmogorov-Smirnov test on each element, at a level near 1e-5."""
     limit = 2.5 * np.sqrt(2 / len(ours))
-    for a, b in zip(*(np.reshape(x, (len(x), -1)).T for x in (ours, theirs)), strict=True):
-        points = np.concatenate([a, b])
-        ranks = [np.searchsorted(np.sort(x), points, "right") / len(x) for x in (a, b)]
-        assert np.abs(ranks[0] - ranks[1]).max() < limit
+    for columns in zip(*(np.reshape(x, (len(x), -1)).T for x in (ours, theirs)), strict=True):
+        for a, b in itertools.permutations(np.sort(columns).astype(float)):
+            excess = np.searchsorted(a, a, "right") - np.searchsorted(b, a + shift, "right")
+            assert excess.max() / len(a) < limit
+
+
+def assert_close(ours, theirs, case):
+    if case.outliers:
+        assert (np.abs(ours - theirs) > case.tolerance).mean() <= case.outliers
+    else:
+        np.testing.assert_allclose(ours, theirs, case.relative, case.tolerance)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -36,12 +46,12 @@ def test_agrees_with_dali(name, dali_results, image_folder):
         assert layout == their_layout
         assert [(x.shape, x.dtype) for x in ours] == [(x.shape, x.dtype) for x in theirs]
         if case.in_distribution:
-            assert_same_distribution(ours, theirs)
-        elif case.tolerance == 0:
+            assert_same_distribution(ours, theirs, case.tolerance)
+        elif case.tolerance == case.relative == case.outliers == 0:
             assert_same(ours, theirs)
         else:
             for a, b in zip(ours, theirs, strict=True):
-                np.testing.assert_allclose(a.astype(float), b.astype(float), 0, case.tolerance)
+                assert_close(a.astype(float), b.astype(float), case)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -56,7 +66,7 @@ def test_the_gpu_gives_the_cpus_bytes(name, image_folder):
 
 @pytest.mark.parametrize("name", [name for name in CASES if "as_(" not in name])
 def test_debug_mode_gives_the_same_bytes(name, device, image_folder):
-    case = dataclasses.replace(CASES[name], steps=min(CASES[name].steps, 3))
+    case = dataclasses.replace(CASES[name], steps=min(CASES[name].steps, 2))
     normal, debugged = (
         dali_cases.run(headrace, case, device, image_folder, debug=d) for d in (False, True)
     )

@@ -1,13 +1,15 @@
 """Names, stubs and the generated reference."""
 
 import ctypes
+import subprocess
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import headrace
-from headrace import fn, ops, types
+from headrace import _lacking, fn, ops, types
 from helpers import apply, build, picture
 
 ROOT = Path(__file__).parents[2]
@@ -41,7 +43,7 @@ def test_operator_objects_work_outside_any_pipeline():
             "does not have headrace.fn.resise; did you mean `resize`",
         ),
         (lambda: fn.readers.video, AttributeError, "does not have headrace.fn.readers.video"),
-        (lambda: ops.Rotate, AttributeError, "does not have headrace.ops.Rotate"),
+        (lambda: ops.Water, AttributeError, "does not have headrace.ops.Water"),
         (lambda: fn.external_source(paralel=True), KeyError, "did you mean `parallel`"),
     ],
 )
@@ -110,5 +112,35 @@ def test_the_stubs_check_a_script(python, tmp_path):
 
 
 def test_the_operator_reference_is_current(python, tmp_path):
-    python(ROOT / "python/generate_reference.py", "manual", "operators.md")
-    assert (tmp_path / "operators.md").read_text() == (ROOT / "docs/operators.md").read_text()
+    python(ROOT / "python/generate_reference.py", "manual", ".")
+    for page in ("operators.md", "coverage.md"):
+        assert (tmp_path / page).read_text() == (ROOT / "docs" / page).read_text()
+
+
+LIST_DALIS_OPERATORS = """
+import inspect
+from nvidia.dali import fn
+
+def walk(module, prefix):
+    for name, value in vars(module).items():
+        if inspect.ismodule(value) and value.__name__.startswith(module.__name__ + "."):
+            walk(value, f"{prefix}{name}.")
+        elif hasattr(value, "_schema_name"):
+            print(prefix + name)
+
+walk(fn, "")
+"""
+
+
+def test_each_of_dalis_operators_exists_or_is_named_as_missing(dali_python):
+    listing = subprocess.check_output([dali_python, "-c", LIST_DALIS_OPERATORS], text=True).split()
+    names = [name for name in listing if "hidden" not in name and "._" not in f".{name}"]
+    table = (ROOT / "docs/coverage.md").read_text()
+    assert len(names) > 150
+    for name in names:
+        if name in _lacking.AREAS:
+            with pytest.raises(AttributeError, match=rf"does not have headrace\.fn\.{name}\b"):
+                attrgetter(name)(fn)
+        else:
+            assert callable(attrgetter(name)(fn))
+        assert f"`{name}`" in table

@@ -98,6 +98,8 @@ CHAINS = {
     "contrast": (lambda t: [t.ColorJitter(contrast=(0.7, 0.7))], 0),
     "saturation": (lambda t: [t.ColorJitter(saturation=(1.9, 1.9))], 0),
     "hue": (lambda t: [t.ColorJitter(hue=(-0.13, -0.13))], 0),
+    "solarized": (lambda t: [t.RandomSolarize(0.4 if t is v2 else 100, 1)], 0),
+    "not solarized": (lambda t: [t.RandomSolarize(0.5, 0)], 0),
     "applied": (lambda t: [t.RandomApply([t.GaussianBlur(7, 2), t.RandomHorizontalFlip(1)], 1)], 1),
     "not applied": (
         lambda t: [t.RandomApply([t.Grayscale(3)], 0), t.RandomApply([t.ColorJitter(1)], 0)],
@@ -117,7 +119,7 @@ def test_fixed_parameters_on_pil_images(image_folder, t, name):
     [
         name
         for name in CHAINS
-        if name not in ("lanczos", "resized and adjusted") and "padding" not in name
+        if name not in ("lanczos", "resized and adjusted", "solarized") and "padding" not in name
     ],
 )
 @pytest.mark.parametrize("start", ["PILToTensor", "ToTensor"])
@@ -126,6 +128,28 @@ def test_fixed_parameters_on_tensors(image_folder, t, name, start):
     compare(
         image_folder, t.Compose([getattr(t, start)(), *CHAINS[name][0](t)]), 1 + has_coarse_weights
     )
+
+
+NEAREST, BILINEAR = v1.InterpolationMode.NEAREST, v1.InterpolationMode.BILINEAR
+WARPS = {
+    "turned": lambda t, mode: t.RandomRotation((23, 23), mode, fill=(9, 80, 200)),
+    "expanded": lambda t, mode: t.RandomRotation((-111, -111), mode, expand=True),
+    "off centre": lambda t, mode: t.RandomRotation((7, 7), mode, center=(10, 30)),
+    "affine": lambda t, mode: t.RandomAffine((13, 13), None, (1.2, 1.2), (9, 9, -4, -4), mode, 77),
+}
+
+
+@pytest.mark.parametrize("name", WARPS)
+@pytest.mark.parametrize("mode", [NEAREST, BILINEAR])
+@pytest.mark.parametrize("is_tensor", [False, True])
+def test_fixed_warps(t, name, mode, is_tensor):
+    """A point on the edge of a pixel, or of the image, may fall either way."""
+    steps = [WARPS[name](t, mode), t.PILToTensor()]
+    chain, images = t.Compose(steps[::-1] if is_tensor else steps), [picture(70, 91), RAMP]
+    for ours, pixels in zip(run(chain, images), images, strict=True):
+        theirs = chain(Image.fromarray(pixels)).numpy()
+        assert ours.shape == theirs.shape
+        assert (np.abs(ours.astype(int) - theirs) > 1).mean() < 0.003
 
 
 def test_the_usual_v2_recipe(image_folder):
@@ -179,9 +203,28 @@ RANDOM = {
         t.RandomApply([t.GaussianBlur(9)], 0.7),
         t.PILToTensor(),
     ],
+    "rotation": lambda t: [t.RandomRotation(40), t.PILToTensor()],
+    "affine": lambda t: [t.RandomAffine(20, (0.2, 0.1), (0.7, 1.2), 10), t.PILToTensor()],
+    "solarize": lambda t: [t.ToTensor(), t.RandomSolarize(0.6, 0.3)],
+    "rand augment": lambda t: [t.RandAugment(), t.PILToTensor()],
+    "rand augment of tensors": lambda t: [t.PILToTensor(), t.RandAugment(1, 20, fill=[90] * 3)],
+    "trivial augment": lambda t: [t.TrivialAugmentWide(interpolation=BILINEAR), t.PILToTensor()],
+    "auto augment": lambda t: [t.AutoAugment(), t.PILToTensor()],
+    "cifar policy": lambda t: [t.PILToTensor(), t.AutoAugment(t.AutoAugmentPolicy.CIFAR10)],
     "erase": lambda t: [t.ToTensor(), t.RandomErasing(0.7, value=(1, 0, 0.5))],
     "noise": lambda t: [t.ToTensor(), t.Normalize(MEAN, STD), t.RandomErasing(0.9, value="random")],
 }
+
+
+def test_every_augmented_image_is_one_of_torchvisions(t, device):
+    """RandAugment's 14 choices, most of them with two signs."""
+    chain, pixels = t.Compose([t.RandAugment(1, 17), t.PILToTensor()]), picture(48, 60) // 2 + 60
+    torch.manual_seed(0)
+    theirs = np.unique([chain(Image.fromarray(pixels)).numpy() for _ in range(500)], axis=0)
+    ours = np.unique(run(chain, [pixels] * 500, device), axis=0)
+    wrong = (np.abs(ours[:, None].astype(int) - theirs) > 1).mean((2, 3, 4))
+    assert len(ours) == len(theirs) == 23
+    assert max(wrong.min(0).max(), wrong.min(1).max()) < 0.02
 
 
 def features(images):
@@ -221,6 +264,8 @@ def test_the_gpu_gives_the_same_bytes(start):
         v2.RandomCrop(64, 4),
         *RANDOM["jitter"](v2)[:2],
     ]
+    steps += [v2.RandomAffine(20, shear=5, interpolation=BILINEAR), v2.RandomSolarize(0.5)]
+    steps += [v2.TrivialAugmentWide()] * (len(start) < 2)
     steps += [v2.RandomApply([v2.GaussianBlur(5)]), v2.ToImage(), v2.ToDtype(torch.float32, True)]
     chain = v2.Compose([*start, *steps, v2.RandomErasing(value="random")])
     images = [picture(50 + 9 * i, 120 - i, seed=i) for i in range(24)]

@@ -1,9 +1,11 @@
 """What rewritten code calls. On ordinary values, all of it behaves as Python does."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, Self
 
 from .. import _calling, _graph
+from .._schema import OPERATORS
 from ..data_node import DataNode
 
 
@@ -47,6 +49,47 @@ def _merge(predicate: DataNode, name: str, a: Any, b: Any) -> Any:
         return Undefined(str(error))
 
 
+def _push_condition(test: DataNode) -> None:
+    """A node has one condition, so an inner one must lack the samples that the outer one does."""
+    conditions = _graph.scopes.conditions
+    if conditions and test._edge.node.condition != conditions[-1]:
+        test = test != 0
+    conditions.append(test._edge)
+
+
+@contextlib.contextmanager
+def only_where(test: DataNode) -> Iterator[None]:
+    """Nodes that are made inside it skip the samples whose `test` is 0."""
+    _push_condition(test)
+    try:
+        yield
+    finally:
+        _graph.scopes.conditions.pop()
+
+
+def _select(index: Any, results: Sequence[Any]) -> Any:
+    if isinstance(results[0], tuple | list):
+        return type(results[0])(_select(index, items) for items in zip(*results, strict=True))
+    most = OPERATORS["_select"].max_inputs
+    if len(results) <= most:
+        return _calling.call("_select", *results, index=index)
+    with only_where(index >= most - 1):
+        rest = _select(index - (most - 1), results[most - 1 :])
+    first = _calling.call("_arithmetic", index, most - 1, operation="min")
+    return _select(first, [*results[: most - 1], rest])
+
+
+def switch(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
+    """`branches[index]()`, for each sample. Unlike nested `if`s, it copies a result only once."""
+    if not isinstance(index, DataNode):
+        return branches[index]()
+    results = []
+    for number, branch in enumerate(branches):
+        with only_where(index == number):
+            results.append(branch())
+    return _select(index, results)
+
+
 class Branch:
     """One `if` statement. On a node, both of its blocks run, each under its own condition."""
 
@@ -77,8 +120,7 @@ class Branch:
     def enter(self, side: bool) -> bool:
         if not self.is_graph:
             return bool(self._test == side)
-        condition = self._test if side else self._test == 0
-        _graph.scopes.conditions.append(condition._edge)
+        _push_condition(self._test if side else self._test == 0)
         return True
 
     def rewind(self) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any as _Any
 
-from .. import _catalog
+from .. import _catalog, _lacking
 
 
 def __getattr__(name: str) -> _Any:
@@ -11,3 +11,5 @@ def __getattr__(name: str) -> _Any:
 
 for _name, _function in _catalog.FUNCTIONS.items():
     _catalog.install(f"{__name__}.{_name}", _function)
+for _name in _lacking.AREAS:
+    _catalog.make_modules(f"{__name__}.{_name}")

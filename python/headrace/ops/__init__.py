@@ -4,7 +4,7 @@ from collections.abc import Callable as _Callable
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
 
-from .. import _catalog
+from .. import _catalog, _lacking
 
 
 class _Operator:
@@ -53,3 +53,5 @@ for _name, _function in _catalog.FUNCTIONS.items():
         "__module__": _module,
     }
     _catalog.install(_path, type(_leaf, (_Operator,), _members))
+for _name in _lacking.AREAS:
+    _catalog.make_modules(f"{__name__}.{_name}")

@@ -202,7 +202,7 @@ class DebugPipeline(Pipeline):
         )
         values = [value.cut(known or self.max_batch_size) for value in values]
         mask = np.ones(known or self.max_batch_size, bool)
-        for value in values[len(node.inputs) if node.operator == "_merge" else 0 :]:
+        for value in values[len(node.inputs) if node.operator in ("_merge", "_select") else 0 :]:
             mask &= value.mask
         if node.condition:
             mask &= values[-1].truth()
@@ -210,9 +210,9 @@ class DebugPipeline(Pipeline):
         self._random_nodes += bool(operator and operator.is_random)
         batches: Any = [None] * node.output_count
         if mask.any():
-            present = [
-                value if value.batch is not None else values[1 - i]
-                for i, value in enumerate(values)
+            any_value = next((value for value in values if value.batch is not None), None)
+            present: list[Any] = [
+                value if value.batch is not None else any_value for value in values
             ]
             feeds = {
                 str(i): v.batch if node.operator == TRANSFER else v.filled()

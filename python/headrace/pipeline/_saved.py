@@ -38,7 +38,7 @@ def _node(saved: dict[str, Any], nodes: list[Node]) -> Node:
     if operator and node.operator != TRANSFER:
         kinds = {name: operator.parameters[name].kind for name in saved["arguments"]}
         node.arguments = {k: _argument(kinds[k], v, nodes) for k, v in saved["arguments"].items()}
-        node.output_count = count_outputs(operator, node.arguments)
+        node.output_count = count_outputs(operator, len(inputs), node.arguments)
     if "condition" in saved:
         node.condition = _edge(saved["condition"], nodes)
     if node.operator == "external_source":

@@ -69,26 +69,6 @@ HR_INLINE bool decode_block(const hr_jpeg_job *job, uint32_t component, uint32_t
     return !excess;
 }
 
-/* libjpeg's accurate integer transform, of the 8 values `step` apart from `v` on. */
-HR_INLINE void transform(int *v, size_t step, int bias, int shift) {
-    int v1 = v[step], v2 = v[2 * step], v3 = v[3 * step], v5 = v[5 * step], v6 = v[6 * step];
-    int v7 = v[7 * step];
-    int sum = 8192 * (v[0] + v[4 * step]) + bias, difference = 8192 * (v[0] - v[4 * step]) + bias;
-    int outer = 10703 * v2 + 4433 * v6, inner = 4433 * v2 - 10704 * v6;
-    int even[4] = {sum + outer, difference + inner, difference - inner, sum - outer};
-    int odd[4] = {
-        11363 * v1 + 9633 * v3 + 6437 * v5 + 2260 * v7,
-        9633 * v1 - 2259 * v3 - 11362 * v5 - 6436 * v7,
-        6437 * v1 - 11362 * v3 + 2261 * v5 + 9633 * v7,
-        2260 * v1 - 6436 * v3 + 9633 * v5 - 11363 * v7,
-    };
-    HR_UNROLL
-    for (size_t i = 0; i < 4; i++) {
-        v[i * step] = (even[i] + odd[i]) >> shift;
-        v[(7 - i) * step] = (even[i] - odd[i]) >> shift;
-    }
-}
-
 HR_INLINE bool transform_block(const block_space *space, uint32_t thread, uint8_t *to,
                                uint32_t stride) {
     int v[64];
@@ -98,7 +78,7 @@ HR_INLINE bool transform_block(const block_space *space, uint32_t thread, uint8_
         v[i] = (int16_t)(space->coefficients[i / 2][thread].both >> (i % 2 * 16));
     HR_UNROLL
     for (int column = 0; column < 8; column++)
-        transform(v + column, 8, 1 << 10, 11);
+        jpeg_inverse_transform(v + column, 8, 1 << 10, 11);
     HR_UNROLL
     for (int i = 0; i < 64; i++)
         excess |= excess_of(v[i]);
@@ -106,7 +86,7 @@ HR_INLINE bool transform_block(const block_space *space, uint32_t thread, uint8_
         return false;
     HR_UNROLL
     for (size_t row = 0; row < 8; row++) {
-        transform(v + 8 * row, 1, (1 << 17) + (128 << 18), 18);
+        jpeg_inverse_transform(v + 8 * row, 1, (1 << 17) + (128 << 18), 18);
         uint64_t samples = 0;
         HR_UNROLL
         for (size_t i = 0; i < 8; i++)

@@ -44,14 +44,6 @@ HR_INLINE int upsample(const plane *p, int y, int x) {
     return sample_at(p, y / p->y_ratio, x / p->x_ratio);
 }
 
-HR_INLINE void put_ycbcr(uint8_t *to, hr_colour colour, int luma, int cb, int cr) {
-    int red = luma + ((91881 * cr + 32768) >> 16);
-    int green = luma + ((32768 - 22554 * cb - 46802 * cr) >> 16);
-    int blue = luma + ((116130 * cb + 32768) >> 16);
-    hr_put_pixel(to, colour, hr_clamp(red, 0, 255), hr_clamp(green, 0, 255),
-                 hr_clamp(blue, 0, 255));
-}
-
 HR_INLINE uint32_t pixel_tiles_across(hr_rect region) {
     return hr_divide_up((uint32_t)(region.right - region.left), PIXEL_TILE_WIDTH);
 }
@@ -88,8 +80,8 @@ HR_INLINE void make_pixel_tile(const hr_jpeg_job *job, uint32_t tile, hr_unshare
         else if (stores_rgb)
             hr_put_pixel(to, target.colour, luma, upsample(&second, y, x), upsample(&third, y, x));
         else
-            put_ycbcr(to, target.colour, luma, upsample(&second, y, x) - 128,
-                      upsample(&third, y, x) - 128);
+            jpeg_put_ycbcr(to, target.colour, luma, upsample(&second, y, x) - 128,
+                           upsample(&third, y, x) - 128);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/block.h"
+#include "kernels/jpeg/arithmetic.h"
 #include "kernels/jpeg/jpeg.h"
 
 enum {
@@ -110,9 +111,4 @@ HR_INLINE uint32_t jpeg_quantizer(const hr_jpeg_job *job, const hr_jpeg_componen
     const uint8_t *bytes =
         jpeg_file(job) + c->quantizers_at + (c->wide_quantizers ? 2 * zigzag : zigzag);
     return c->wide_quantizers ? (uint32_t)bytes[0] << 8 | bytes[1] : bytes[0];
-}
-
-/* The subsampled neighbour on the side of pixel `i`. */
-HR_INLINE int jpeg_neighbour(int i, int last) {
-    return hr_clamp((i >> 1) + (i & 1 ? 1 : -1), 0, last);
 }

@@ -5,9 +5,7 @@ static const hr_parameter axes = HR_PARAMETER(
     INT, "axes",
     "The dimensions to measure over. The default is all, or those that a tensor `mean` or `stddev` "
     "has an extent of 1 on.",
-    .max_count = HR_MAX_DIMENSIONS, .min = -HR_MAX_DIMENSIONS, .max = HR_MAX_DIMENSIONS);
-static const hr_parameter axis_names =
-    HR_PARAMETER(STRING, "axis_names", "Their letters, instead.");
+    HR_AXES_FIELDS);
 static const hr_parameter batch = HR_PARAMETER(
     BOOL, "batch", "Measures over the whole batch, not each sample.", .initial = HR_NUMBERS(0));
 static const hr_parameter mean = HR_PARAMETER(
@@ -30,7 +28,7 @@ static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_FLOAT32));
 
 static hr_error *check(const hr_call *call) {
-    return hr_exclusive(call, &axes, &axis_names);
+    return hr_exclusive(call, &axes, &hr_axis_names);
 }
 
 static bool spans_batch(const hr_call *call) {
@@ -56,17 +54,10 @@ static hr_error *find_table(const hr_call *call, const hr_parameter *parameter,
 static hr_error *find_reduced_axes(const hr_call *call, const hr_tensor *tables[2],
                                    unsigned *reduced) {
     const hr_tensor *input = call->inputs[0];
-    bool is_named = hr_given(call, &axes) || hr_given(call, &axis_names);
-    int axis = 0;
-    *reduced = is_named ? 0 : ~0U;
-    for (int i = 0; i < hr_count(call, &axes); i++) {
-        HR_TRY(hr_resolve_axis((int)hr_number_at(call, &axes, i), input->ndim, &axis));
-        *reduced |= 1U << axis;
-    }
-    for (const char *letter = hr_string(call, &axis_names); *letter; letter++) {
-        HR_TRY(hr_find_axis(input, *letter, &axis));
-        *reduced |= 1U << axis;
-    }
+    bool is_named = hr_given(call, &axes) || hr_given(call, &hr_axis_names);
+    hr_axes named;
+    HR_TRY(hr_read_axes(call, &axes, input, &named));
+    *reduced = is_named ? named.mask : ~0U;
     for (int d = 0; d < input->ndim; d++) {
         if ((!tables[0] || tables[0]->shape[d] == 1) && (!tables[1] || tables[1]->shape[d] == 1))
             continue;
@@ -83,24 +74,19 @@ static void lay_out_groups(hr_normalize_job *job, const hr_tensor *input,
     hr_tensor groups = *input;
     for (int d = 0; d < input->ndim; d++)
         groups.shape[d] = reduced >> d & 1 ? 1 : input->shape[d];
-    job->count = (uint32_t)hr_tensor_elements(input);
-    job->groups = (uint32_t)hr_tensor_elements(&groups);
-    job->group_size = job->groups ? job->count / job->groups : 0;
-    for (int d = 0; d < input->ndim; d++) {
-        int32_t strides[HR_WALK_ARRAYS] = {hr_broadcast_stride(input, d),
-                                           tables[0] ? hr_broadcast_stride(tables[0], d) : 0,
-                                           tables[1] ? hr_broadcast_stride(tables[1], d) : 0};
-        hr_walk_add(reduced >> d & 1 ? &job->members : &job->firsts, input->shape[d], strides);
+    for (int d = 0; d < input->ndim; d++)
         hr_walk_add(&job->elements, input->shape[d],
                     (int32_t[HR_WALK_ARRAYS]){hr_broadcast_stride(&groups, d)});
-    }
+    bool measures = !job->given_means || !job->given_stddevs;
+    hr_groups_job_init(&job->groups, input, reduced,
+                       measures ? HR_MEASURE_MOMENTS : HR_MEASURE_NOTHING, tables);
 }
 
 static hr_error *copy_given_values(const hr_call *call, hr_normalize_job *job) {
     int means = hr_count(call, &mean), stddevs = hr_count(call, &stddev);
     float *table;
-    HR_TRY(hr_call_constants(call, &job->base, ((size_t)means + (size_t)stddevs) * sizeof(float),
-                             (void **)&table));
+    HR_TRY(hr_call_constants(call, &job->groups.base,
+                             ((size_t)means + (size_t)stddevs) * sizeof(float), (void **)&table));
     for (int i = 0; i < means; i++)
         *table++ = (float)hr_number_at(call, &mean, i);
     for (int i = 0; i < stddevs; i++)
@@ -117,20 +103,20 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     HR_TRY(find_table(call, &mean, &tables[0]));
     HR_TRY(find_table(call, &stddev, &tables[1]));
     HR_TRY(find_reduced_axes(call, tables, &reduced));
+    HR_TRY(copy_given_values(call, job));
     lay_out_groups(job, call->inputs[0], tables, reduced);
     hr_shape_like(call->outputs[0], call->inputs[0]);
-    job->from = call->inputs[0]->dtype;
     job->to = call->outputs[0]->dtype = (hr_dtype)hr_integer(call, &dtype);
     job->spans_batch = spans_batch(call);
     job->ddof = hr_integer(call, &ddof);
     job->epsilon = (float)hr_number(call, &epsilon);
     job->scale = (float)hr_number(call, &scale);
     job->shift = (float)hr_number(call, &shift);
-    return copy_given_values(call, job);
+    return NULL;
 }
 
 static hr_error *check_peers(const void *first, const void *other) {
-    if (((const hr_normalize_job *)first)->groups == ((const hr_normalize_job *)other)->groups)
+    if (((const hr_groups_job *)first)->groups == ((const hr_groups_job *)other)->groups)
         return NULL;
     return hr_fail(HR_ERROR_DATA,
                    "with `batch`, samples must agree on the axes that are not measured over");
@@ -139,12 +125,10 @@ static hr_error *check_peers(const void *first, const void *other) {
 const hr_operator hr_op_normalize = {
     .name = "normalize",
     .help = "Computes `(x - mean) / stddev * scale + shift`, measuring what is not given.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
-    .parameters = HR_PARAMETERS(&axes, &axis_names, &batch, &mean, &stddev, &ddof, &epsilon, &scale,
-                                &shift, &dtype),
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
+    .parameters = HR_PARAMETERS(&axes, &hr_axis_names, &batch, &mean, &stddev, &ddof, &epsilon,
+                                &scale, &shift, &dtype),
     .check = check,
     .prepare = prepare,
     .kernel = &hr_normalize_kernel,

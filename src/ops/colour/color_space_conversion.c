@@ -29,10 +29,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 const hr_operator hr_op_color_space_conversion = {
     .name = "color_space_conversion",
     .help = "Converts uint8 pixels between colour spaces. YCbCr is BT.601, in its limited range.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&image_type, &output_type),
     .prepare = prepare,
     .kernel = &hr_colour_space_kernel,

@@ -3,6 +3,24 @@
 
 #include "op/operator.h"
 
+/* The fields of a parameter that lists axes, and of one that is a shape. */
+#define HR_AXES_FIELDS                                                                             \
+    .max_count = HR_MAX_DIMENSIONS, .min = -HR_MAX_DIMENSIONS, .max = HR_MAX_DIMENSIONS
+#define HR_SHAPE_FIELDS                                                                            \
+    HR_PER_SAMPLE, .max_count = HR_MAX_DIMENSIONS, .min = 0, .max = HR_MAX_ELEMENTS
+
+extern const hr_parameter hr_axis_names;
+
+typedef struct hr_axes {
+    int count, items[HR_MAX_DIMENSIONS];
+    unsigned mask; /* a bit for each */
+} hr_axes;
+
+hr_axes hr_all_axes(const hr_tensor *tensor);
+/* Those in `hr_axis_names`, or else in `numbers`, each once. */
+hr_error *hr_read_axes(const hr_call *call, const hr_parameter *numbers, const hr_tensor *tensor,
+                       hr_axes *axes);
+void hr_remove_axes(hr_tensor *tensor, unsigned mask);
 /* Checks an axis among `ndim`, where negative ones count from the end. */
 hr_error *hr_resolve_axis(int axis, int ndim, int *resolved);
 hr_error *hr_find_axis(const hr_tensor *tensor, char letter, int *axis);
@@ -12,5 +30,9 @@ hr_error *hr_insert_axis(hr_tensor *tensor, int axis, int64_t extent, char lette
 hr_error *hr_set_layout(hr_tensor *tensor, const char *layout);
 /* The product of the extents of dimensions [begin, end). */
 int64_t hr_extent_of(const hr_tensor *tensor, int begin, int end);
-/* Makes a prepared output's data, on the host, from numbers. */
-hr_error *hr_write_numbers(const hr_call *call, hr_dtype dtype, const int64_t *numbers, int count);
+/* Gives the first output no layout, and the shape of `like` or, if that is NULL, the argument's. */
+hr_error *hr_shape_output(const hr_call *call, const hr_tensor *like, const hr_parameter *shape,
+                          hr_dtype dtype);
+/* Makes output `index` a vector of `dtype` on the host, from numbers of the type `from`. */
+hr_error *hr_write_numbers(const hr_call *call, int index, hr_dtype dtype, const void *numbers,
+                           hr_dtype from, int count);

@@ -49,9 +49,8 @@ hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job) {
     return NULL;
 }
 
-hr_error *hr_finish_image_job(const hr_call *call, hr_image_job *job, const char *layout) {
+hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout) {
     hr_tensor *output = call->outputs[0];
-    const hr_image_view *view = &job->output;
     if (!layout || !*layout)
         layout = hr_image_layout(call->inputs[0]);
     if (!is_image_layout(layout) || (!strchr(layout, 'C') && view->channels != 1))
@@ -65,6 +64,6 @@ hr_error *hr_finish_image_job(const hr_call *call, hr_image_job *job, const char
                                                       : view->channels;
     }
     HR_TRY(hr_tensor_check(output));
-    read_shape(output, layout, &job->output);
+    read_shape(output, layout, view);
     return NULL;
 }

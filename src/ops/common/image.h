@@ -13,6 +13,6 @@ hr_error *hr_view_image(const hr_tensor *sample, hr_image_view *view);
 const char *hr_image_layout(const hr_tensor *sample);
 /* Starts a job that copies the first input. */
 hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job);
-/* Shapes the first output after the type, height, width and channels in job->output, and sets its
+/* Shapes the first output after the type, height, width and channels in `view`, and sets its
  * strides. A NULL or empty `layout` keeps the input's. */
-hr_error *hr_finish_image_job(const hr_call *call, hr_image_job *job, const char *layout);
+hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout);

@@ -33,7 +33,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
     hr_upright_size(&header, &height, &width);
     const int64_t facts[] = {codec,           height,       width,
                              header.channels, header.dtype, header.orientation};
-    return hr_write_numbers(call, HR_INT32, facts, HR_COUNT_OF(facts));
+    return hr_write_numbers(call, 0, HR_INT32, facts, HR_INT64, HR_COUNT_OF(facts));
 }
 
 const hr_operator hr_op_inspect_image = {

@@ -11,16 +11,14 @@ static hr_error *prepare(const hr_call *call, void *unused) {
     HR_TRY(hr_peek_at_image(call, &file, &header));
     hr_upright_size(&header, &height, &width);
     const int64_t shape[] = {height, width, header.channels};
-    return hr_write_numbers(call, (hr_dtype)hr_integer(call, &dtype), shape, 3);
+    return hr_write_numbers(call, 0, (hr_dtype)hr_integer(call, &dtype), shape, HR_INT64, 3);
 }
 
 const hr_operator hr_op_peek_image_shape = {
     .name = "peek_image_shape",
     .help = "Gives the height, width and channels of each image file, from its headers alone.",
     .devices = HR_ON_CPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&dtype, &hr_adjust_orientation),
     .peeks_at_inputs = true,
     .prepare = prepare,

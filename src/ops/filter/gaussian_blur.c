@@ -1,7 +1,6 @@
-#include "kernels/blur.h"
-#include "ops/common/image.h"
+#include "ops/common/filtering.h"
 
-enum { MAX_SIGMA = 1000, MAX_WINDOW = 6 * MAX_SIGMA + 1 };
+enum { MAX_SIGMA = HR_MAX_FILTER_WINDOW / 6 };
 
 static const hr_parameter sigma = HR_PARAMETER(
     FLOAT, "sigma", "One value, or those for y and x. With 0, it follows from the window.",
@@ -9,7 +8,7 @@ static const hr_parameter sigma = HR_PARAMETER(
 static const hr_parameter window_size =
     HR_PARAMETER(INT, "window_size",
                  "One odd size, or those for y and x. With 0, it reaches 3 sigmas to each side.",
-                 HR_PER_SAMPLE, .max_count = 2, .min = 0, .max = MAX_WINDOW);
+                 HR_PER_SAMPLE, .max_count = 2, .min = 0, .max = HR_MAX_FILTER_WINDOW);
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
 
@@ -39,35 +38,23 @@ static void fill_weights(float *weights, int window, double spread) {
 }
 
 static hr_error *prepare(const hr_call *call, void *opaque) {
-    hr_blur_job *job = opaque;
-    hr_image_view view;
-    HR_TRY(hr_view_image(call->inputs[0], &view));
+    hr_filter_job *job = opaque;
     HR_TRY(find_window(call, 0, &job->y_window));
     HR_TRY(find_window(call, 1, &job->x_window));
+    job->is_separable = true;
     float *weights;
-    HR_TRY(hr_call_constants(call, &job->base,
-                             (size_t)(job->y_window + job->x_window) * sizeof(float),
-                             (void **)&weights));
+    HR_TRY(hr_begin_filter(call, job, hr_dtype_or(call, &dtype, call->inputs[0]->dtype), &weights));
     fill_weights(weights, job->y_window, hr_number_at(call, &sigma, 0));
     fill_weights(weights + job->y_window, job->x_window, hr_number_at(call, &sigma, 1));
-    hr_shape_like(call->outputs[0], call->inputs[0]);
-    job->count = (uint32_t)hr_tensor_elements(call->inputs[0]);
-    job->from = view.dtype;
-    job->to = call->outputs[0]->dtype = hr_dtype_or(call, &dtype, view.dtype);
-    job->height = view.height;
-    job->width = view.width;
-    job->channels = view.pixel_stride;
     return NULL;
 }
 
 const hr_operator hr_op_gaussian_blur = {
     .name = "gaussian_blur",
     .help = "Blurs each image, mirroring it about its edge pixels.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&sigma, &window_size, &dtype),
     .prepare = prepare,
-    .kernel = &hr_blur_kernel,
+    .kernel = &hr_filter_kernel,
 };

@@ -8,7 +8,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     HR_TRY(hr_begin_image_job(call, job));
     HR_TRY(hr_set_crop(call, job, false, false));
     job->output.dtype = hr_dtype_or(call, &dtype, job->input.dtype);
-    return hr_finish_image_job(call, job, NULL);
+    return hr_shape_image(call, &job->output, NULL);
 }
 
 static hr_form form(const hr_call *call) {
@@ -18,10 +18,8 @@ static hr_form form(const hr_call *call) {
 const hr_operator hr_op_crop = {
     .name = "crop",
     .help = "Cuts a window out of each image.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &dtype),
     .check = hr_check_crop,
     .prepare = prepare,

@@ -44,7 +44,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     int *channels = &job->output.channels;
     if (hr_flag(call, &pad_output) && *channels > 2 && *channels <= HR_IMAGE_MAX_EXTENT)
         *channels = 1 << (32 - __builtin_clz((unsigned)*channels - 1));
-    return hr_finish_image_job(call, job, hr_string(call, &output_layout));
+    return hr_shape_image(call, &job->output, hr_string(call, &output_layout));
 }
 
 static hr_form form(const hr_call *call) {
@@ -54,10 +54,8 @@ static hr_form form(const hr_call *call) {
 const hr_operator hr_op_crop_mirror_normalize = {
     .name = "crop_mirror_normalize",
     .help = "Crops, mirrors, and stores `(x - mean) / std * scale + shift` in any type and layout.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &mirror, &mean, &std,
                                 &scale, &shift, &dtype, &output_layout, &pad_output),
     .check = hr_check_crop,

@@ -15,7 +15,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     int height = job->input.height, width = job->input.width;
     hr_image_axis_set_window(&job->y, height, 0, height, hr_flag(call, &vertical));
     hr_image_axis_set_window(&job->x, width, 0, width, hr_flag(call, &horizontal));
-    return hr_finish_image_job(call, job, NULL);
+    return hr_shape_image(call, &job->output, NULL);
 }
 
 static hr_form form(const hr_call *call) {
@@ -25,10 +25,8 @@ static hr_form form(const hr_call *call) {
 const hr_operator hr_op_flip = {
     .name = "flip",
     .help = "Mirrors each image. `horizontal` is on unless it is turned off.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&horizontal, &vertical, &depthwise),
     .prepare = prepare,
     .kernel = &hr_image_kernel,

@@ -12,21 +12,20 @@ static hr_form form(const hr_call *call) {
     return HR_FORM_RESAMPLE;
 }
 
-static hr_error *prepare_resize(const hr_call *call, void *job) {
+static hr_error *prepare_resize(const hr_call *call, void *opaque) {
+    hr_image_job *job = opaque;
     HR_TRY(hr_begin_image_job(call, job));
     HR_TRY(hr_set_resize(call, job));
     if (hr_flag(call, &save_attrs))
         *call->outputs[1] = (hr_tensor){.dtype = HR_INT32, .ndim = 1, .shape = {2}};
-    return hr_finish_image_job(call, job, NULL);
+    return hr_shape_image(call, &job->output, NULL);
 }
 
 const hr_operator hr_op_resize = {
     .name = "resize",
     .help = "Resamples each image, or a region of it, to a new size.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(HR_RESIZE_PARAMETERS, &save_attrs),
     .check = hr_check_resize,
     .prepare = prepare_resize,
@@ -44,16 +43,14 @@ static hr_error *prepare_random_crop(const hr_call *call, void *opaque) {
     hr_stretch columns = {(float)window.left, (float)window.right,
                           (int)hr_number_at(call, &crop_size, 1)};
     HR_TRY(hr_set_resampling(call, job, rows, columns));
-    return hr_finish_image_job(call, job, NULL);
+    return hr_shape_image(call, &job->output, NULL);
 }
 
 const hr_operator hr_op_random_resized_crop = {
     .name = "random_resized_crop",
     .help = "Resamples a window of random area, shape and place to a fixed size.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&crop_size, HR_RANDOM_WINDOW_PARAMETERS, HR_FILTER_PARAMETERS),
     .is_random = true,
     .check = hr_check_random_window,

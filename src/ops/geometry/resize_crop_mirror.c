@@ -10,12 +10,13 @@ static hr_error *check(const hr_call *call) {
     return hr_check_crop(call);
 }
 
-static hr_error *prepare(const hr_call *call, void *job) {
+static hr_error *prepare(const hr_call *call, void *opaque) {
+    hr_image_job *job = opaque;
     int flips = hr_integer(call, &mirror);
     HR_TRY(hr_begin_image_job(call, job));
     HR_TRY(hr_set_resize(call, job));
     HR_TRY(hr_set_crop(call, job, flips & 2, flips & 1));
-    return hr_finish_image_job(call, job, NULL);
+    return hr_shape_image(call, &job->output, NULL);
 }
 
 static hr_form form(const hr_call *call) {
@@ -25,10 +26,8 @@ static hr_form form(const hr_call *call) {
 const hr_operator hr_op_resize_crop_mirror = {
     .name = "resize_crop_mirror",
     .help = "Resizes, crops and flips each image, computing only the pixels that are kept.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(HR_RESIZE_PARAMETERS, HR_CROP_PARAMETERS, &mirror),
     .check = check,
     .prepare = prepare,

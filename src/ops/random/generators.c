@@ -1,9 +1,9 @@
 #include "kernels/random.h"
-#include "op/operator.h"
+#include "ops/common/axes.h"
 
 static const hr_parameter shape =
     HR_PARAMETER(INT, "shape", "The shape of a sample. The default is the input's, or a scalar.",
-                 HR_PER_SAMPLE, .max_count = HR_MAX_DIMENSIONS, .min = 0, .max = HR_MAX_ELEMENTS);
+                 HR_SHAPE_FIELDS);
 static const hr_parameter coin_dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_INT32));
 static const hr_parameter probability =
@@ -19,22 +19,25 @@ static const hr_parameter range =
 static const hr_parameter values =
     HR_PARAMETER(FLOAT, "values", "Equally likely values to choose from, instead of a range.",
                  HR_PER_SAMPLE, .max_count = HR_ANY_COUNT);
+static const hr_parameter real_dtype =
+    HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_FLOAT32));
+static const hr_parameter mean =
+    HR_PARAMETER(FLOAT, "mean", "Of the distribution.", HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
+static const hr_parameter stddev =
+    HR_PARAMETER(FLOAT, "stddev", "Of the distribution.", HR_PER_SAMPLE, .initial = HR_NUMBERS(1));
+static const hr_parameter alpha =
+    HR_PARAMETER(FLOAT, "alpha", "Draws values towards 1.", HR_PER_SAMPLE, .min = 1e-38,
+                 .max = 1e38, .initial = HR_NUMBERS(1));
+static const hr_parameter beta = HR_PARAMETER(FLOAT, "beta", "Draws them towards 0.", HR_PER_SAMPLE,
+                                              .min = 1e-38, .max = 1e38, .initial = HR_NUMBERS(1));
 
-static hr_error *check_shape(const hr_call *call) {
-    if (call->input_count && hr_given(call, &shape))
-        return hr_fail(HR_ERROR_ARGUMENT, "give `shape` or an input to take it from, not both");
-    return NULL;
-}
+#define GENERATOR                                                                                  \
+    .max_inputs = 1, .outputs = 1, .shape_inputs = 1, .is_random = true, .kernel = &hr_random_kernel
 
 static hr_error *begin_job(const hr_call *call, hr_random_job *job, const hr_parameter *dtype) {
-    hr_tensor *output = call->outputs[0];
-    const hr_tensor *like = call->input_count ? call->inputs[0] : NULL;
-    output->dtype = job->dtype = (hr_dtype)hr_integer(call, dtype);
-    output->ndim = like ? like->ndim : hr_count(call, &shape);
-    for (int i = 0; i < output->ndim; i++)
-        output->shape[i] = like ? like->shape[i] : (int64_t)hr_number_at(call, &shape, i);
-    HR_TRY(hr_tensor_check(output));
-    job->count = (uint32_t)hr_tensor_elements(output);
+    job->dtype = (hr_dtype)hr_integer(call, dtype);
+    HR_TRY(hr_shape_output(call, call->input_count ? call->inputs[0] : NULL, &shape, job->dtype));
+    job->count = (uint32_t)hr_tensor_elements(call->outputs[0]);
     job->random = call->random;
     return NULL;
 }
@@ -49,19 +52,14 @@ static hr_error *prepare_coin_flip(const hr_call *call, void *opaque) {
 const hr_operator hr_op_random_coin_flip = {
     .name = "random.coin_flip",
     .help = "Draws 0 or 1 for each element.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
     .parameters = HR_PARAMETERS(&probability, &shape, &coin_dtype),
-    .is_random = true,
-    .check = check_shape,
     .prepare = prepare_coin_flip,
-    .kernel = &hr_random_kernel,
+    GENERATOR,
 };
 
 static hr_error *check_uniform(const hr_call *call) {
-    HR_TRY(hr_exclusive(call, &range, &values));
-    return check_shape(call);
+    return hr_exclusive(call, &range, &values);
 }
 
 static hr_error *set_choices(const hr_call *call, hr_random_job *job) {
@@ -93,12 +91,43 @@ static hr_error *prepare_uniform(const hr_call *call, void *opaque) {
 const hr_operator hr_op_random_uniform = {
     .name = "random.uniform",
     .help = "Draws each element uniformly from a range or a list.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
     .parameters = HR_PARAMETERS(&range, &values, &shape, &uniform_dtype),
-    .is_random = true,
     .check = check_uniform,
     .prepare = prepare_uniform,
-    .kernel = &hr_random_kernel,
+    GENERATOR,
+};
+
+static hr_error *prepare_normal(const hr_call *call, void *opaque) {
+    hr_random_job *job = opaque;
+    job->distribution = HR_NORMAL;
+    job->low = hr_number(call, &mean);
+    job->high = hr_number(call, &stddev);
+    return begin_job(call, job, &real_dtype);
+}
+
+const hr_operator hr_op_random_normal = {
+    .name = "random.normal",
+    .help = "Draws each element from a normal distribution.",
+    .devices = HR_ON_BOTH,
+    .parameters = HR_PARAMETERS(&mean, &stddev, &shape, &real_dtype),
+    .prepare = prepare_normal,
+    GENERATOR,
+};
+
+static hr_error *prepare_beta(const hr_call *call, void *opaque) {
+    hr_random_job *job = opaque;
+    job->distribution = HR_BETA;
+    job->low = hr_number(call, &alpha);
+    job->high = hr_number(call, &beta);
+    return begin_job(call, job, &real_dtype);
+}
+
+const hr_operator hr_op_random_beta = {
+    .name = "random.beta",
+    .help = "Draws each element from a beta distribution, as MixUp needs.",
+    .devices = HR_ON_CPU,
+    .parameters = HR_PARAMETERS(&alpha, &beta, &shape, &real_dtype),
+    .prepare = prepare_beta,
+    GENERATOR,
 };

@@ -38,7 +38,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
 const hr_operator hr_op_external_source = {
     .name = "external_source",
     .help = "Gives the batches that are fed to the pipeline under the node's name.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
+    .devices = HR_ON_BOTH,
     .outputs = 1,
     .parameters = HR_PARAMETERS(&layout, &dtype, &ndim, &repeat_last),
     .is_fed = true,

@@ -79,7 +79,7 @@ const hr_operator hr_op_readers_numpy = {
     .help =
         "Reads .npy files without end, and gives each one's array, or a region of it. A list has "
         "a path on each line.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
+    .devices = HR_ON_BOTH,
     .outputs = 1,
     .parameters = HR_PARAMETERS(HR_FILE_SET_PARAMETERS, &file_filter, HR_BOX_PARAMETERS(roi),
                                 &roi_axes, &hr_out_of_bounds_policy, &fill_value,

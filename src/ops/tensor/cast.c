@@ -1,26 +1,33 @@
-#include "kernels/cast.h"
-#include "op/operator.h"
+#include "ops/common/mapping.h"
 
 static const hr_parameter dtype = HR_PARAMETER(DTYPE, "dtype", "The output's type.", HR_REQUIRED);
 
-static hr_error *prepare(const hr_call *call, void *opaque) {
-    hr_cast_job *job = opaque;
-    job->count = (uint32_t)hr_tensor_elements(call->inputs[0]);
-    job->from = call->inputs[0]->dtype;
-    job->to = (hr_dtype)hr_integer(call, &dtype);
+static hr_error *prepare(const hr_call *call, void *job) {
     hr_shape_like(call->outputs[0], call->inputs[0]);
-    call->outputs[0]->dtype = job->to;
+    hr_set_cast(call, job, call->inputs[0]->dtype,
+                call->input_count == 2 ? call->inputs[1]->dtype
+                                       : (hr_dtype)hr_integer(call, &dtype));
     return NULL;
 }
 
 const hr_operator hr_op_cast = {
     .name = "cast",
     .help = "Converts elements to another type. Integers round half away from zero and saturate.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
+    .devices = HR_ON_BOTH,
     .min_inputs = 1,
     .max_inputs = 1,
-    .outputs = 1,
     .parameters = HR_PARAMETERS(&dtype),
     .prepare = prepare,
-    .kernel = &hr_cast_kernel,
+    HR_MAP,
+};
+
+const hr_operator hr_op_cast_like = {
+    .name = "cast_like",
+    .help = "Casts the first input to the type of the second.",
+    .devices = HR_ON_BOTH,
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .shape_inputs = 1 << 1,
+    .prepare = prepare,
+    HR_MAP,
 };

@@ -4,6 +4,14 @@
 static const hr_parameter axis =
     HR_PARAMETER(INT, "axis", "The dimension to join along.", .initial = HR_NUMBERS(0));
 static const hr_parameter axis_name = HR_PARAMETER(STRING, "axis_name", "That dimension's letter.");
+static const hr_parameter new_axis =
+    HR_PARAMETER(INT, "axis", "Where the new dimension goes.", .initial = HR_NUMBERS(0));
+static const hr_parameter new_axis_name =
+    HR_PARAMETER(STRING, "axis_name", "Its letter. Without one, the output has no layout.");
+
+#define JOINER                                                                                     \
+    .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = HR_MAX_EDGES - 1, .outputs = 1,          \
+    .lists_inputs = true, .kernel = &hr_join_kernel
 
 static hr_error *check(const hr_call *call) {
     return hr_exclusive(call, &axis, &axis_name);
@@ -22,23 +30,26 @@ static hr_error *add_input(hr_tensor *output, const hr_tensor *input, int index,
     return hr_set_layout(output, output->layout[0] ? output->layout : input->layout);
 }
 
-static hr_error *prepare(const hr_call *call, void *opaque) {
-    hr_join_job *job = opaque;
+/* With `stacks`, each input first gets a new axis at `joined`. */
+static hr_error *join(const hr_call *call, hr_join_job *job, int joined, bool stacks) {
     hr_tensor *output = call->outputs[0];
-    hr_shape_like(output, call->inputs[0]);
-    int joined = 0;
-    HR_TRY(hr_given(call, &axis_name)
-               ? hr_find_axis(output, hr_string(call, &axis_name)[0], &joined)
-               : hr_resolve_axis(hr_integer(call, &axis), output->ndim, &joined));
     const void **table;
     HR_TRY(hr_call_constants(call, &job->base,
                              (size_t)call->input_count * (sizeof(void *) + sizeof(uint32_t)),
                              (void **)&table));
     uint32_t *ends = (uint32_t *)(table + call->input_count);
-    output->shape[joined] = 0;
     for (int i = 0; i < call->input_count; i++) {
-        HR_TRY(add_input(output, call->inputs[i], i, joined));
-        ends[i] = (uint32_t)hr_extent_of(output, joined, output->ndim);
+        hr_tensor input = *call->inputs[i];
+        if (input.ndim != call->inputs[0]->ndim)
+            return hr_fail(HR_ERROR_DATA, "input %d has %d dimension(s), but input 0 has %d", i,
+                           input.ndim, call->inputs[0]->ndim);
+        if (stacks)
+            HR_TRY(hr_insert_axis(&input, joined, 1, hr_string(call, &new_axis_name)[0]));
+        if (i == 0)
+            hr_shape_like(output, &input);
+        else
+            HR_TRY(add_input(output, &input, i, joined));
+        job->row_length = ends[i] = (uint32_t)hr_extent_of(output, joined, output->ndim);
     }
     HR_TRY(hr_tensor_check(output));
     job->count = (uint32_t)hr_tensor_elements(output);
@@ -47,16 +58,33 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return NULL;
 }
 
+static hr_error *prepare_cat(const hr_call *call, void *job) {
+    int joined = 0;
+    HR_TRY(hr_given(call, &axis_name)
+               ? hr_find_axis(call->inputs[0], hr_string(call, &axis_name)[0], &joined)
+               : hr_resolve_axis(hr_integer(call, &axis), call->inputs[0]->ndim, &joined));
+    return join(call, job, joined, false);
+}
+
 const hr_operator hr_op_cat = {
     .name = "cat",
     .help = "Joins the samples of its inputs along an existing dimension.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = HR_MAX_EDGES - 1,
-    .outputs = 1,
     .parameters = HR_PARAMETERS(&axis, &axis_name),
-    .lists_inputs = true,
     .check = check,
-    .prepare = prepare,
-    .kernel = &hr_join_kernel,
+    .prepare = prepare_cat,
+    JOINER,
+};
+
+static hr_error *prepare_stack(const hr_call *call, void *job) {
+    int joined = 0;
+    HR_TRY(hr_resolve_axis(hr_integer(call, &new_axis), call->inputs[0]->ndim + 1, &joined));
+    return join(call, job, joined, true);
+}
+
+const hr_operator hr_op_stack = {
+    .name = "stack",
+    .help = "Joins the samples of its inputs along a new dimension.",
+    .parameters = HR_PARAMETERS(&new_axis, &new_axis_name),
+    .prepare = prepare_stack,
+    JOINER,
 };

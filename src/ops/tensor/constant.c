@@ -37,12 +37,17 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     return NULL;
 }
 
-static hr_error *prepare(const hr_call *call, void *job) {
+/* The samples share one copy, which lies where the GPU can fetch it. */
+static hr_error *survey(const hr_call *call, hr_batch_view *batch) {
     const constant *c = call->state;
-    hr_tensor *output = call->outputs[0];
-    *output = c->tensor;
-    HR_TRY(hr_call_allocate(call, hr_tensor_bytes(output), &output->data));
-    memcpy(output->data, c->data, hr_tensor_bytes(output));
+    HR_TRY(hr_call_allocate(call, hr_tensor_bytes(&c->tensor), &batch->notes));
+    memcpy(batch->notes, c->data, hr_tensor_bytes(&c->tensor));
+    return NULL;
+}
+
+static hr_error *prepare(const hr_call *call, void *job) {
+    *call->outputs[0] = ((const constant *)call->state)->tensor;
+    call->outputs[0]->data = call->batch->notes;
     return NULL;
 }
 
@@ -54,5 +59,6 @@ const hr_operator hr_op_constant = {
     .parameters = HR_PARAMETERS(&values, &shape, &dtype, &layout),
     .create = create,
     .destroy = free,
+    .survey = survey,
     .prepare = prepare,
 };

@@ -40,10 +40,8 @@ const hr_operator hr_op_one_hot = {
     .name = "one_hot",
     .help = "Turns each label into a vector that is on at its place. A label out of range turns "
             "none on.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&num_classes, &axis, &axis_name, &on_value, &off_value, &dtype),
     .prepare = prepare,
     .kernel = &hr_one_hot_kernel,

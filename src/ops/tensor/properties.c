@@ -7,20 +7,18 @@ static const hr_parameter key = HR_PARAMETER(STRING, "key", "The property.", HR_
                                              .choices = HR_CHOICES("source_info", "layout"));
 
 static hr_error *prepare_shape(const hr_call *call, void *job) {
-    return hr_write_numbers(call, (hr_dtype)hr_integer(call, &dtype), call->inputs[0]->shape,
-                            call->inputs[0]->ndim);
+    return hr_write_numbers(call, 0, (hr_dtype)hr_integer(call, &dtype), call->inputs[0]->shape,
+                            HR_INT64, call->inputs[0]->ndim);
 }
 
 const hr_operator hr_op_shapes = {
     .name = "shapes",
     .help = "Gives each sample's shape. Data on the GPU is not copied or waited for.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&dtype),
     .works_on_host = true,
-    .ignores_input_data = true,
+    .shape_inputs = 1,
     .prepare = prepare_shape,
 };
 
@@ -38,12 +36,10 @@ static hr_error *prepare_property(const hr_call *call, void *job) {
 const hr_operator hr_op_get_property = {
     .name = "get_property",
     .help = "Gives each sample's file name or layout as uint8 text.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&key),
     .works_on_host = true,
-    .ignores_input_data = true,
+    .shape_inputs = 1,
     .prepare = prepare_property,
 };

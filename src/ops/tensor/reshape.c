@@ -13,6 +13,8 @@ static const hr_parameter src_dims = HR_PARAMETER(
     INT, "src_dims", "The old dimension behind each new one, or -1 for an extent of 1.", EXTENTS);
 static const hr_parameter layout = HR_PARAMETER(
     STRING, "layout", "The new layout. By default the old one stays if the rank does.");
+static const hr_parameter dtype = HR_PARAMETER(
+    DTYPE, "dtype", "The new type. Without a new shape, the last extent changes to fit.");
 
 static hr_error *check(const hr_call *call) {
     HR_TRY(hr_exclusive(call, &shape, &src_dims));
@@ -54,14 +56,22 @@ static hr_error *prepare(const hr_call *call, void *job) {
     const hr_parameter *ranked = hr_given(call, &shape)       ? &shape
                                  : hr_given(call, &rel_shape) ? &rel_shape
                                                               : &src_dims;
-    output->dtype = input->dtype;
+    output->dtype = hr_dtype_or(call, &dtype, input->dtype);
+    size_t bytes = hr_tensor_bytes(input), size = (size_t)hr_dtype_size(output->dtype);
     output->ndim = hr_given(call, ranked) ? hr_count(call, ranked) : input->ndim;
     if (hr_given(call, &src_dims) && hr_count(call, &src_dims) != output->ndim)
         return hr_fail(HR_ERROR_ARGUMENT, "`src_dims` and `rel_shape` must be equally long");
     for (int d = 0; d < output->ndim; d++)
         HR_TRY(find_extent(call, d, &output->shape[d]));
-    HR_TRY(fill_in_the_rest(output, hr_tensor_elements(input)));
-    hr_gather_job_copy(job, 0, input);
+    if (!hr_given(call, ranked) && output->ndim)
+        output->shape[output->ndim - 1] =
+            input->shape[output->ndim - 1] * hr_dtype_size(input->dtype) / (int64_t)size;
+    if (bytes % size)
+        return hr_fail(HR_ERROR_DATA, "%zu bytes are not a whole number of %s", bytes,
+                       hr_dtype_name(output->dtype));
+    HR_TRY(fill_in_the_rest(output, bytes / size));
+    /* The samples lie at multiples of the smaller size, in both batches. */
+    hr_gather_job_copy(job, size < (size_t)hr_dtype_size(input->dtype) ? output : input);
     bool keeps_layout = !hr_given(call, &layout) && output->ndim == input->ndim;
     return hr_set_layout(output, keeps_layout ? input->layout : hr_string(call, &layout));
 }
@@ -69,11 +79,20 @@ static hr_error *prepare(const hr_call *call, void *job) {
 const hr_operator hr_op_reshape = {
     .name = "reshape",
     .help = "Gives the same elements another shape or layout.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&shape, &rel_shape, &src_dims, &layout),
+    .check = check,
+    .prepare = prepare,
+    .kernel = &hr_gather_kernel,
+};
+
+const hr_operator hr_op_reinterpret = {
+    .name = "reinterpret",
+    .help = "Gives the same bytes another type, shape or layout.",
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
+    .parameters = HR_PARAMETERS(&dtype, &shape, &rel_shape, &src_dims, &layout),
     .check = check,
     .prepare = prepare,
     .kernel = &hr_gather_kernel,

@@ -95,10 +95,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 const hr_operator hr_op_subscript = {
     .name = "_subscript",
     .help = "Indexes and slices each sample, as Python does.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&count, &new_axes, &new_axis_names, ALL_OF(0), ALL_OF(1), ALL_OF(2),
                                 ALL_OF(3), ALL_OF(4), ALL_OF(5), ALL_OF(6), ALL_OF(7)),
     .prepare = prepare,

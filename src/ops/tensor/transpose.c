@@ -41,10 +41,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 const hr_operator hr_op_transpose = {
     .name = "transpose",
     .help = "Reorders the dimensions of each sample.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&perm, &output_layout, &transpose_layout),
     .prepare = prepare,
     .kernel = &hr_gather_kernel,

@@ -2,7 +2,7 @@
 #include "kernels/jitter.h"
 #include "ops/common/image.h"
 
-#define FACTORS .max_count = 2, .min = 0, .max = 1e6
+#define FACTORS HR_PER_SAMPLE, .max_count = 2, .min = 0, .max = 1e6
 
 static const hr_parameter ranges[] = {
     [HR_BRIGHTNESS] = HR_PARAMETER(FLOAT, "brightness", "The least and greatest factor.", FACTORS),
@@ -29,7 +29,7 @@ static hr_error *begin_job(const hr_call *call, hr_jitter_job *job, int channels
         (input.dtype != HR_UINT8 && input.dtype != HR_FLOAT32))
         return hr_fail(HR_ERROR_DATA, "expected 1 or 3 channels of uint8 or float32");
     image.output.channels = channels ? channels : input.channels;
-    HR_TRY(hr_finish_image_job(call, &image, NULL));
+    HR_TRY(hr_shape_image(call, &image.output, NULL));
     *job = (hr_jitter_job){.input = input,
                            .output = image.output,
                            .count = (uint32_t)(input.height * input.width),
@@ -73,8 +73,8 @@ static hr_error *prepare_gray(const hr_call *call, void *opaque) {
 }
 
 #define ADJUSTER                                                                                   \
-    .devices = HR_ON_CPU | HR_ON_GPU, .min_inputs = 1, .max_inputs = 1, .outputs = 1,              \
-    .is_random = true, .kernel = &hr_jitter_kernel
+    .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = 1, .outputs = 1, .is_random = true,      \
+    .kernel = &hr_jitter_kernel
 
 const hr_operator hr_op_vision_jitter = {
     .name = "_vision_jitter",

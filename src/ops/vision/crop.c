@@ -35,7 +35,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     HR_TRY(crop_axis(call, 0, &job->y, &job->output.height));
     HR_TRY(crop_axis(call, 1, &job->x, &job->output.width));
     HR_TRY(hr_read_channel_values(call, &hr_fill_values, job->output.channels, job->fill));
-    return hr_finish_image_job(call, job, NULL);
+    return hr_shape_image(call, &job->output, NULL);
 }
 
 static hr_form form(const hr_call *call) {
@@ -45,10 +45,8 @@ static hr_form form(const hr_call *call) {
 const hr_operator hr_op_vision_crop = {
     .name = "_vision_crop",
     .help = "Takes a window of each image, as torchvision does.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&size, &is_random, &padding, &pad_if_needed, &hr_fill_values),
     .is_random = true,
     .prepare = prepare,

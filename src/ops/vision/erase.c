@@ -51,10 +51,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 const hr_operator hr_op_vision_erase = {
     .name = "_vision_erase",
     .help = "Paints over a random rectangle of some images, as torchvision does.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&probability, &area, &ratio, &noise, &hr_fill_values),
     .is_random = true,
     .prepare = prepare,

@@ -70,7 +70,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     job->y.kept_end = window.bottom;
     job->x.kept_begin = window.left;
     job->x.kept_end = window.right;
-    return hr_finish_image_job(call, job, NULL);
+    return hr_shape_image(call, &job->output, NULL);
 }
 
 static hr_form form(const hr_call *call) {
@@ -81,10 +81,8 @@ const hr_operator hr_op_vision_resize = {
     .name = "_vision_resize",
     .help =
         "Resizes each image or, with `random_area`, a random window of it, as torchvision does.",
-    .devices = HR_ON_CPU | HR_ON_GPU,
-    .min_inputs = 1,
-    .max_inputs = 1,
-    .outputs = 1,
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&size, &max_size, &exact, HR_RANDOM_WINDOW_PARAMETERS,
                                 &hr_interp_type, &hr_antialias, &hr_resampled_dtype),
     .is_random = true,

@@ -17,8 +17,9 @@ from torch.utils.data import Subset, default_collate
 
 from ... import _checkpoint, _graph, fn, types
 from ...pipeline import Pipeline
+from ._images import Images, Unsupported
 from ._iterators import as_torch
-from ._transforms import Images, Unsupported, compile_transform
+from ._transforms import compile_transform
 
 
 @dataclasses.dataclass(frozen=True)

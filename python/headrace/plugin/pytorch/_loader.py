@@ -14,7 +14,7 @@ from ...pipeline._skips import Skipped
 from . import _order
 from ._compiled import Compiled, Recipe, Settings
 from ._epoch import Epoch, Progress, size_of
-from ._transforms import Unsupported
+from ._images import Unsupported
 
 _FORMAT, _VERSION = "headrace loader state", 1
 _FIELDS = {

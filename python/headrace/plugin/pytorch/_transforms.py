@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -10,17 +9,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from ... import _graph, fn, types
-from ..._calling import call, encode_arguments
-from ..._schema import OPERATORS
+from ... import fn, types
+from ..._calling import call
+from ..._conditionals.runtime import only_where
+from . import _augmenting
+from ._images import FLOATS, Images, Unsupported, interpolation_of, is_v2
 
 _FILTERS = {
     "bilinear": types.INTERP_LINEAR,
     "bicubic": types.INTERP_CUBIC,
     "lanczos": types.INTERP_LANCZOS3,
 }
-_PILLOW_FILTERS = {1: "lanczos", 2: "bilinear", 3: "bicubic"}
-_FLOATS = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
 
 
 class Views:
@@ -36,78 +35,15 @@ class Views:
         return [transform(image) for transform in self.transforms]
 
 
-class Unsupported(Exception):
-    """Names what cannot be compiled."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Images:
-    """A node, and what torchvision would have in its place.
-
-    Scaling and normalising are put off, so that they fuse with the last step.
-    """
-
-    node: Any
-    layout: str  # of the result
-    dtype: Any = None  # None for a PIL image
-    holds_bytes: bool = True  # as HWC; or else float32 in `layout`
-    channels: int = 3
-    least_size: tuple[int, int] = (1, 1)
-    times: tuple[float, ...] = (1.0,)
-    plus: tuple[float, ...] = (0.0,)
-    resize: _graph.Node | None = None  # the last one, if it was of a PIL image
-
-    def having(self, node: Any = None, **changes: Any) -> Images:
-        return dataclasses.replace(self, node=self.node if node is None else node, **changes)
-
-    def mapped(self, times: Any, plus: Any) -> Images:
-        return self.having(
-            times=tuple(np.multiply(self.times, times)),
-            plus=tuple(np.multiply(self.plus, times) + plus),
-        )
-
-    def stored(self, dtype: Any) -> Any:
-        """The values, in `layout`."""
-        is_mapped = (self.times, self.plus) != ((1,), (0,))
-        if not is_mapped and not self.holds_bytes and dtype == torch.float32:
-            return self.node
-        times = np.array(self.times)
-        mapping = (
-            {"mean": list(-np.array(self.plus) / times), "std": list(1 / times)}
-            if is_mapped
-            else {}
-        )
-        return fn.crop_mirror_normalize(
-            self.node, dtype=dtype, output_layout=self.layout, **mapping
-        )
-
-    def settled(self) -> Images:
-        """With a node that holds the very values."""
-        if self.dtype not in _FLOATS:
-            return self
-        return self.having(self.stored(torch.float32), holds_bytes=False, times=(1.0,), plus=(0.0,))
-
-    def exact(self) -> Images:
-        """For a step that could widen the fast resize's error of 1 level."""
-        if self.resize:
-            self.resize.arguments |= encode_arguments(OPERATORS["_vision_resize"], {"exact": True})
-        return self
-
-
 def _pair(size: Any) -> tuple[int, int]:
     sides = np.ravel(size)
     return int(sides[0]), int(sides[-1])
 
 
-def _is_v2(transform: Any) -> bool:
-    return ".v2." in type(transform).__module__
-
-
 def _resample(
     transform: Any, images: Images, least_size: tuple[int, int], **arguments: Any
 ) -> Images:
-    mode = getattr(transform.interpolation, "value", transform.interpolation)
-    mode = _PILLOW_FILTERS.get(mode, mode)
+    mode = interpolation_of(transform)
     antialias = images.dtype is None or bool(transform.antialias)
     if mode not in _FILTERS or (mode != "bilinear" and not antialias):
         lacking = " and no antialiasing" if mode in _FILTERS else ""
@@ -115,7 +51,7 @@ def _resample(
     # A sharp filter overshoots. Pillow and v2 clamp bytes after each axis, and floats never are.
     is_sharp = mode != "bilinear"
     images = images.settled() if is_sharp else images.exact()
-    like_pillow = images.dtype is None or (images.dtype == torch.uint8 and _is_v2(transform))
+    like_pillow = images.dtype is None or (images.dtype == torch.uint8 and is_v2(transform))
     filtering = {
         "interp_type": _FILTERS[mode],
         "antialias": antialias,
@@ -161,7 +97,7 @@ def _random_crop(transform: Any, images: Images) -> Images:
         raise Unsupported("RandomCrop with padding that is not one constant")
     # v2 keeps its padding as left, right, top, bottom.
     padding = (
-        sides[[2, 0, 3, 1] if _is_v2(transform) else [1, 0, 3, 2]].tolist() if sides.any() else None
+        sides[[2, 0, 3, 1] if is_v2(transform) else [1, 0, 3, 2]].tolist() if sides.any() else None
     )
     fill = transform.fill if padding or transform.pad_if_needed else None
     return _crop(
@@ -218,7 +154,7 @@ def _gaussian_blur(transform: Any, images: Images) -> Images:
 
 def _random_erasing(transform: Any, images: Images) -> Images:
     has_noise = transform.value is None or isinstance(transform.value, str)
-    if has_noise and images.dtype not in _FLOATS:
+    if has_noise and images.dtype not in FLOATS:
         raise Unsupported("RandomErasing with noise in an image of bytes")
     images = images.settled()
     fill = None if has_noise else transform.value
@@ -240,11 +176,8 @@ def _random_apply(transform: Any, images: Images) -> Images:
         return _color_jitter(inner[0], images, transform.p)
     images = images.settled()
     applies = fn.random.coin_flip(probability=transform.p)
-    _graph.scopes.conditions.append(applies._edge)
-    try:
+    with only_where(applies):
         changed = _compose(transform, images).settled()
-    finally:
-        _graph.scopes.conditions.pop()
     if (changed.dtype, changed.channels) != (images.dtype, images.channels):
         raise Unsupported("RandomApply around a change of type or channels")
     least = tuple(np.minimum(changed.least_size, images.least_size).tolist())
@@ -256,7 +189,7 @@ def _random_apply(transform: Any, images: Images) -> Images:
 def _to_dtype(images: Images, dtype: Any, scales: bool) -> Images:
     if images.dtype is None or dtype == images.dtype:  # a PIL image passes through
         return images
-    if not isinstance(dtype, torch.dtype) or dtype not in _FLOATS:
+    if not isinstance(dtype, torch.dtype) or dtype not in FLOATS:
         raise Unsupported(f"a conversion from {images.dtype} to {dtype}")
     factor = 1 / 255 if scales and images.dtype == torch.uint8 else 1
     return images.mapped(factor, 0).having(dtype=dtype)
@@ -274,7 +207,7 @@ def _to_tensor(transform: Any, images: Images) -> Images:
 
 def _normalize(transform: Any, images: Images) -> Images:
     mean, std = (np.ravel(np.asarray(values, float)) for values in (transform.mean, transform.std))
-    if images.dtype not in _FLOATS or not std.all() or {len(mean), len(std)} - {1, images.channels}:
+    if images.dtype not in FLOATS or not std.all() or {len(mean), len(std)} - {1, images.channels}:
         raise Unsupported("a Normalize that does not fit its input")
     return images.mapped(1 / std, -mean / std)
 
@@ -287,6 +220,7 @@ def _compose(transform: Any, images: Images) -> Images:
 
 _Rule = Callable[[Any, Images], Images]
 _RULES: dict[str, _Rule] = {
+    "AutoAugment": _augmenting.auto_augment,
     "CenterCrop": _center_crop,
     "ColorJitter": _color_jitter,
     "Compose": _compose,
@@ -296,18 +230,23 @@ _RULES: dict[str, _Rule] = {
     "Identity": lambda t, images: images,
     "Normalize": _normalize,
     "PILToTensor": _to_image,
+    "RandAugment": _augmenting.rand_augment,
+    "RandomAffine": _augmenting.random_affine,
     "RandomApply": _random_apply,
     "RandomCrop": _random_crop,
     "RandomErasing": _random_erasing,
     "RandomGrayscale": lambda t, images: _gray(images, images.channels, t.p),
     "RandomHorizontalFlip": functools.partial(_flip, axis="horizontal"),
     "RandomResizedCrop": _random_resized_crop,
+    "RandomRotation": _augmenting.random_rotation,
+    "RandomSolarize": _augmenting.random_solarize,
     "RandomVerticalFlip": functools.partial(_flip, axis="vertical"),
     "Resize": _resize,
     "ToDtype": lambda t, images: _to_dtype(images, t.dtype, t.scale),
     "ToImage": _to_image,
     "ToPureTensor": lambda t, images: images,
     "ToTensor": _to_tensor,
+    "TrivialAugmentWide": _augmenting.trivial_augment_wide,
 }
 
 
@@ -332,4 +271,4 @@ def compile_transform(transform: Any, images: Images, dtype: Any) -> Any:
         return [compile_transform(view, images, dtype) for view in views.transforms]
     if images.dtype is None:
         raise Unsupported("a transform that does not end in a tensor")
-    return images.stored(dtype if dtype and images.dtype in _FLOATS else images.dtype)
+    return images.stored(dtype if dtype and images.dtype in FLOATS else images.dtype)

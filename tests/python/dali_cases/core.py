@@ -1,83 +1,10 @@
-"""Graphs that run unchanged on DALI and on Headrace.
+"""The operators of classification pipelines, and Python's syntax."""
 
-As a script, this runs them on DALI and pickles the results: DALI lives in another interpreter.
-"""
-
-import dataclasses
 import itertools
-import pickle
-import sys
-from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
-SHAPES = [(37, 53), (64, 64), (120, 45), (21, 300)]
-BATCH = len(SHAPES)
-
-
-@dataclasses.dataclass
-class Case:
-    graph: Callable
-    tolerance: float = 0
-    batch_size: int = BATCH
-    steps: int = 1
-    in_distribution: bool = False
-    conditionals: bool = False
-
-
-class Kit:
-    """What a case builds its graph from."""
-
-    def __init__(self, library, device, folder):
-        self.library, self.fn, self.types = library, library.fn, library.types
-        self.device, self.folder = device, str(folder)
-        self.decoder = "cpu" if device == "cpu" else "mixed"
-
-    def on_host(self, samples, dtype=np.float32, layout=None):
-        samples = [np.asarray(sample, dtype) for sample in samples]
-        return self.fn.external_source(lambda: samples, layout=layout)
-
-    def data(self, samples, dtype=np.float32, layout=None):
-        node = self.on_host(samples, dtype, layout)
-        return node if self.device == "cpu" else node.gpu()
-
-    def images(self, dtype=np.uint8, channels=3, layout="HWC", shapes=SHAPES):
-        random = np.random.default_rng(0)
-        samples = [random.integers(0, 256, (*shape, channels)) for shape in shapes]
-        if layout == "CHW":
-            samples = [sample.transpose(2, 0, 1).copy() for sample in samples]
-        return self.data(samples, dtype, layout)
-
-    def files(self):
-        return self.fn.readers.file(file_root=self.folder)[0]
-
-    def constant(self, name):
-        return getattr(self.types, name)
-
-
-CASES = {}
-
-
-def add(name, graph, tolerance=0, **options):
-    assert name not in CASES
-    CASES[name] = Case(graph, tolerance, **options)
-
-
-def operator(name, tolerance=0, images=None, **arguments):
-    """A case with constant arguments. Text in capitals names a member of `types`."""
-
-    def graph(k):
-        given = {
-            key: k.constant(value) if key in ENUM_ARGUMENTS else value
-            for key, value in arguments.items()
-        }
-        return getattr(k.fn, name)(k.images(**(images or {})), **given)
-
-    add(f"{name} {arguments} {images or ''}".strip(), graph, tolerance)
-
-
-ENUM_ARGUMENTS = {"dtype", "interp_type", "min_filter", "mag_filter", "image_type", "output_type"}
+from .kit import BATCH, SHAPES, add, expression, operator, random_case
 
 for interp, antialias, size in itertools.product(
     ["LINEAR", "TRIANGULAR", "CUBIC", "LANCZOS3", "GAUSSIAN"], [True, False], [[16, 32], [128, 256]]
@@ -391,21 +318,6 @@ add(
 add("input sets", lambda k: k.fn.flip([k.images(), k.images(channels=1)]))
 
 
-def expression(text, tolerance=0):
-    """`x` is images, `n` is a small integer for each, and `as_` casts."""
-
-    def graph(k):
-        def as_(node, name):
-            return k.fn.cast(node, dtype=k.constant(name))
-
-        names = {"x": k.images(), "n": k.on_host([1, 2, 3, 7], np.int32), "as_": as_, "np": np}
-        return eval(
-            text, {**names, **{n: getattr(k.library, n) for n in ("math", "types", "newaxis")}}
-        )
-
-    add(text, graph, tolerance)
-
-
 for text in """
     x + x; x + 100; 255 - x; x * 0.5; x / 3; (x - 128) // 7; (x - 128.0) // 2; -x; +x; x ** 2
     2 ** (n - 3); x * n; x + x[0, 0]; x * np.float32([1, 2, 3]); [1, 2, 3] - x; x + np.uint8(3)
@@ -463,10 +375,6 @@ add(
 )
 
 
-def random_case(name, graph):
-    add(name, graph, batch_size=500, steps=6, in_distribution=True)
-
-
 def window_corners(k, height, width, **arguments):
     grid = np.stack(np.indices((height, width)), -1)
     grids = k.data([grid] * 500, np.uint8, "HWC")
@@ -492,32 +400,3 @@ random_case(
     "random_resized_crop that seldom fits",
     lambda k: window_corners(k, 40, 200, random_area=[0.3, 0.9]),
 )
-
-
-def run(library, case, device, folder, **options):
-    """Gives each output's layout and samples."""
-
-    @library.pipeline_def(enable_conditionals=case.conditionals, **options)
-    def graph():
-        outputs = case.graph(Kit(library, device, folder))
-        return tuple(outputs) if isinstance(outputs, list) else outputs
-
-    pipeline = graph(batch_size=case.batch_size, num_threads=2, device_id=None, seed=3)
-    steps = [[batch.as_cpu() for batch in pipeline.run()] for _ in range(case.steps)]
-    return [
-        (batches[0].layout(), [np.array(sample) for batch in batches for sample in batch])
-        for batches in zip(*steps, strict=True)
-    ]
-
-
-if __name__ == "__main__":
-    import nvidia.dali
-    import nvidia.dali.math
-
-    results = {}
-    for case_name, case in CASES.items():
-        try:
-            results[case_name] = run(nvidia.dali, case, "cpu", sys.argv[1])
-        except Exception as error:
-            results[case_name] = str(error)
-    Path(sys.argv[2]).write_bytes(pickle.dumps(results))

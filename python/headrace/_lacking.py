@@ -1,0 +1,24 @@
+"""DALI's operators that Headrace does not have, under their names in `fn`."""
+
+LACKING = {
+    "audio": """
+        audio_decoder audio_resample decoders.audio experimental.audio_resample mel_filter_bank mfcc
+        nemo_asr_reader nonsilent_region power_spectrum preemphasis_filter readers.nemo_asr
+        spectrogram to_decibels""",
+    "video and sequences": """
+        element_extract experimental.decoders.video experimental.inputs.video
+        experimental.readers.video optical_flow per_frame readers.sequence readers.video
+        readers.video_resize sequence_reader sequence_rearrange video_reader video_reader_resize""",
+    "images": """
+        clahe debayer experimental.debayer experimental.dilate experimental.erode
+        experimental.median_blur experimental.remap jitter laplacian noise.shot sphere water""",
+    "volumes and crops": """
+        experimental.tensor_resize roi_random_crop segmentation.random_object_bbox ssd_random_crop
+        tensor_resize""",
+    "other formats": """
+        caffe2_reader caffe_reader experimental.inflate experimental.readers.fits readers.caffe
+        readers.caffe2""",
+    "debugging and callbacks": "dl_tensor_python_function dump_image",
+}
+
+AREAS = {name: area for area, names in LACKING.items() for name in names.split()}

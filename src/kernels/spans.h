@@ -1,0 +1,194 @@
+/* Kernels that work along rows.
+ *
+ * A row is cut into spans. On the GPU a span belongs to a warp, or to one thread if rows are short,
+ * and on the CPU its loops are plain ones that the compiler can vectorise. There are no barriers,
+ * so one place of a span must not read what another has written.
+ *
+ * A span may go by strips. An array of HR_STRIP_ITEMS holds a value for each place in a strip from
+ * one HR_STRIP_FOR to the next. On the GPU that is a few registers of each thread. */
+#pragma once
+
+#include "kernels/convert.h"
+#include "kernels/kernel.h"
+
+enum {
+    HR_SPAN_LENGTH = 2048,
+    HR_SPAN_THREADS = 256,
+    HR_SPAN_LANES = 32,
+    HR_SHORT_ROWS_PER_BLOCK = 1024,
+};
+
+typedef struct hr_rows {
+    uint32_t count, length;
+} hr_rows;
+
+/* Places [begin, end) of a row. */
+typedef struct hr_row_span {
+    uint32_t row;
+    int begin, end;
+    int lane, lanes; /* this thread, and how many share the span */
+} hr_row_span;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#ifdef __CUDACC__
+
+typedef int hr_place;
+enum { HR_STRIP_ITEMS = 8 };
+
+#define HR_SPAN_FOR(place, span, from, to)                                                         \
+    for (hr_place place = (from) + (span).lane; place < (to); place += (span).lanes)
+
+#define HR_STRIP_FOR(item, place, span, from, to)                                                  \
+    _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < HR_STRIP_ITEMS;          \
+                           item++, place += (span).lanes) if (place >= (from) && place < (to))
+
+#define HR_THREAD_INDEX threadIdx.x
+#define HR_THREAD_COUNT HR_SPAN_THREADS
+#define HR_LANES_OF(rows) ((rows).length < HR_SPAN_LANES ? 1 : HR_SPAN_LANES)
+
+#else
+
+typedef ptrdiff_t hr_place;
+enum { HR_STRIP_ITEMS = 256 };
+
+#define HR_SPAN_FOR(place, span, from, to)                                                         \
+    for (hr_place place = (from), place##_end = (to); place < place##_end; place++)
+
+#define HR_STRIP_FOR(item, place, span, from, to)                                                  \
+    for (hr_place item = (from), place = item, place##_end = (to); place < place##_end;            \
+         item++, place++)
+
+#define HR_THREAD_INDEX 0
+#define HR_THREAD_COUNT 1
+#define HR_LANES_OF(rows) 1
+
+#endif
+
+/* Goes through places [from, to) by strips of `length`, which start at `first`. */
+#define HR_EACH_STRIP(first, length, span, from, to)                                               \
+    for (int first = (from), length;                                                               \
+         (length = hr_min((to)-first, HR_STRIP_ITEMS * (span).lanes)) > 0; first += length)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+HR_INLINE hr_rows hr_rows_of(uint32_t count, uint32_t length) {
+    hr_rows rows = {count, length};
+    return rows;
+}
+
+HR_INLINE uint32_t hr_spans_per_block(hr_rows rows) {
+    return rows.length < HR_SPAN_LANES ? HR_SHORT_ROWS_PER_BLOCK : HR_SPAN_THREADS / HR_SPAN_LANES;
+}
+
+HR_INLINE uint32_t hr_count_spans(hr_rows rows) {
+    return rows.count * hr_divide_up(rows.length, HR_SPAN_LENGTH);
+}
+
+HR_INLINE hr_row_span hr_span_at(hr_rows rows, uint32_t index) {
+    uint32_t per_row = hr_divide_up(rows.length, HR_SPAN_LENGTH), lanes = HR_LANES_OF(rows);
+    uint32_t row = per_row > 1 ? index / per_row : index;
+    int begin = (int)(index - row * per_row) * HR_SPAN_LENGTH;
+    hr_row_span span = {row, begin, begin + hr_min((int)rows.length - begin, HR_SPAN_LENGTH),
+                        (int)(HR_THREAD_INDEX & (lanes - 1)), (int)lanes};
+    return span;
+}
+
+/* Defines the pass `name`, which calls `work(job, span)` for each span of `rows_of(job)`. */
+#define HR_SPAN_PASS(name, job_type, rows_of, work)                                                \
+    HR_INLINE uint32_t name##_count(const job_type *job) {                                         \
+        return hr_divide_up(hr_count_spans(rows_of(job)), hr_spans_per_block(rows_of(job)));       \
+    }                                                                                              \
+    HR_INLINE void name##_body(const job_type *__restrict__ job, uint32_t block,                   \
+                               hr_unshared *shared) {                                              \
+        hr_rows rows = rows_of(job);                                                               \
+        uint32_t first = block * hr_spans_per_block(rows), lanes = HR_LANES_OF(rows);              \
+        int here = hr_min((int)(hr_count_spans(rows) - first), (int)hr_spans_per_block(rows));     \
+        for (uint32_t i = HR_THREAD_INDEX / lanes; i < (uint32_t)here;                             \
+             i += HR_THREAD_COUNT / lanes)                                                         \
+            work(job, hr_span_at(rows, first + i));                                                \
+    }                                                                                              \
+    HR_WIDE_PASS(name, job_type, hr_unshared, HR_SPAN_THREADS, name##_count, name##_body)
+
+/* For `rows_of`: a job's `count` as one row. */
+#define HR_ONE_ROW(job) hr_rows_of(1, (job)->count)
+
+HR_CALLED float hr_load_any(const void *data, size_t index, hr_dtype dtype) {
+    return hr_load_float(data, index, dtype);
+}
+
+HR_CALLED void hr_store_any(void *data, size_t index, hr_dtype dtype, float value) {
+    hr_store_float(data, index, dtype, value);
+}
+
+HR_CALLED void hr_convert_any(void *to, size_t to_index, hr_dtype to_type, const void *from,
+                              size_t from_index, hr_dtype from_type) {
+    hr_convert_element(to, to_index, to_type, from, from_index, from_type);
+}
+
+/* Like hr_load_float, with only the usual types inline. */
+HR_INLINE float hr_load_value(const void *data, size_t index, hr_dtype dtype) {
+    return dtype == HR_UINT8     ? (float)((const uint8_t *)data)[index]
+           : dtype == HR_FLOAT32 ? ((const float *)data)[index]
+                                 : hr_load_any(data, index, dtype);
+}
+
+HR_INLINE void hr_store_value(void *data, size_t index, hr_dtype dtype, float value) {
+    if (dtype == HR_UINT8)
+        ((uint8_t *)data)[index] = hr_round_to_byte(value);
+    else if (dtype == HR_FLOAT32)
+        ((float *)data)[index] = value;
+    else
+        hr_store_any(data, index, dtype, value);
+}
+
+/* Place i of the strip is element `first` + i. */
+HR_INLINE void hr_load_strip(float *__restrict__ values, hr_row_span span, int length,
+                             const void *data, size_t first, hr_dtype dtype) {
+    if (dtype == HR_UINT8) {
+        HR_STRIP_FOR (item, i, span, 0, length)
+            values[item] = ((const uint8_t *)data + first)[i];
+    } else {
+        HR_STRIP_FOR (item, i, span, 0, length)
+            values[item] = dtype == HR_FLOAT32 ? ((const float *)data + first)[i]
+                                               : hr_load_any(data, first + i, dtype);
+    }
+}
+
+HR_INLINE void hr_store_strip(const float *__restrict__ values, hr_row_span span, int length,
+                              void *data, size_t first, hr_dtype dtype) {
+    if (dtype == HR_UINT8) {
+        HR_STRIP_FOR (item, i, span, 0, length)
+            ((uint8_t *)data + first)[i] = hr_round_to_byte(values[item]);
+    } else if (dtype == HR_FLOAT32) {
+        HR_STRIP_FOR (item, i, span, 0, length)
+            ((float *)data + first)[i] = values[item];
+    } else {
+        HR_STRIP_FOR (item, i, span, 0, length)
+            hr_store_any(data, first + i, dtype, values[item]);
+    }
+}
+
+/* Copies `count` units of 1 or 4 bytes that lie `stride` apart. Loads come before stores, so that a
+ * thread has many on their way. */
+HR_INLINE void hr_copy_units(hr_row_span span, void *to, const void *from, int count, int stride,
+                             int size) {
+    HR_EACH_STRIP (first, length, span, 0, count) {
+        uint32_t units[HR_STRIP_ITEMS];
+        HR_STRIP_FOR (item, i, span, 0, length)
+            units[item] = size == 1 ? ((const uint8_t *)from)[(first + i) * stride]
+                                    : ((const uint32_t *)from)[(first + i) * stride];
+        HR_STRIP_FOR (item, i, span, 0, length)
+            hr_store_wrapped(to, first + i, size, units[item]);
+    }
+}
+
+/* `bytes` is at most that of a span's elements. */
+HR_INLINE void hr_copy_bytes(hr_row_span span, void *to, const void *from, size_t bytes) {
+#ifdef __CUDACC__
+    if (((uintptr_t)to | (uintptr_t)from | bytes) % 4 == 0)
+        hr_copy_units(span, to, from, (int)bytes / 4, 1, 4);
+    else
+        hr_copy_units(span, to, from, (int)bytes, 1, 1);
+#else
+    memcpy(to, from, bytes);
+#endif
+}

@@ -1,0 +1,135 @@
+#include "base/matrix.h"
+#include "kernels/convert.h"
+#include "ops/common/image.h"
+#include "ops/common/warping.h"
+
+#define WARPER .devices = HR_ON_BOTH, .min_inputs = 1, .outputs = 1, .kernel = &hr_warp_kernel
+
+static const hr_parameter interp_type =
+    HR_PARAMETER(INT, "interp_type", "`types.INTERP_NN`, `INTERP_LINEAR` or `INTERP_CUBIC`.",
+                 .max = HR_FILTER_CUBIC, .initial = HR_NUMBERS(HR_FILTER_TRIANGLE));
+static const hr_parameter fill_value = HR_PARAMETER(
+    FLOAT, "fill_value",
+    "What lies outside the image: one value, or one for each channel. By default its edges repeat.",
+    HR_ANY_NUMBER, .max_count = HR_IMAGE_CHANNEL_VALUES);
+static const hr_parameter dtype =
+    HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
+static const hr_parameter axis =
+    HR_PARAMETER(FLOAT, "axis", "Has no effect on an image.", HR_PER_SAMPLE, .max_count = 3);
+static const hr_parameter matrix = HR_PARAMETER(
+    FLOAT, "matrix", "Row by row, for the point (x, y, 1). A second input may give it instead.",
+    HR_PER_SAMPLE, .max_count = 9);
+static const hr_parameter inverse_map = HR_PARAMETER(
+    BOOL, "inverse_map", "The matrix leads from the output to the input, not the other way.",
+    .initial = HR_NUMBERS(1));
+/* In hr_border's order, but for the default. */
+static const hr_parameter border_mode =
+    HR_PARAMETER(STRING, "border_mode", "What lies outside the image.",
+                 .choices = HR_CHOICES("constant", "reflect_101", "reflect", "wrap", "replicate"));
+static const hr_parameter constant_value =
+    HR_PARAMETER(FLOAT, "fill_value", "The constant: one value, or one for each channel.",
+                 HR_ANY_NUMBER, .max_count = HR_IMAGE_CHANNEL_VALUES, .initial = HR_NUMBERS(0));
+static const hr_parameter pixel_origin = HR_PARAMETER(
+    STRING, "pixel_origin", "The part of the first pixel that is (0, 0). OpenCV's is the centre.",
+    .choices = HR_CHOICES("corner", "center"));
+
+static hr_error *set_up(const hr_call *call, hr_warp_job *job, const hr_parameter *fill) {
+    HR_TRY(hr_begin_warp(call, job));
+    job->filter = (hr_filter)hr_integer(call, &interp_type);
+    job->border = hr_count(call, fill) ? HR_BORDER_CONSTANT : HR_BORDER_CLAMP;
+    job->output.dtype = hr_dtype_or(call, &dtype, job->input.dtype);
+    HR_TRY(hr_find_canvas(call, &job->output.height, &job->output.width));
+    return hr_finish_warp(call, job, fill);
+}
+
+static hr_error *prepare_rotate(const hr_call *call, void *opaque) {
+    hr_warp_job *job = opaque;
+    HR_TRY(set_up(call, job, &fill_value));
+    double radians = hr_number(call, &hr_rotation_angle) * (M_PI / 180), c = cos(radians),
+           s = sin(radians);
+    double x = job->output.width / 2.0, y = job->output.height / 2.0;
+    const double turn[2][3] = {{c, -s, job->input.width / 2.0 - c * x + s * y},
+                               {s, c, job->input.height / 2.0 - s * x - c * y}};
+    memcpy(job->matrix, turn, sizeof turn);
+    return NULL;
+}
+
+const hr_operator hr_op_rotate = {
+    .name = "rotate",
+    .help = "Turns each image about its centre. `bbox_rotate` turns its boxes.",
+    .max_inputs = 1,
+    .parameters = HR_PARAMETERS(&hr_rotation_angle, &hr_keep_size, &hr_warp_size, &interp_type,
+                                &fill_value, &dtype, &axis),
+    .prepare = prepare_rotate,
+    WARPER,
+};
+
+static hr_error *check_matrix(const hr_call *call) {
+    if ((call->input_count == 2) != hr_given(call, &matrix))
+        return NULL;
+    return hr_fail(HR_ERROR_ARGUMENT, "give either `matrix` or a second input");
+}
+
+static hr_error *read_matrix(const hr_call *call, int rows, double m[3][3]) {
+    const hr_tensor *input = call->input_count == 2 ? call->inputs[1] : NULL;
+    int count = input ? (int)hr_tensor_elements(input) : hr_count(call, &matrix);
+    if (count != 3 * rows)
+        return hr_fail(HR_ERROR_DATA, "the matrix must have %d rows of 3 values, not %d values",
+                       rows, count);
+    m[2][2] = 1;
+    for (int i = 0; i < count; i++)
+        if (!isfinite(m[i / 3][i % 3] = input ? hr_load_double(input->data, (size_t)i, input->dtype)
+                                              : hr_number_at(call, &matrix, i)))
+            return hr_fail(HR_ERROR_DATA, "the matrix must be finite");
+    if (!hr_flag(call, &inverse_map) && !hr_invert_matrix(m))
+        return hr_fail(HR_ERROR_DATA, "the matrix has no inverse");
+    return NULL;
+}
+
+static hr_error *prepare_affine(const hr_call *call, void *opaque) {
+    hr_warp_job *job = opaque;
+    HR_TRY(set_up(call, job, &fill_value));
+    return read_matrix(call, 2, job->matrix);
+}
+
+const hr_operator hr_op_warp_affine = {
+    .name = "warp_affine",
+    .help = "Maps each image through a 2x3 matrix, such as `transforms` make. (0, 0) is the first "
+            "pixel's corner.",
+    .max_inputs = 2,
+    .argument_inputs = 1 << 1,
+    .parameters =
+        HR_PARAMETERS(&matrix, &inverse_map, &hr_warp_size, &interp_type, &fill_value, &dtype),
+    .check = check_matrix,
+    .prepare = prepare_affine,
+    WARPER,
+};
+
+static hr_error *prepare_perspective(const hr_call *call, void *opaque) {
+    hr_warp_job *job = opaque;
+    double(*m)[3] = job->matrix;
+    HR_TRY(set_up(call, job, &constant_value));
+    HR_TRY(read_matrix(call, 3, m));
+    job->is_projective = true;
+    job->border = hr_flag(call, &border_mode) ? (hr_border)(hr_integer(call, &border_mode) - 1)
+                                              : HR_BORDER_CONSTANT;
+    if (!hr_flag(call, &pixel_origin))
+        return NULL;
+    for (int row = 0; row < 3; row++)
+        m[row][2] -= (m[row][0] + m[row][1]) / 2;
+    for (int i = 0; i < 6; i++)
+        m[i / 3][i % 3] += m[2][i % 3] / 2;
+    return NULL;
+}
+
+const hr_operator hr_op_warp_perspective = {
+    .name = "warp_perspective",
+    .help = "Maps each image through a 3x3 matrix.",
+    .max_inputs = 2,
+    .argument_inputs = 1 << 1,
+    .parameters = HR_PARAMETERS(&matrix, &inverse_map, &hr_warp_size, &interp_type, &border_mode,
+                                &constant_value, &pixel_origin),
+    .check = check_matrix,
+    .prepare = prepare_perspective,
+    WARPER,
+};

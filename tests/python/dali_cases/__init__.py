@@ -1,0 +1,6 @@
+"""Graphs that run unchanged on DALI and on Headrace."""
+
+from . import arithmetic, auto_aug, boxes, core, images, random, tensors
+from .kit import CASES, run
+
+__all__ = ["CASES", "arithmetic", "auto_aug", "boxes", "core", "images", "random", "run", "tensors"]

@@ -1,0 +1,137 @@
+"""What cases are made of, and how one is run."""
+
+import dataclasses
+import importlib
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+SHAPES = [(37, 53), (64, 64), (120, 45), (21, 300)]
+BATCH = len(SHAPES)
+
+
+@dataclasses.dataclass
+class Case:
+    graph: Callable
+    tolerance: float = 0
+    relative: float = 0  # adds this share of DALI's value to the tolerance
+    outliers: float = 0  # the share of a sample that may lie outside it
+    batch_size: int = BATCH
+    steps: int = 1
+    in_distribution: bool = False
+    conditionals: bool = False
+
+
+def noise(channels, shapes):
+    random = np.random.default_rng(0)
+    return [random.integers(0, 256, (*shape, channels)) for shape in shapes]
+
+
+class Kit:
+    """What a case builds its graph from."""
+
+    def __init__(self, library, device, folder):
+        self.library, self.fn, self.types = library, library.fn, library.types
+        self.device, self.folder = device, str(folder)
+        self.decoder = "cpu" if device == "cpu" else "mixed"
+
+    def on_host(self, samples, dtype=np.float32, layout=None):
+        samples = [np.asarray(sample, dtype) for sample in samples]
+        return self.fn.external_source(lambda: samples, layout=layout)
+
+    def data(self, samples, dtype=np.float32, layout=None):
+        node = self.on_host(samples, dtype, layout)
+        return node if self.device == "cpu" else node.gpu()
+
+    def images(self, dtype=np.uint8, channels=3, layout="HWC", shapes=SHAPES):
+        samples = noise(channels, shapes)
+        if layout == "CHW":
+            samples = [sample.transpose(2, 0, 1).copy() for sample in samples]
+        return self.data(samples, dtype, layout)
+
+    def files(self):
+        return self.fn.readers.file(file_root=self.folder)[0]
+
+    def constant(self, name):
+        return getattr(self.types, name)
+
+    def module(self, name):
+        return importlib.import_module(f"{self.library.__name__}.{name}")
+
+    def names(self, text):
+        """`x` is images, `f` floats in (0, 1), and `n` a small integer for each sample."""
+        nodes = {
+            "x": self.images,
+            "f": lambda: self.data([(s + 1) / 257 for s in noise(3, SHAPES)], layout="HWC"),
+            "n": lambda: self.on_host([1, 2, 3, 7], np.int32),
+        }
+        return {
+            **{name: make() for name, make in nodes.items() if re.search(rf"\b{name}\b(?!')", text)},
+            **{name: getattr(self.library, name) for name in ("fn", "math", "types", "newaxis")},
+            **{name: self.constant(name) for name in dir(self.types) if name.isupper()},
+            "k": self,
+            "np": np,
+            "as_": lambda node, name: self.fn.cast(node, dtype=self.constant(name)),
+            "each": lambda *samples: self.on_host(samples),
+            "ints": lambda *samples: self.on_host(samples, np.int32),
+        }
+
+
+CASES = {}
+
+
+def add(name, graph, tolerance=0, **options):
+    assert name not in CASES
+    CASES[name] = Case(graph, tolerance, **options)
+
+
+def operator(name, tolerance=0, images=None, **arguments):
+    """A case with constant arguments. Text in capitals names a member of `types`."""
+
+    def graph(k):
+        given = {
+            key: k.constant(value) if key in ENUM_ARGUMENTS else value
+            for key, value in arguments.items()
+        }
+        return getattr(k.fn, name)(k.images(**(images or {})), **given)
+
+    add(f"{name} {arguments} {images or ''}".strip(), graph, tolerance)
+
+
+ENUM_ARGUMENTS = {"dtype", "interp_type", "min_filter", "mag_filter", "image_type", "output_type"}
+
+
+def expression(text, tolerance=0, **options):
+    """A case in one line of Python, which sees `Kit.names`."""
+    add(text, lambda k: eval(text, k.names(text)), tolerance, **options)
+
+
+def expressions(lines, tolerance=0, **options):
+    """A case for each line. One that is indented further goes on from the line before."""
+    for text in re.split(r"\n {4}(?! )", lines):
+        if text.strip():
+            expression(" ".join(text.split()), tolerance, **options)
+
+
+MANY = {"batch_size": 500, "steps": 6, "in_distribution": True}
+
+
+def random_case(name, graph):
+    add(name, graph, **MANY)
+
+
+def run(library, case, device, folder, **options):
+    """Gives each output's layout and samples."""
+
+    @library.pipeline_def(enable_conditionals=case.conditionals, **options)
+    def graph():
+        outputs = case.graph(Kit(library, device, folder))
+        return tuple(outputs) if isinstance(outputs, list) else outputs
+
+    pipeline = graph(batch_size=case.batch_size, num_threads=2, device_id=None, seed=3)
+    steps = [[batch.as_cpu() for batch in pipeline.run()] for _ in range(case.steps)]
+    return [
+        (batches[0].layout(), [np.array(sample) for batch in batches for sample in batch])
+        for batches in zip(*steps, strict=True)
+    ]

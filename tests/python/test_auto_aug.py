@@ -1,0 +1,74 @@
+"""What `dali_cases/auto_aug.py` cannot compare: choosing, seeds, own augmentations and errors."""
+
+import numpy as np
+import pytest
+
+from headrace import fn
+from headrace.auto_aug import augmentations, auto_augment, rand_augment, trivial_augment
+from headrace.auto_aug.core import Policy, augmentation, select
+from helpers import apply, assert_same, picture
+
+IMAGES = [picture(20, 30 + i, seed=i) for i in range(40)]
+
+
+@augmentation(mag_range=(0, 10), randomly_negate=True, mag_to_param=np.int32)
+def add(data, amount, scale=1):
+    return data + amount * scale
+
+
+def test_a_branch_runs_only_on_its_own_samples(device):
+    """Each would fail on any other sample. There are more than one node can choose among."""
+    branches = [lambda x, n=n: fn.reshape(x, shape=[n + 1]) + n for n in range(70)]
+    order = np.random.default_rng(0).permutation(70)
+    samples = [np.zeros(n + 1, np.int32) for n in order]
+    ours = apply(lambda x, n: select(branches, n, x), samples, order, device=device)
+    assert_same(ours, [np.full(n + 1, n, np.int32) for n in order])
+
+
+def test_an_index_without_a_branch_is_an_error():
+    with pytest.raises(RuntimeError, match="_select"):
+        apply(lambda x, n: select([fn.copy, fn.flip], n, x), IMAGES[:1], np.int32([2]))
+
+
+def test_own_augmentations_get_their_magnitudes_and_keywords():
+    def graph(x):
+        return rand_augment.apply_rand_augment([add], x, n=2, m=3, num_magnitude_bins=11, scale=10)
+
+    assert {int(x) for x in apply(graph, np.zeros(200, np.int32))} == {-60, 0, 60}
+
+
+def test_an_own_policy():
+    policy = Policy("test", 11, [[(add, 1, 2), (add, 0.5, 10)], [(augmentations.identity, 1, None)]])
+    results = apply(lambda x: auto_augment.apply_auto_augment(policy, x), np.zeros(400, np.int32))
+    assert {int(x) for x in results} == {0, -2, 2, -12, -8, 8, 12}
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        lambda x, seed: rand_augment.rand_augment(x, 2, 9, seed=seed),
+        lambda x, seed: trivial_augment.trivial_augment_wide(x, seed=seed),
+        lambda x, seed: auto_augment.auto_augment(x, seed=seed),
+    ],
+)
+def test_a_seed_of_its_own_decides_everything(method):
+    def run(own, pipelines):
+        results = apply(lambda x: method(x, own), IMAGES, layout="HWC", seed=pipelines)
+        return [image.tobytes() for image in results]
+
+    assert run(5, 1) == run(5, 2) != run(6, 2)
+
+
+@pytest.mark.parametrize(
+    ("graph", "error", "message"),
+    [
+        (lambda x: rand_augment.rand_augment(x, 2, 31), ValueError, "m from 0 to 30"),
+        (lambda x: rand_augment.rand_augment(x, 2, 3, excluded=["x"]), ValueError, "not among"),
+        (lambda x: auto_augment.auto_augment(x, "mnist"), ValueError, "one of image_net"),
+        (lambda x: trivial_augment.apply_trivial_augment([add], x, size=3), TypeError, "`size`"),
+        (lambda x: add(x), ValueError, "needs `magnitude_bin`"),
+    ],
+)
+def test_mistakes_are_named(graph, error, message):
+    with pytest.raises(error, match=message):
+        apply(graph, IMAGES)
