@@ -33,10 +33,12 @@ def gpu_waiter() -> Callable[[], None]:
     return lambda: check(driver.cuCtxSynchronize())
 
 
-def time_steps(step: Step, wait: Callable[[], None], seconds: float) -> dict[str, float]:
+def time_steps(
+    step: Step, wait: Callable[[], None], seconds: float, warm_up: float = WARM_UP_SECONDS
+) -> dict[str, float]:
     """The clock starts and stops with the same work in flight, so prefetching gains nothing."""
     step()
-    warm = time.perf_counter() + WARM_UP_SECONDS
+    warm = time.perf_counter() + warm_up
     while time.perf_counter() < warm:
         step()
     wait()

@@ -17,6 +17,7 @@ from workloads import WORKLOADS
 TARGETS = {
     ("train", "gpu"): 3.0,
     ("train", "cpu"): 1.7,
+    ("train-randaugment", "gpu"): 3.0,
     ("simclr", "gpu"): 3.0,
     ("simclr-host", "gpu"): 3.0,
 }
@@ -53,7 +54,7 @@ def print_row(best: dict[str, Any], ours: dict[str, Any]) -> None:
     in_process = best["library"] != "torchvision"  # its workers' time is not seen
     cpu = f"{best['cpu_seconds_per_batch'] / best['batch'] * 1e6:,.1f}" if in_process else "-"
     print(
-        f"{best['workload']:12}{best['batch']:6}  {best['library'] + ' ' + best['version']:27}"
+        f"{best['workload']:18}{best['batch']:6}  {best['library'] + ' ' + best['version']:27}"
         f"{rate * best['batch']:10,.0f}{ours['batches_per_second'] / rate:8.2f}x{cpu:>12}"
         f"{best['median_seconds'] * 1e3:11.2f}{best['p99_seconds'] * 1e3:9.2f}",
         flush=True,
@@ -98,7 +99,7 @@ def judge(ours: dict[str, Any], dali: dict[str, Any], device: str) -> list[tuple
 def main() -> int:
     options = parse_arguments()
     print(
-        f"{'workload':12}{'batch':>6}  {'library':27}{'images/s':>10}{'Headrace':>9}"
+        f"{'workload':18}{'batch':>6}  {'library':27}{'images/s':>10}{'Headrace':>9}"
         f"{'CPU us/img':>12}{'median ms':>11}{'p99 ms':>9}"
     )
     log: list[Any] = []

@@ -1,6 +1,7 @@
 """The benchmark's graphs. `library` is `headrace` or `nvidia.dali`; nothing else differs."""
 
 import dataclasses
+import importlib
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -32,16 +33,20 @@ class Setup:
     def decoding(self) -> dict[str, Any]:
         return {"device": "mixed" if self.gpu else "cpu", **self.decoder_settings}
 
-    def build(self, graph: Callable[[Any], Any], **overrides: Any) -> Any:
-        settings = {"device_id": 0 if self.gpu else None, **self.pipeline_settings, **overrides}
-        pipeline = self.library.Pipeline(batch_size=self.batch_size, seed=1, **settings)
-        with pipeline:
-            pipeline.set_outputs(*graph(self.library.fn))
+    def build(self, graph: Callable[[Any], Any], conditionals: bool = False, **others: Any) -> Any:
+        fn = self.library.fn
+
+        @self.library.pipeline_def(enable_conditionals=conditionals)
+        def define() -> Any:
+            return tuple(graph(fn))
+
+        settings = {"device_id": 0 if self.gpu else None, **self.pipeline_settings, **others}
+        pipeline = define(batch_size=self.batch_size, seed=1, **settings)
         pipeline.build()
         return pipeline
 
 
-def train(setup: Setup, shards: list[str] | None = None) -> Step:
+def train(setup: Setup, shards: list[str] | None = None, augment: Any = None) -> Step:
     def graph(fn: Any) -> Any:
         if shards:
             files, labels = fn.readers.webdataset(
@@ -51,10 +56,16 @@ def train(setup: Setup, shards: list[str] | None = None) -> Step:
             files, labels = fn.readers.file(file_root=str(setup.photos), random_shuffle=True)
         images = fn.decoders.image_random_crop(files, random_area=[0.08, 1.0], **setup.decoding)
         images = fn.resize(images, size=[224, 224], antialias=True)
+        images = augment(images) if augment else images
         mirror = fn.random.coin_flip()
         return fn.crop_mirror_normalize(images, mean=MEAN, std=STD, mirror=mirror), labels
 
-    return setup.build(graph).run
+    return setup.build(graph, conditionals=bool(augment)).run
+
+
+def train_rand_augment(setup: Setup) -> Step:
+    module = importlib.import_module(f"{setup.library.__name__}.auto_aug.rand_augment")
+    return train(setup, augment=lambda images: module.rand_augment(images, n=2, m=9))
 
 
 def val(setup: Setup) -> Step:
@@ -91,18 +102,30 @@ def simclr_host(setup: Setup) -> Step:
     return lambda: pipeline.run()[0].as_cpu().as_array()
 
 
-def resize(setup: Setup) -> Step:
+_decoded: dict[tuple[Path, int], Any] = {}
+
+
+def on_decoded_photos(setup: Setup, operator: Callable[[Any], Any]) -> Step:
+    """The input is decoded once, and stays on the device."""
+
     def decode(fn: Any) -> Any:
         files, _ = fn.readers.file(file_root=str(setup.photos))
         return [fn.decoders.image(files, **setup.decoding)]
 
-    (decoded,) = setup.build(decode).run()
+    key = (setup.photos, setup.batch_size)
+    if key not in _decoded:
+        decoder = setup.build(decode)
+        _decoded[key] = (decoder.run()[0], decoder)
 
     def graph(fn: Any) -> Any:
-        images = fn.external_source(lambda: decoded, device=setup.device, no_copy=True)
-        return [fn.resize(images, size=[224, 224])]
+        images = fn.external_source(lambda: _decoded[key][0], device=setup.device, no_copy=True)
+        return [operator(images)]
 
     return setup.build(graph).run
+
+
+def resize(setup: Setup) -> Step:
+    return on_decoded_photos(setup, lambda images: setup.library.fn.resize(images, size=[224, 224]))
 
 
 def serve(setup: Setup) -> Step:
@@ -136,6 +159,7 @@ class Workload:
 
 WORKLOADS = {
     "train": Workload(train, 256, 64),
+    "train-randaugment": Workload(train_rand_augment, 256, 64),
     "val": Workload(val, 256, 64),
     "simclr": Workload(simclr, 256, 256, decodes=False),
     "simclr-host": Workload(simclr_host, 256, 256, decodes=False),

@@ -295,7 +295,8 @@ HR_API hr_error *hr_batch_create(hr_pipeline *pipeline, const hr_tensor *samples
 /* hr_batch_create, then hr_pipeline_feed_batch. */
 HR_API hr_error *hr_pipeline_feed(hr_pipeline *pipeline, const char *name, const hr_tensor *samples,
                                   int count, hr_placement where, hr_stream stream);
-/* Queues a reference to a batch for the external source `name`. */
+/* Queues a reference to a batch for the external source `name`. If the pipeline's batches have been
+ * too quick to be worth another thread, the caller's runs this one. */
 HR_API hr_error *hr_pipeline_feed_batch(hr_pipeline *pipeline, const char *name, hr_batch *batch);
 
 /* Starts prefetching, and says whether hr_pipeline_run would now return without waiting. Waits for

@@ -13,6 +13,10 @@ enum { EXTRA_GPU_LANES = 2 };
  * nothing until they are touched. */
 enum { FIRST_SCRATCH_BYTES = 2 << 20 };
 
+/* A batch that usually takes fewer nanoseconds than this is not worth two changes of thread, and is
+ * run by the thread that feeds it. Without prefetching, that thread is about to wait for it. */
+enum { QUICK_BATCH = 100000, QUICK_AWAITED_BATCH = 1000000 };
+
 /* By how many the bad samples must outnumber the good for most of the data to count as bad. */
 enum { BAD_MARGIN = 16 };
 
@@ -21,7 +25,7 @@ typedef struct lane {
     hr_iteration iteration;
     pthread_t thread;
     pthread_cond_t admitted;
-    bool has_thread;
+    bool has_thread, is_woken;
     enum { IDLE, RUNNING, FINISHED } status;
     hr_batch **outputs;
     hr_error *error;
@@ -44,6 +48,7 @@ struct hr_executor {
     uint64_t admitted, delivered;
     int64_t position, delivered_position; /* in samples */
     bool started, stopping;
+    int64_t usual_time, quick_time; /* of a batch; the second is 0 if feeders never run one */
     hr_decoder_statistics decoded;
     hr_skips skips; /* for the batch delivered last */
     bool has_delivered;
@@ -62,45 +67,70 @@ static const hr_step *find_unfed_step(const hr_executor *executor) {
     return NULL;
 }
 
-/* Hands batches to idle lanes, as far as the inputs go. The lock is held. */
-static void admit_batches(hr_executor *executor) {
+/* Gives the next batch its inputs and its lane, if both are there. Here and below, the lock is
+ * held. */
+static lane *admit_batch(hr_executor *executor) {
     const hr_plan *plan = executor->plan;
-    for (lane *next; executor->started &&
-                     (next = lane_of(executor, executor->admitted))->status == IDLE &&
-                     !find_unfed_step(executor);) {
-        hr_iteration *iteration = &next->iteration;
-        iteration->count = plan->batch_size;
-        for (int i = plan->step_count; i-- > 0;) { /* so the first source sets the count */
-            if (plan->steps[i].node->op->is_fed) {
-                iteration->fed[i] = executor->queues[i].batches[executor->queues[i].first++];
-                iteration->count = iteration->fed[i]->count;
-            }
+    lane *next = lane_of(executor, executor->admitted);
+    if (!executor->started || next->status != IDLE || find_unfed_step(executor))
+        return NULL;
+    hr_iteration *iteration = &next->iteration;
+    iteration->count = plan->batch_size;
+    for (int i = plan->step_count; i-- > 0;) { /* so the first source sets the count */
+        if (plan->steps[i].node->op->is_fed) {
+            iteration->fed[i] = executor->queues[i].batches[executor->queues[i].first++];
+            iteration->count = iteration->fed[i]->count;
         }
-        iteration->workspace.batch_number = executor->admitted++;
-        iteration->position = executor->position;
-        executor->position += iteration->count;
-        next->status = RUNNING;
+    }
+    iteration->workspace.batch_number = executor->admitted++;
+    iteration->position = executor->position;
+    executor->position += iteration->count;
+    next->status = RUNNING;
+    return next;
+}
+
+static void admit_batches(hr_executor *executor) {
+    for (lane *next; (next = admit_batch(executor));) {
+        next->is_woken = true;
         pthread_cond_signal(&next->admitted);
     }
+}
+
+/* Lets go of the lock meanwhile. */
+static void run_batch(lane *self) {
+    hr_executor *executor = self->executor;
+    pthread_mutex_unlock(&executor->lock);
+    int64_t start = hr_now();
+    self->error = hr_iteration_run(&self->iteration, self->outputs);
+    int64_t time = hr_saturate(hr_now() - start, 0, 4 * executor->quick_time);
+    pthread_mutex_lock(&executor->lock);
+    executor->usual_time += (time - executor->usual_time) / 8;
+    self->status = FINISHED;
+    pthread_cond_broadcast(&executor->finished);
 }
 
 static void *run_lane(void *context) {
     lane *self = context;
     hr_executor *executor = self->executor;
     pthread_mutex_lock(&executor->lock);
-    while (self->status == RUNNING || !executor->stopping) {
-        if (self->status != RUNNING) {
+    while (self->is_woken || !executor->stopping) {
+        if (self->is_woken) {
+            self->is_woken = false;
+            run_batch(self);
+        } else {
             pthread_cond_wait(&self->admitted, &executor->lock);
-            continue;
         }
-        pthread_mutex_unlock(&executor->lock);
-        self->error = hr_iteration_run(&self->iteration, self->outputs);
-        pthread_mutex_lock(&executor->lock);
-        self->status = FINISHED;
-        pthread_cond_broadcast(&executor->finished);
     }
     pthread_mutex_unlock(&executor->lock);
     return NULL;
+}
+
+/* A file or a callback may take any time, and a callback expects a thread of ours. */
+static int64_t choose_quick_time(const hr_plan *plan, int depth) {
+    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (step->node->op->is_reader || step->node->op->reads_files || step->node->callback)
+            return 0;
+    return depth == 1 ? QUICK_AWAITED_BATCH : QUICK_BATCH;
 }
 
 static hr_error *start_lane(hr_executor *executor) {
@@ -145,6 +175,8 @@ hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, hr_workers *wor
     executor->commons.pool = pool;
     executor->commons.workers = workers;
     executor->threads = options->threads;
+    executor->quick_time = choose_quick_time(plan, depth);
+    executor->usual_time = 2 * executor->quick_time;
     executor->lane_count = depth + (plan->device && depth > 1 ? EXTRA_GPU_LANES : 0);
     pthread_mutex_init(&executor->lock, NULL);
     pthread_mutex_init(&executor->commons.turn_lock, NULL);
@@ -252,6 +284,9 @@ static bool push(feed_queue *queue, hr_batch *batch) {
 hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch) {
     pthread_mutex_lock(&executor->lock);
     bool pushed = push(&executor->queues[step], batch);
+    lane *quick = executor->usual_time < executor->quick_time ? admit_batch(executor) : NULL;
+    if (quick)
+        run_batch(quick);
     admit_batches(executor);
     pthread_mutex_unlock(&executor->lock);
     return pushed ? NULL : hr_out_of_memory();

@@ -85,6 +85,35 @@ HR_INLINE uint32_t hr_funnel_left(uint32_t high, uint32_t low, uint32_t shift) {
 #endif
 }
 
+/* From any address. It may read the rest of the aligned words around them, and one more. */
+HR_INLINE void hr_load_eight_bytes(const uint8_t *bytes, uint32_t words[2]) {
+#ifdef __CUDACC__
+    const uint32_t *aligned = (const uint32_t *)((uintptr_t)bytes & ~(uintptr_t)3);
+    uint32_t middle = __ldg(aligned + 1), shift = 8 * (uint32_t)(uintptr_t)bytes;
+    words[0] = __funnelshift_r(__ldg(aligned), middle, shift);
+    words[1] = __funnelshift_r(middle, __ldg(aligned + 2), shift);
+#else
+    memcpy(words, bytes, 8);
+#endif
+}
+
+/* Adds each byte of `first` times the low int16 of `weights`, and of `second` times the high. */
+HR_INLINE void hr_add_weighted_bytes(int sums[4], uint32_t weights, uint32_t first,
+                                     uint32_t second) {
+#ifdef __CUDACC__
+    HR_UNROLL
+    for (int i = 0; i < 4; i += 2) {
+        uint32_t pairs = __byte_perm(first, second, i ? 0x7362 : 0x5140);
+        asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sums[i]) : "r"(weights), "r"(pairs));
+        asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sums[i + 1]) : "r"(weights), "r"(pairs));
+    }
+#else
+    for (int i = 0; i < 4; i++)
+        sums[i] += (int16_t)weights * (int)(first >> 8 * i & 255) +
+                   (int16_t)(weights >> 16) * (int)(second >> 8 * i & 255);
+#endif
+}
+
 /* Copies whole words between places aligned to 4 bytes. The caller adds the barrier. */
 HR_INLINE void hr_block_copy(void *to, const void *from, size_t bytes) {
     HR_PARALLEL_FOR (i, bytes / 4)

@@ -24,5 +24,10 @@ HR_CALLED int hr_index_outside(int index, int extent, hr_border border) {
 
 /* The index that stands for `index` on an axis that is not empty, or -1 for the constant. */
 HR_INLINE int hr_border_index(int index, int extent, hr_border border) {
-    return (uint32_t)index < (uint32_t)extent ? index : hr_index_outside(index, extent, border);
+    if ((uint32_t)index < (uint32_t)extent)
+        return index;
+    int mirrored = index < 0 ? -index : extent - 2 - (index - extent);
+    return border == HR_BORDER_MIRROR && (uint32_t)mirrored < (uint32_t)extent
+               ? mirrored
+               : hr_index_outside(index, extent, border);
 }

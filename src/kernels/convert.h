@@ -16,6 +16,15 @@ HR_INLINE float hr_float_from_bits(uint32_t bits) {
     return value;
 }
 
+/* The GPU's own conversion takes as long as eight additions. */
+HR_INLINE float hr_float_of_byte(uint32_t byte) {
+#ifdef __CUDACC__
+    return hr_float_from_bits(0x4B000000 | byte) - 8388608.0F;
+#else
+    return (float)(int)byte;
+#endif
+}
+
 /* Ties round away from zero, as DALI's do. */
 HR_INLINE uint16_t hr_to_float16(float value) {
     uint32_t sign = hr_float_bits(value) >> 16 & 0x8000, size = hr_float_bits(value) & 0x7FFFFFFF;

@@ -11,82 +11,90 @@ typedef struct sweep {
     int y_window, x_window, y_anchor, x_anchor;
 } sweep;
 
-/* Element `place` of the row that starts at `row`, where `place` is outside the row. */
-HR_CALLED float load_past_edge(const hr_filter_job *job, const void *input, hr_dtype from,
-                               size_t row, int place) {
-    int channels = job->channels;
-    int x = place < 0 ? -1 - (int)hr_divide((uint32_t)(-1 - place), job->by_channels)
-                      : (int)hr_divide((uint32_t)place, job->by_channels);
-    int inside = hr_index_outside(x, job->width, job->border);
-    return inside < 0
-               ? job->fill
-               : hr_load_value(input, row + (size_t)(inside * channels + (place - x * channels)),
-                               from);
-}
+/* Where the span's row lies. */
+typedef struct swept_row {
+    int y;
+    uint32_t length; /* of an input row */
+    uint32_t plane_at, output_at;
+} swept_row;
 
-/* The strip's first place takes element `start` of the row. `from` is a constant, or rare. */
-HR_INLINE void add_tap(float *__restrict__ sums, const hr_filter_job *job, hr_row_span span,
-                       int length, const void *input, hr_dtype from, size_t row, int start,
-                       float weight) {
-    int begin = hr_clamp(-start, 0, length),
-        end = hr_clamp(job->width * job->channels - start, begin, length);
-    HR_STRIP_FOR (item, i, span, begin, end)
-        sums[item] += weight * hr_load_value(input, row + (size_t)(start + i), from);
-    if (begin == 0 && end == length)
-        return;
-    for (int side = 0; side < 2; side++)
-        HR_STRIP_FOR (item, i, span, side ? end : 0, side ? length : begin)
-            sums[item] += weight * load_past_edge(job, input, from, row, start + (int)i);
+/* Where the window reaches past the sides. Here and below, `from` is a constant, or rare. */
+HR_INLINE float filter_at_side(const hr_filter_job *job, sweep s, hr_dtype from, swept_row r,
+                               int place) {
+    const int channels = job->channels, width = job->width;
+    const hr_border border = job->border;
+    int x = (int)hr_divide((uint32_t)place, job->by_channels), channel = place - x * channels;
+    float sum = 0;
+    for (int j = 0; j < s.y_window; j++) {
+        int y = hr_border_index(r.y + j - s.y_anchor, job->height, border);
+        uint32_t row = r.plane_at + (uint32_t)y * r.length + (uint32_t)channel;
+        for (int k = 0; k < s.x_window; k++) {
+            int source = hr_border_index(x + k - s.x_anchor, width, border);
+            sum += s.weights[j * s.x_window + k] *
+                   ((y | source) < 0
+                        ? job->fill
+                        : hr_load_value(s.input, row + (uint32_t)(source * channels), from));
+        }
+    }
+    return sum;
 }
 
 HR_INLINE void add_taps(float *__restrict__ sums, const hr_filter_job *job, sweep s, hr_dtype from,
-                        hr_row_span span, int first, int length) {
-    uint32_t plane = job->planes > 1 ? span.row / (uint32_t)job->output_height : 0;
-    int y = (int)span.row - (int)plane * job->output_height;
+                        swept_row r, hr_row_span span, int first, int length) {
+    const size_t size = (size_t)hr_dtype_size(from), step = (size_t)job->channels * size;
+    const float *weights = s.weights;
     for (int j = 0; j < s.y_window; j++) {
-        int source = hr_border_index(y + j - s.y_anchor, job->height, job->border);
-        size_t row = ((size_t)plane * job->height + source) * job->width * job->channels;
-        for (int k = 0; k < s.x_window; k++) {
-            float weight = s.weights[j * s.x_window + k];
-            if (source >= 0) {
-                add_tap(sums, job, span, length, s.input, from, row,
-                        first + (k - s.x_anchor) * job->channels, weight);
-            } else {
+        int y = hr_border_index(r.y + j - s.y_anchor, job->height, job->border);
+        if (y < 0) {
+            for (int k = 0; k < s.x_window; k++, weights++)
                 HR_STRIP_FOR (item, i, span, 0, length)
-                    sums[item] += weight * job->fill;
-            }
+                    sums[item] += *weights * job->fill;
+            continue;
+        }
+        const char *under = (const char *)s.input +
+                            (r.plane_at + (uint32_t)y * r.length + (uint32_t)first) * size -
+                            (size_t)s.x_anchor * step;
+        for (int k = 0; k < s.x_window; k++, under += step) {
+            float weight = *weights++;
+            HR_STRIP_FOR (item, i, span, 0, length)
+                sums[item] += weight * hr_load_value(under, (size_t)i, from);
         }
     }
 }
 
-HR_INLINE void restore_edges(float *sums, const hr_filter_job *job, hr_row_span span, int first,
-                             int length) {
-    int y = (int)(span.row % (uint32_t)job->height) - job->y_anchor;
-    int left = job->x_anchor * job->channels,
-        right = left + (job->width - job->x_window + 1) * job->channels;
-    bool is_edge_row = y < 0 || y + job->y_window > job->height;
-    size_t row = (size_t)span.row * job->width * job->channels;
-    HR_STRIP_FOR (item, i, span, 0, length)
-        if (is_edge_row || first + i < left || first + i >= right)
-            sums[item] = hr_load_any(job->base.input[0], row + first + i, job->from);
-}
-
-HR_INLINE void sweep_span(const hr_filter_job *job, sweep s, hr_row_span span) {
-    HR_EACH_STRIP (first, length, span, span.begin, span.end) {
+HR_INLINE void sweep_span_as(const hr_filter_job *job, sweep s, hr_dtype from, hr_row_span span) {
+    uint32_t plane = job->planes > 1 ? span.row / (uint32_t)job->output_height : 0;
+    uint32_t row_length = (uint32_t)(job->width * job->channels);
+    swept_row r = {(int)span.row - (int)plane * job->output_height, row_length,
+                   plane * (uint32_t)job->height * row_length,
+                   span.row * (uint32_t)(job->output_width * job->channels)};
+    bool keeps_row =
+        job->keeps_edges && (r.y < s.y_anchor || r.y - s.y_anchor + s.y_window > job->height);
+    int inside = keeps_row ? 0 : hr_max(job->width - s.x_window + 1, 0);
+    int left = inside ? hr_clamp(s.x_anchor * job->channels, span.begin, span.end) : span.begin;
+    int right = inside ? hr_clamp((s.x_anchor + inside) * job->channels, left, span.end) : left;
+    HR_EACH_STRIP (first, length, span, left, right) {
         float sums[HR_STRIP_ITEMS];
         HR_STRIP_FOR (item, i, span, 0, length)
             sums[item] = 0;
-        if (s.from == HR_UINT8)
-            add_taps(sums, job, s, HR_UINT8, span, first, length);
-        else if (s.from == HR_FLOAT32)
-            add_taps(sums, job, s, HR_FLOAT32, span, first, length);
-        else
-            add_taps(sums, job, s, s.from, span, first, length);
-        if (job->keeps_edges)
-            restore_edges(sums, job, span, first, length);
-        hr_store_strip(sums, span, length, s.output,
-                       (size_t)span.row * job->output_width * job->channels + first, s.to);
+        add_taps(sums, job, s, from, r, span, first, length);
+        hr_store_strip(sums, span, length, s.output, r.output_at + (uint32_t)first, s.to);
     }
+    HR_SPAN_FOR (i, span, span.begin, span.end - (right - left)) {
+        uint32_t place = (uint32_t)(i < left ? i : i + (right - left));
+        hr_store_value(s.output, r.output_at + place, s.to,
+                       job->keeps_edges ? hr_load_value(s.input, r.output_at + place, from)
+                                        : filter_at_side(job, s, from, r, (int)place));
+    }
+}
+
+HR_INLINE void sweep_span(const hr_filter_job *job, sweep s, hr_row_span span) {
+    if (s.from == HR_UINT8)
+        sweep_span_as(job, s, HR_UINT8, span);
+    else if (s.from == HR_FLOAT32)
+        sweep_span_as(job, s, HR_FLOAT32, span);
+    else
+        sweep_span_as(job, s, s.from, span);
 }
 
 HR_INLINE hr_rows filtered_rows(const hr_filter_job *job) {

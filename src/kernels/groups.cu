@@ -93,8 +93,8 @@ HR_INLINE void measure_tile(const hr_groups_job *job, uint32_t tile, column_tota
     }
 }
 
-HR_WIDE_PASS(hr_group_tiles_pass, hr_groups_job, column_totals, GROUP_TILE_WIDTH, count_group_tiles,
-             measure_tile);
+HR_WIDE_PASS(hr_group_tiles_pass, hr_groups_job, column_totals, GROUP_TILE_WIDTH, 40,
+             count_group_tiles, measure_tile);
 
 #ifndef __CUDACC__
 #include "tensor/tensor.h"

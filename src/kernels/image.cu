@@ -41,26 +41,21 @@ HR_INLINE uint32_t element_index(const hr_image_view *view, int y, int x, int ch
                       channel * view->channel_stride);
 }
 
-/* Resamples `count` neighbouring channels of one pixel. `count` is a constant. */
-HR_INLINE void resample_bytes(const hr_image_job *job, int y, int x, int channel, int count,
-                              float *values) {
+HR_INLINE float resample_bytes(const hr_image_job *job, int y, int x, int channel) {
     hr_taps y_taps = hr_y_taps(job), x_taps = hr_x_taps(job);
     const int16_t *y_weights = (const int16_t *)y_taps.weights + (size_t)y * y_taps.stride;
     const int16_t *x_weights = (const int16_t *)x_taps.weights + (size_t)x * x_taps.stride;
     const uint8_t *column = (const uint8_t *)job->base.input[0] +
                             element_index(&job->input, y_taps.first[y], x_taps.first[x], channel);
-    int sums[3] = {0, 0, 0};
+    int sum = 0;
     for (int j = 0; j < job->x.taps; j++, column += job->input.pixel_stride) {
-        int column_sums[3] = {0, 0, 0};
+        int column_sum = 0;
         const uint8_t *pixel = column;
         for (int k = 0; k < job->y.taps; k++, pixel += job->input.row_stride)
-            for (int c = 0; c < count; c++)
-                column_sums[c] += y_weights[k] * pixel[c];
-        for (int c = 0; c < count; c++)
-            sums[c] += x_weights[j] * hr_round_column_sum(column_sums[c]);
+            column_sum += y_weights[k] * *pixel;
+        sum += x_weights[j] * hr_round_column_sum(column_sum);
     }
-    for (int c = 0; c < count; c++)
-        values[c] = (float)hr_round_row_sum(sums[c]);
+    return (float)hr_round_row_sum(sum);
 }
 
 HR_INLINE float resample_as_pillow(const hr_image_job *job, int y, int x, int channel) {
@@ -117,7 +112,7 @@ HR_INLINE void make_element(const hr_image_job *job, int y, int x, int channel) 
     } else if (job->is_pillows) {
         value = resample_as_pillow(job, y, x, channel);
     } else if (hr_resamples_in_fixed_point(job)) {
-        resample_bytes(job, y, x, channel, 1, &value);
+        value = resample_bytes(job, y, x, channel);
     } else {
         value = resample_real(job, y, x, channel);
     }
@@ -126,25 +121,17 @@ HR_INLINE void make_element(const hr_image_job *job, int y, int x, int channel) 
 
 HR_INLINE void make_pixel(const hr_image_job *job, int y, int x) {
     int channel = 0;
-    if (y >= job->y.begin && y < job->y.end && x >= job->x.begin && x < job->x.end) {
-        if (job->resamples && hr_resamples_in_fixed_point(job) && job->input.channels == 3 &&
-            job->input.channel_stride == 1) {
-            float values[3];
-            resample_bytes(job, y, x, 0, 3, values);
-            HR_UNROLL
-            for (int c = 0; c < 3; c++)
-                store_value(job, y, x, c, values[c]);
-            channel = 3;
-        }
+    if (y >= job->y.begin && y < job->y.end && x >= job->x.begin && x < job->x.end)
         for (; channel < job->input.channels; channel++)
             make_element(job, y, x, channel);
-    }
     for (; channel < job->output.channels; channel++)
         hr_store_float(job->base.output[0], element_index(&job->output, y, x, channel),
                        job->output.dtype, job->fill[hr_min(channel, HR_IMAGE_CHANNEL_VALUES - 1)]);
 }
 
 HR_INLINE uint32_t count_image_tiles(const hr_image_job *job) {
+    if (hr_image_method_of(job) != HR_IMAGE_ANY_PIXELS)
+        return 0;
     return hr_divide_up((uint32_t)job->output.height, IMAGE_TILE) *
            hr_divide_up((uint32_t)job->output.width, IMAGE_TILE);
 }
@@ -165,6 +152,8 @@ HR_PASS(hr_image_pass, hr_image_job, hr_unshared, IMAGE_THREADS, count_image_til
 #ifndef __CUDACC__
 #include "kernels/image_rows.h"
 
+extern const hr_pass hr_image_window_pass, hr_image_bands_pass;
+
 static size_t image_scratch_bytes(const void *job) {
     return hr_all_taps_bytes(job) + hr_image_rows_scratch_bytes(job);
 }
@@ -174,12 +163,13 @@ static void run_image_on_cpu(const void *job) {
     if (hr_image_rows_accept(job))
         hr_image_rows_run(job, hr_best_rows());
     else
-        hr_pass_run_on_cpu(&hr_image_pass, job);
+        for (int i = 1; hr_image_kernel.passes[i]; i++)
+            hr_pass_run_on_cpu(hr_image_kernel.passes[i], job);
 }
 
 const hr_kernel hr_image_kernel = {
     .job_size = sizeof(hr_image_job),
-    .passes = {&hr_image_taps_pass, &hr_image_pass},
+    .passes = {&hr_image_taps_pass, &hr_image_pass, &hr_image_window_pass, &hr_image_bands_pass},
     .scratch_bytes = image_scratch_bytes,
     .run_on_cpu = run_image_on_cpu,
 };

@@ -43,15 +43,18 @@ HR_INLINE void hr_barrier(void) {
     __syncthreads();
 }
 
-#define HR_PASS(name, job_type, shared_type, threads, count_blocks, body)                          \
-    extern "C" __global__ void __launch_bounds__(threads) name(hr_launch launch) {                 \
+#define HR_ENTRY(name, job_type, shared_type, body, ...)                                           \
+    extern "C" __global__ void __launch_bounds__(__VA_ARGS__) name(hr_launch launch) {             \
         __shared__ shared_type shared;                                                             \
         uint32_t job = hr_launch_find_job(launch, blockIdx.x);                                     \
         body((const job_type *)(launch.jobs + (size_t)job * launch.job_size),                      \
              blockIdx.x - launch.first_block[job], &shared);                                       \
     }                                                                                              \
     struct name##_entry
-#define HR_WIDE_PASS HR_PASS
+#define HR_PASS(name, job_type, shared_type, threads, count_blocks, body)                          \
+    HR_ENTRY(name, job_type, shared_type, body, threads)
+#define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
+    HR_ENTRY(name, job_type, shared_type, body, threads, 65536 / (threads) / (registers))
 
 #else
 
@@ -78,8 +81,9 @@ HR_INLINE void hr_barrier(void) {
 #define HR_WIDE_TARGET
 #endif
 
-/* The same, for a body whose loops the compiler can vectorise. It gets a second copy for AVX2. */
-#define HR_WIDE_PASS(name, job_type, shared_type, threads, count_blocks, body)                     \
+/* The same, for a body whose loops the compiler can vectorise. It gets a second copy for AVX2. On
+ * the GPU it is held to `registers`, so that enough threads run at once to hide their loads. */
+#define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
     __attribute__((flatten, HR_WIDE_TARGET)) static void name##_wide(                              \
         const job_type *job, uint32_t block, void *shared) {                                       \
         body(job, block, shared);                                                                  \

@@ -203,4 +203,4 @@ HR_INLINE hr_rows map_rows(const hr_map_job *job) {
     return hr_rows_of(job->method == HR_MAP_STRIPS, job->count);
 }
 
-HR_SPAN_PASS(hr_map_strips_pass, hr_map_job, map_rows, map_span);
+HR_SPAN_PASS_WITH(hr_map_strips_pass, hr_map_job, 128, map_rows, map_span);

@@ -34,7 +34,7 @@ HR_INLINE void add_noise_to_span(const hr_gaussian_noise_job *job, hr_row_span s
     }
 }
 
-HR_SPAN_PASS(hr_gaussian_noise_pass, hr_gaussian_noise_job, noisy_rows, add_noise_to_span);
+HR_SPAN_PASS_WITH(hr_gaussian_noise_pass, hr_gaussian_noise_job, 80, noisy_rows, add_noise_to_span);
 
 /* Copies a pixel, or gives all its channels `value`. `size` is a constant, or rare. */
 HR_INLINE void copy_or_paint(void *__restrict__ to, const void *__restrict__ from, size_t first,
@@ -83,28 +83,45 @@ HR_INLINE hr_rows grid_rows(const hr_grid_job *job) {
     return hr_rows_of((uint32_t)job->view.height, (uint32_t)job->view.width);
 }
 
-HR_INLINE void punch_span_as(const hr_grid_job *job, hr_row_span span, uint32_t channels,
-                             size_t pixel_stride, size_t channel_stride, int size) {
-    const float cosine = job->cosine, sine = job->sine, ratio = job->ratio;
-    const float u_start = -job->shift_x - (float)span.row * sine,
-                v_start = -job->shift_y + (float)span.row * cosine;
-    const size_t row = (size_t)span.row * job->view.row_stride * size;
-    const char *from = (const char *)job->base.input[0] + row;
-    char *to = (char *)job->base.output[0] + row;
-    HR_SPAN_FOR (x, span, span.begin, span.end) {
-        float u = u_start + (float)(int)x * cosine, v = v_start + (float)(int)x * sine;
-        copy_or_paint(to, from, x * pixel_stride, channels, channel_stride, size,
-                      (u - floorf(u) < ratio) & (v - floorf(v) < ratio), 0);
+typedef struct grid_row {
+    float u, v, cosine, sine, ratio;
+} grid_row;
+
+HR_INLINE bool is_punched(grid_row g, int x) {
+    float u = g.u + (float)x * g.cosine, v = g.v + (float)x * g.sine;
+    return (u - floorf(u) < g.ratio) & (v - floorf(v) < g.ratio);
+}
+
+HR_INLINE void punch_rgb(grid_row g, hr_row_span span, uint8_t *__restrict__ to,
+                         const uint8_t *__restrict__ from) {
+    HR_EACH_STRIP (first, length, span, span.begin, span.end) {
+        uint8_t kept[HR_STRIP_ITEMS][3];
+        HR_STRIP_FOR (item, i, span, 0, length)
+            for (int c = 0; c < 3; c++)
+                kept[item][c] = from[3 * (first + i) + c];
+        HR_STRIP_FOR (item, i, span, 0, length) {
+            bool is_black = is_punched(g, first + (int)i);
+            for (int c = 0; c < 3; c++)
+                to[3 * (first + i) + c] = kept[item][c] & (uint8_t)(is_black - 1);
+        }
     }
 }
 
 HR_INLINE void punch_span(const hr_grid_job *job, hr_row_span span) {
-    const hr_image_view *view = &job->view;
-    if (view->channels == 3 && view->pixel_stride == 3 && view->dtype == HR_UINT8)
-        punch_span_as(job, span, 3, 3, 1, 1);
+    const hr_image_view view = job->view;
+    const grid_row g = {-job->shift_x - (float)span.row * job->sine,
+                        -job->shift_y + (float)span.row * job->cosine, job->cosine, job->sine,
+                        job->ratio};
+    const int size = hr_dtype_size(view.dtype);
+    const size_t row = (size_t)span.row * view.row_stride * size;
+    const uint8_t *from = (const uint8_t *)job->base.input[0] + row;
+    uint8_t *to = (uint8_t *)job->base.output[0] + row;
+    if (view.channels == 3 && view.pixel_stride == 3 && size == 1)
+        punch_rgb(g, span, to, from);
     else
-        punch_span_as(job, span, (uint32_t)view->channels, (size_t)view->pixel_stride,
-                      (size_t)view->channel_stride, hr_dtype_size(view->dtype));
+        HR_SPAN_FOR (x, span, span.begin, span.end)
+            copy_or_paint(to, from, (size_t)x * view.pixel_stride, (uint32_t)view.channels,
+                          (size_t)view.channel_stride, size, is_punched(g, (int)x), 0);
 }
 
 HR_SPAN_PASS(hr_grid_pass, hr_grid_job, grid_rows, punch_span);

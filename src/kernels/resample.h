@@ -161,3 +161,32 @@ HR_INLINE void hr_compute_taps(const hr_image_axis *axis, int extent, int index,
         }
     }
 }
+
+/* Which of the GPU's passes makes a job's pixels. */
+typedef enum hr_image_method {
+    HR_IMAGE_ANY_PIXELS,
+    HR_IMAGE_BYTE_WINDOW,
+    HR_IMAGE_BYTE_BANDS,
+} hr_image_method;
+
+enum { HR_IMAGE_BAND_SUMS = 2048 };
+
+/* The most output columns whose column sums fit in a row of a band. Far from the origin, float
+ * coordinates move a filter by a few pixels. */
+HR_INLINE int hr_image_band_width(const hr_image_job *job) {
+    int spare =
+        (job->input.channels == 1 ? HR_IMAGE_BAND_SUMS : HR_IMAGE_BAND_SUMS / 3) - job->x.taps - 16;
+    return (int)fmaxf((float)spare / fmaxf(fabsf(job->x.scale), 1), 0);
+}
+
+HR_INLINE hr_image_method hr_image_method_of(const hr_image_job *job) {
+    const hr_image_view *in = &job->input, *out = &job->output;
+    if (in->dtype != HR_UINT8 || (in->channels != 1 && in->channels != 3) ||
+        in->pixel_stride != in->channels || out->channels != in->channels ||
+        job->y.end - job->y.begin != out->height || job->x.end - job->x.begin != out->width)
+        return HR_IMAGE_ANY_PIXELS;
+    if (!job->resamples)
+        return HR_IMAGE_BYTE_WINDOW;
+    return hr_resamples_in_fixed_point(job) && hr_image_band_width(job) ? HR_IMAGE_BYTE_BANDS
+                                                                        : HR_IMAGE_ANY_PIXELS;
+}

@@ -40,7 +40,9 @@ enum { HR_STRIP_ITEMS = 8 };
 
 #define HR_STRIP_FOR(item, place, span, from, to)                                                  \
     _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < HR_STRIP_ITEMS;          \
-                           item++, place += (span).lanes) if (place >= (from) && place < (to))
+                           item++, place += HR_SPAN_LANES) if (place >= (from) && place < (to))
+/* A thread that has a short row to itself takes one place at a time. */
+#define HR_STRIP_LENGTH(span) ((span).lanes == 1 ? 1 : HR_STRIP_ITEMS * HR_SPAN_LANES)
 
 #define HR_THREAD_INDEX threadIdx.x
 #define HR_THREAD_COUNT HR_SPAN_THREADS
@@ -58,6 +60,7 @@ enum { HR_STRIP_ITEMS = 256 };
     for (hr_place item = (from), place = item, place##_end = (to); place < place##_end;            \
          item++, place++)
 
+#define HR_STRIP_LENGTH(span) HR_STRIP_ITEMS
 #define HR_THREAD_INDEX 0
 #define HR_THREAD_COUNT 1
 #define HR_LANES_OF(rows) 1
@@ -66,8 +69,8 @@ enum { HR_STRIP_ITEMS = 256 };
 
 /* Goes through places [from, to) by strips of `length`, which start at `first`. */
 #define HR_EACH_STRIP(first, length, span, from, to)                                               \
-    for (int first = (from), length;                                                               \
-         (length = hr_min((to)-first, HR_STRIP_ITEMS * (span).lanes)) > 0; first += length)
+    for (int first = (from), length; (length = hr_min((to)-first, HR_STRIP_LENGTH(span))) > 0;     \
+         first += length)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 HR_INLINE hr_rows hr_rows_of(uint32_t count, uint32_t length) {
@@ -94,6 +97,8 @@ HR_INLINE hr_row_span hr_span_at(hr_rows rows, uint32_t index) {
 
 /* Defines the pass `name`, which calls `work(job, span)` for each span of `rows_of(job)`. */
 #define HR_SPAN_PASS(name, job_type, rows_of, work)                                                \
+    HR_SPAN_PASS_WITH(name, job_type, 64, rows_of, work)
+#define HR_SPAN_PASS_WITH(name, job_type, registers, rows_of, work)                                \
     HR_INLINE uint32_t name##_count(const job_type *job) {                                         \
         return hr_divide_up(hr_count_spans(rows_of(job)), hr_spans_per_block(rows_of(job)));       \
     }                                                                                              \
@@ -106,7 +111,7 @@ HR_INLINE hr_row_span hr_span_at(hr_rows rows, uint32_t index) {
              i += HR_THREAD_COUNT / lanes)                                                         \
             work(job, hr_span_at(rows, first + i));                                                \
     }                                                                                              \
-    HR_WIDE_PASS(name, job_type, hr_unshared, HR_SPAN_THREADS, name##_count, name##_body)
+    HR_WIDE_PASS(name, job_type, hr_unshared, HR_SPAN_THREADS, registers, name##_count, name##_body)
 
 /* For `rows_of`: a job's `count` as one row. */
 #define HR_ONE_ROW(job) hr_rows_of(1, (job)->count)
@@ -126,7 +131,7 @@ HR_CALLED void hr_convert_any(void *to, size_t to_index, hr_dtype to_type, const
 
 /* Like hr_load_float, with only the usual types inline. */
 HR_INLINE float hr_load_value(const void *data, size_t index, hr_dtype dtype) {
-    return dtype == HR_UINT8     ? (float)((const uint8_t *)data)[index]
+    return dtype == HR_UINT8     ? hr_float_of_byte(((const uint8_t *)data)[index])
            : dtype == HR_FLOAT32 ? ((const float *)data)[index]
                                  : hr_load_any(data, index, dtype);
 }
@@ -145,7 +150,7 @@ HR_INLINE void hr_load_strip(float *__restrict__ values, hr_row_span span, int l
                              const void *data, size_t first, hr_dtype dtype) {
     if (dtype == HR_UINT8) {
         HR_STRIP_FOR (item, i, span, 0, length)
-            values[item] = ((const uint8_t *)data + first)[i];
+            values[item] = hr_float_of_byte(((const uint8_t *)data + first)[i]);
     } else {
         HR_STRIP_FOR (item, i, span, 0, length)
             values[item] = dtype == HR_FLOAT32 ? ((const float *)data + first)[i]

@@ -17,6 +17,26 @@ HR_INLINE warp_place place_of(double coordinate) {
     return place;
 }
 
+/* A coordinate that moves along a row, with 32 fraction bits. */
+typedef struct warp_line {
+    int64_t start, slope;
+} warp_line;
+
+/* Returns false if the row's `width` pixels lie too far away for that. */
+HR_INLINE bool fix_line(double start, double slope, int width, warp_line *line) {
+    bool is_near = fabs(start) + fabs(slope) * width < 0x1p30;
+    line->start = is_near ? (int64_t)rint(start * 0x1p32) : 0;
+    line->slope = is_near ? (int64_t)rint(slope * 0x1p32) : 0;
+    return is_near;
+}
+
+HR_INLINE warp_place place_on(warp_line line, int along) {
+    int64_t fixed = line.start + line.slope * along;
+    warp_place place = {(int)(fixed >> 32),
+                        hr_float_from_bits(0x3F800000 | (uint32_t)fixed >> 9) - 1};
+    return place;
+}
+
 HR_INLINE float blend_four(float top_left, float top_right, float bottom_left, float bottom_right,
                            float x, float y) {
     float top = top_left + (top_right - top_left) * x;
@@ -104,69 +124,110 @@ HR_CALLED void warp_pixel(const hr_warp_job *job, warp_place y, warp_place x, ui
 /* A copy of what the usual case needs, which the byte stores cannot alias. */
 typedef struct byte_warp {
     const uint8_t *input;
+    uint8_t *output;
     int height, width;
-    bool is_nearest, is_clamped, is_filled;
+    bool is_nearest, is_clamped, is_filled, blends_fill;
     float rounding;
     uint8_t fill[3];
 } byte_warp;
 
-/* Interleaved bytes with a constant number of channels. Leaves the edges to warp_pixel. */
-HR_INLINE bool warp_bytes(const byte_warp *w, warp_place y, warp_place x, uint8_t *__restrict__ to,
-                          int channels) {
-    int reach = !w->is_nearest, top = y.index, left = x.index, down = w->width * channels,
-        across = channels;
-    if ((uint32_t)top >= (uint32_t)(w->height - reach) ||
-        (uint32_t)left >= (uint32_t)(w->width - reach)) {
-        bool is_outside = top < -reach || top >= w->height || left < -reach || left >= w->width;
-        for (int c = 0; is_outside && w->is_filled && c < channels; c++)
-            to[c] = w->fill[c];
-        if (!w->is_clamped)
-            return is_outside && w->is_filled;
-        down = (uint32_t)top < (uint32_t)(w->height - 1) ? down : 0;
-        across = (uint32_t)left < (uint32_t)(w->width - 1) ? across : 0;
-        top = hr_clamp(top, 0, w->height - 1);
-        left = hr_clamp(left, 0, w->width - 1);
+HR_INLINE uint8_t blend_bytes(const byte_warp *w, const uint32_t taps[4], warp_place y,
+                              warp_place x) {
+    return (uint8_t)(int)(blend_four(hr_float_of_byte(taps[0]), hr_float_of_byte(taps[1]),
+                                     hr_float_of_byte(taps[2]), hr_float_of_byte(taps[3]), x.part,
+                                     y.part) +
+                          w->rounding);
+}
+
+/* Here and below, the bytes are interleaved and `channels` is a constant. */
+HR_INLINE void warp_bytes_inside(const byte_warp *w, warp_place y, warp_place x, uint8_t *values,
+                                 int channels) {
+    const uint8_t *upper = w->input + (uint32_t)((y.index * w->width + x.index) * channels);
+    for (int c = 0; w->is_nearest && c < channels; c++)
+        values[c] = upper[c];
+    for (int c = 0; !w->is_nearest && c < channels; c++) {
+        const uint8_t *lower = upper + (uint32_t)(w->width * channels);
+        const uint32_t taps[] = {upper[c], upper[channels + c], lower[c], lower[channels + c]};
+        values[c] = blend_bytes(w, taps, y, x);
     }
-    const uint8_t *__restrict__ p = w->input + (uint32_t)((top * w->width + left) * channels);
-    uint8_t values[3];
+}
+
+/* Returns false for a border that is left to warp_pixel. */
+HR_INLINE bool warp_bytes_at_edge(const byte_warp *w, warp_place y, warp_place x, uint8_t *values,
+                                  int channels) {
+    int reach = !w->is_nearest;
+    if (w->is_filled &&
+        (y.index < -reach || y.index >= w->height || x.index < -reach || x.index >= w->width)) {
+        for (int c = 0; c < channels; c++)
+            values[c] = w->fill[c];
+        return true;
+    }
+    if (!w->is_clamped && !w->blends_fill)
+        return false;
+    uint32_t taps[3][4];
+    HR_UNROLL
+    for (int k = 0; k < 4; k++) {
+        int row = hr_clamp(y.index + k / 2, 0, w->height - 1),
+            column = hr_clamp(x.index + k % 2, 0, w->width - 1);
+        bool is_fill = w->is_filled && (row != y.index + k / 2 || column != x.index + k % 2);
+        const uint8_t *pixel = w->input + (uint32_t)((row * w->width + column) * channels);
+        for (int c = 0; c < channels; c++)
+            taps[c][k] = is_fill ? w->fill[c] : pixel[c];
+    }
     for (int c = 0; c < channels; c++)
-        values[c] = w->is_nearest
-                        ? p[c]
-                        : (uint8_t)(int)(blend_four(p[c], p[across + c], p[down + c],
-                                                    p[down + across + c], x.part, y.part) +
-                                         w->rounding);
-    for (int c = 0; c < channels; c++)
-        to[c] = values[c];
+        values[c] = w->is_nearest ? (uint8_t)taps[c][0] : blend_bytes(w, taps[c], y, x);
     return true;
 }
 
-/* `channels` is a constant: that of interleaved bytes, or else 0. */
+/* Here and below, `channels` is that of interleaved bytes, or else 0. */
+HR_INLINE void warp_point(const hr_warp_job *job, const byte_warp *w, warp_place y, warp_place x,
+                          uint32_t at, int channels) {
+    uint8_t values[3];
+    if (channels && (uint32_t)y.index < (uint32_t)(w->height - !w->is_nearest) &&
+        (uint32_t)x.index < (uint32_t)(w->width - !w->is_nearest)) {
+        warp_bytes_inside(w, y, x, values, channels);
+    } else if (!channels || !warp_bytes_at_edge(w, y, x, values, channels)) {
+        warp_pixel(job, y, x, at);
+        return;
+    }
+    for (int c = 0; c < channels; c++)
+        (w->output + at)[c] = values[c];
+}
+
 HR_INLINE void warp_span_as(const hr_warp_job *job, hr_row_span span, int channels) {
     const byte_warp w = {(const uint8_t *)job->base.input[0],
+                         (uint8_t *)job->base.output[0],
                          job->input.height,
                          job->input.width,
                          job->filter == HR_FILTER_NEAREST,
                          job->border == HR_BORDER_CLAMP,
                          job->border == HR_BORDER_CONSTANT,
+                         job->border == HR_BORDER_CONSTANT && job->edge == HR_EDGE_BLENDED,
                          job->edge == HR_EDGE_PILLOW ? 0 : 0.49999997F,
                          {hr_round_to_byte(job->fill[0]), hr_round_to_byte(job->fill[1]),
                           hr_round_to_byte(job->fill[2])}};
-    const bool is_projective = job->is_projective;
     const uint32_t row = span.row * (uint32_t)job->output.row_stride,
-                   step = (uint32_t)job->output.pixel_stride;
-    uint8_t *output = (uint8_t *)job->base.output[0];
+                   step = (uint32_t)(channels ? channels : job->output.pixel_stride);
     double starts[3], slopes[3], shift = w.is_nearest ? 0 : 0.5;
     for (int k = 0; k < 3; k++) {
         slopes[k] = job->matrix[k][0];
         starts[k] = slopes[k] * 0.5 + job->matrix[k][1] * (span.row + 0.5) + job->matrix[k][2];
     }
+    warp_line x_line, y_line;
+    bool is_fixed = fix_line(starts[0] - shift, slopes[0], job->output.width, &x_line);
+    is_fixed &=
+        fix_line(starts[1] - shift, slopes[1], job->output.width, &y_line) && !job->is_projective;
+    if (is_fixed) {
+        HR_SPAN_FOR (i, span, span.begin, span.end)
+            warp_point(job, &w, place_on(y_line, (int)i), place_on(x_line, (int)i),
+                       row + (uint32_t)i * step, channels);
+        return;
+    }
     HR_SPAN_FOR (i, span, span.begin, span.end) {
-        double along = (int)i, scale = is_projective ? 1 / (starts[2] + slopes[2] * along) : 1;
-        warp_place x = place_of((starts[0] + slopes[0] * along) * scale - shift);
-        warp_place y = place_of((starts[1] + slopes[1] * along) * scale - shift);
-        uint32_t at = row + (uint32_t)i * step;
-        if (!channels || !warp_bytes(&w, y, x, output + at, channels))
-            warp_pixel(job, y, x, at);
+        double along = (int)i, scale = job->is_projective ? 1 / (starts[2] + slopes[2] * along) : 1;
+        warp_point(job, &w, place_of((starts[1] + slopes[1] * along) * scale - shift),
+                   place_of((starts[0] + slopes[0] * along) * scale - shift),
+                   row + (uint32_t)i * step, channels);
     }
 }
 

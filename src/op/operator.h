@@ -91,6 +91,7 @@ typedef struct hr_operator {
     const hr_parameter *const *parameters; /* ending in NULL */
     bool is_random;
     bool is_reader;
+    bool reads_files;     /* though it is no reader */
     bool works_on_host;   /* placed on the GPU, it runs on the CPU and its outputs are uploaded */
     bool is_fed;          /* its output is a batch that the user fed; `prepare` may check it */
     bool peeks_at_inputs; /* `prepare` reads their data, not only their shapes */

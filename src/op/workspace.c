@@ -109,7 +109,7 @@ hr_error *hr_workspace_finish(hr_workspace *workspace) {
 
 static hr_error *wait_for_event(hr_workspace *workspace) {
     int64_t start = hr_now();
-    hr_error *error = workspace->device->methods->wait(workspace->device, workspace->event);
+    hr_error *error = hr_pool_wait(workspace->pool, workspace->event);
     workspace->waits++;
     workspace->waited += hr_now() - start;
     return error;

@@ -1,12 +1,13 @@
 #include "tensor/pool.h"
 
+#include "base/clock.h"
 #include "base/process.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { IDLE_TICKS = 256, SMALLEST_BLOCK = 4096 };
+enum { IDLE_TICKS = 256, SMALLEST_BLOCK = 4096, SPINNING_NANOSECONDS = 1000000 };
 
 struct hr_pool {
     pthread_mutex_t lock;
@@ -16,7 +17,7 @@ struct hr_pool {
     size_t taken;
     hr_stream copy_stream;
     uint64_t ticks, allocations;
-    bool closed;
+    bool closed, is_hurried;
 };
 
 /* Straight from the kernel, since malloc would keep a freed block in one thread's arena. */
@@ -94,6 +95,18 @@ hr_device *hr_pool_device(const hr_pool *pool) {
 
 hr_stream hr_pool_copy_stream(const hr_pool *pool) {
     return pool->copy_stream;
+}
+
+void hr_pool_hurry(hr_pool *pool) {
+    pool->is_hurried = true;
+}
+
+hr_error *hr_pool_wait(const hr_pool *pool, hr_event event) {
+    hr_device *device = pool->device;
+    for (int64_t end = pool->is_hurried ? hr_now() + SPINNING_NANOSECONDS : 0; hr_now() < end;)
+        if (device->methods->has_passed(device, event))
+            return NULL;
+    return device->methods->wait(device, event);
 }
 
 uint64_t hr_pool_allocations(hr_pool *pool) {

@@ -40,6 +40,10 @@ void hr_pool_close(hr_pool *pool);
 hr_device *hr_pool_device(const hr_pool *pool);
 /* A stream for copies that the caller waits for, or NULL without a device. */
 hr_stream hr_pool_copy_stream(const hr_pool *pool);
+/* Waking a thread takes as long as a small batch does. After this, a wait spins for a millisecond
+ * before it sleeps. */
+void hr_pool_hurry(hr_pool *pool);
+hr_error *hr_pool_wait(const hr_pool *pool, hr_event event);
 uint64_t hr_pool_allocations(hr_pool *pool);
 /* Call once a batch. Frees the blocks that have long been idle. */
 void hr_pool_tick(hr_pool *pool);

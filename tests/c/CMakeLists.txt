@@ -15,7 +15,7 @@ endforeach()
 foreach(function malloc calloc reallocarray strdup strndup mmap posix_memalign pthread_create)
   target_link_options(test_allocation PRIVATE -Wl,--wrap=${function})
 endforeach()
-target_link_options(test_every_operator PRIVATE -Wl,--wrap=mmap,--wrap=posix_memalign)
+target_link_options(test_every_operator PRIVATE -Wl,--wrap=malloc,--wrap=mmap,--wrap=posix_memalign)
 
 if(HEADRACE_SANITIZE MATCHES fuzzer-no-link)
   add_subdirectory(../fuzz fuzz)

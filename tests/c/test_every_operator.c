@@ -1,6 +1,8 @@
 /* For each operator, searches its descriptor for a call that works, and then spoils each input and
- * each argument in turn. Every call must end in an error or in outputs, and the CPU and the GPU must
- * agree on which, and on the bytes. */
+ * each argument in turn. Every call must end in an error or in outputs, and the CPU and the GPU
+ * must agree on which, and on the bytes.
+ *
+ * With an operator's name, it tries that one for longer and prints each call. */
 #include "scenario.h"
 
 #include "base/checksum.h"
@@ -13,16 +15,22 @@
 #include <sys/mman.h>
 
 /* A huge argument may ask for any amount of memory. */
-enum { MOST_BYTES = 4 << 20 };
+enum { MOST_BYTES = 5 << 20 };
 
 void *__real_mmap(void *at, size_t bytes, int protection, int flags, int file, off_t offset);
 void *__wrap_mmap(void *at, size_t bytes, int protection, int flags, int file, off_t offset) {
-    return bytes > MOST_BYTES ? MAP_FAILED : __real_mmap(at, bytes, protection, flags, file, offset);
+    return bytes > MOST_BYTES ? MAP_FAILED
+                              : __real_mmap(at, bytes, protection, flags, file, offset);
 }
 
 int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes) {
     return bytes > MOST_BYTES ? ENOMEM : __real_posix_memalign(memory, alignment, bytes);
+}
+
+void *__real_malloc(size_t bytes);
+void *__wrap_malloc(size_t bytes) {
+    return bytes > MOST_BYTES ? NULL : __real_malloc(bytes);
 }
 
 enum { MOST_INPUTS = 3, MOST_ARGUMENTS = 6, MOST_VALUES = 9, SEARCHES = 20000, MIXTURES = 40 };
@@ -32,7 +40,10 @@ typedef struct input {
     double values[MOST_VALUES]; /* repeated; noise if all are 0 */
 } input;
 
-#define ARRAY(type, rank, ...) NULL, NULL, HR_##type, rank, {__VA_ARGS__}
+#define ARRAY(type, rank, ...)                                                                     \
+    NULL, NULL, HR_##type, rank, {                                                                 \
+        __VA_ARGS__                                                                                \
+    }
 
 enum { JPEG_FILE, NPY_FILE, USUAL_INPUTS = 9 };
 static input inputs[] = {
@@ -69,9 +80,13 @@ static input inputs[] = {
 };
 
 static const double usual_numbers[] = {0, 1, 1, 2, 3, 4, 0.5};
-static const double bad_numbers[] = {NAN, INFINITY, -1, 0, 65536, 0x1p31 - 1, -0x1p31, 0x1p53, 3e38, -1e300};
-static const char *const texts[] = {"",   "HWC",    "layout",     "add",       "xyWH",     "W",
-                                    "jpg", "images", "images.tar", "coco.json", "images/a", "ABCDEFGHIJKLMNOP"};
+static const double bad_numbers[] = {NAN,        INFINITY, -1,     0,    65536,
+                                     0x1p31 - 1, -0x1p31,  0x1p53, 3e38, -1e300};
+static const char *const texts[] = {"",           "HWC",       "layout",   "add",
+                                    "xyWH",       "W",         "jpg",      "images",
+                                    "images.tar", "coco.json", "images/a", "ABCDEFGHIJKLMNOP"};
+
+static const char *only;
 
 #define ANY_OF(array) (array)[draw(0, HR_COUNT_OF(array) - 1)]
 
@@ -91,7 +106,8 @@ typedef struct trial {
 } trial;
 
 static int make_inputs(void **state) {
-    static const char npy[] = "\x93NUMPY\1\0\x36\0{'descr':'|u1','fortran_order':False,'shape':(2,),}  \n12";
+    static const char npy[] =
+        "\x93NUMPY\1\0\x36\0{'descr':'|u1','fortran_order':False,'shape':(2,),}  \n12";
     for (input *in = inputs; in < inputs + HR_COUNT_OF(inputs); in++) {
         int period = MOST_VALUES;
         while (period && in->values[period - 1] == 0)
@@ -111,13 +127,16 @@ static int make_inputs(void **state) {
 }
 
 /* The sources are named "0", "1" and so on, and `fed` gets a sample for each. */
-static hr_error *add_source(hr_graph *graph, hr_tensor sample, hr_tensor *fed, int *count, hr_edge *edge) {
+static hr_error *add_source(hr_graph *graph, hr_tensor sample, hr_tensor *fed, int *count,
+                            hr_edge *edge) {
     char name[] = {(char)('0' + *count), 0};
     fed[(*count)++] = sample;
-    return hr_graph_add_node(graph, &(hr_node_spec){sizeof(hr_node_spec), "external_source", name}, edge);
+    return hr_graph_add_node(graph, &(hr_node_spec){sizeof(hr_node_spec), "external_source", name},
+                             edge);
 }
 
-static hr_error *define_trial(hr_graph *graph, const trial *t, hr_placement placement, hr_tensor *fed) {
+static hr_error *define_trial(hr_graph *graph, const trial *t, hr_placement placement,
+                              hr_tensor *fed) {
     hr_edge edges[MOST_INPUTS], output;
     hr_argument arguments[MOST_ARGUMENTS + 1];
     int sources = 0;
@@ -127,11 +146,13 @@ static hr_error *define_trial(hr_graph *graph, const trial *t, hr_placement plac
         const argument *a = &t->arguments[i];
         arguments[i] = (hr_argument){a->parameter->name, a->numbers, &a->text, (size_t)a->count};
         if (a->is_per_sample)
-            HR_TRY(add_source(graph, (hr_tensor){(void *)a->numbers, NULL, HR_FLOAT64, 1, {a->count}},
-                              fed, &sources, &arguments[i].per_sample));
+            HR_TRY(add_source(graph,
+                              (hr_tensor){(void *)a->numbers, NULL, HR_FLOAT64, 1, {a->count}}, fed,
+                              &sources, &arguments[i].per_sample));
     }
-    hr_node_spec spec = {sizeof spec, t->op->name, .placement = placement, t->input_count, edges,
-                         t->argument_count, arguments};
+    hr_node_spec spec = {sizeof spec,    t->op->name, .placement = placement,
+                         t->input_count, edges,       t->argument_count,
+                         arguments};
     HR_TRY(hr_graph_add_node(graph, &spec, &output));
     for (; output.output < hr_max(t->op->outputs, 1); output.output++)
         HR_TRY(hr_graph_add_output(graph, output));
@@ -141,7 +162,8 @@ static hr_error *define_trial(hr_graph *graph, const trial *t, hr_placement plac
 static hr_error *run_pipeline(hr_pipeline *pipeline, const hr_tensor *fed, uint32_t *checksum) {
     const char *name;
     for (int i = 0; (name = hr_pipeline_input_name(pipeline, i)); i++)
-        HR_TRY(hr_pipeline_feed(pipeline, name, (hr_tensor[]){fed[*name - '0'], fed[*name - '0']}, 2, HR_CPU, NULL));
+        HR_TRY(hr_pipeline_feed(pipeline, name, (hr_tensor[]){fed[*name - '0'], fed[*name - '0']},
+                                2, HR_CPU, NULL));
     hr_batch *outputs[HR_MAX_OUTPUTS];
     HR_TRY(hr_pipeline_run(pipeline, outputs));
     for (int i = 0; i < hr_pipeline_output_count(pipeline); i++) {
@@ -178,12 +200,13 @@ static void describe(const trial *t) {
     for (int i = 0; i < t->input_count; i++)
         fprintf(stderr, " inputs[%d]", t->inputs[i]);
     for (const argument *a = t->arguments; a < t->arguments + t->argument_count; a++)
-        fprintf(stderr, " %s=%s/%g,%g(%d)", a->parameter->name, a->text, a->numbers[0], a->numbers[1], a->count);
+        fprintf(stderr, " %s=%s/%g,%g(%d)", a->parameter->name, a->text, a->numbers[0],
+                a->numbers[1], a->count);
     fputc('\n', stderr);
 }
 
 static bool works(const trial *t) {
-    if (getenv("HEADRACE_TEST_VERBOSE"))
+    if (only)
         describe(t);
     uint32_t on_cpu = 0, on_gpu = 0;
     int kind = run_on(t, HR_CPU, &on_cpu);
@@ -207,14 +230,16 @@ static argument draw_argument(const hr_parameter *parameter) {
     if (parameter->type != HR_PARAMETER_STRING && parameter->max_count > 1)
         a.count = draw(1, hr_min(parameter->max_count, draw(2, MOST_VALUES)));
     for (int i = 0; i < a.count; i++)
-        a.numbers[i] = parameter->type == HR_PARAMETER_DTYPE ? draw(0, HR_BOOL) : ANY_OF(usual_numbers);
+        a.numbers[i] =
+            parameter->type == HR_PARAMETER_DTYPE ? draw(0, HR_BOOL) : ANY_OF(usual_numbers);
     return a;
 }
 
 /* Replaces the argument, or adds it. */
 static argument *put_argument(trial *t, argument a) {
     int i = 0;
-    while (i < hr_min(t->argument_count, MOST_ARGUMENTS) && t->arguments[i].parameter != a.parameter)
+    while (i < hr_min(t->argument_count, MOST_ARGUMENTS) &&
+           t->arguments[i].parameter != a.parameter)
         i++;
     t->argument_count = hr_max(t->argument_count, i + 1);
     t->arguments[i] = a;
@@ -263,8 +288,7 @@ static void spoil_in_every_way(const trial *good) {
             spoil_argument(&t, parameter, bad_numbers[k]);
             works(&t);
         }
-    const char *more = getenv("HEADRACE_TEST_MIXTURES");
-    for (long i = more ? strtol(more, NULL, 10) : MIXTURES; i > 0; i--) {
+    for (int i = 0; i < (only ? 20 : 1) * MIXTURES; i++) {
         trial t = draw(0, 3) ? *good : draw_trial(good->op, 1);
         put_argument(&t, draw_argument(any_parameter(t.op)));
         if (draw(0, 1))
@@ -278,10 +302,13 @@ static void spoil_in_every_way(const trial *good) {
 /* The search does not find every reader's files. Those have their own tests and fuzzers. */
 static void every_operator_refuses_or_works(void **state) {
     for (const hr_operator *const *op = hr_operators; *op; op++) {
-        if ((*op)->is_fed)
+        if ((*op)->is_fed || (only && strcmp(only, (*op)->name) != 0))
             continue;
-        restart_draws((uint64_t)hr_crc32c((hr_bytes){(const uint8_t *)(*op)->name, strlen((*op)->name)}) << 32);
-        bool may_fail = (*op)->is_reader || strcmp((*op)->name, "io.file.read") == 0, is_found = false;
+        restart_draws(
+            (uint64_t)hr_crc32c((hr_bytes){(const uint8_t *)(*op)->name, strlen((*op)->name)})
+            << 32);
+        bool may_fail = (*op)->is_reader || strcmp((*op)->name, "io.file.read") == 0,
+             is_found = false;
         trial t;
         for (int i = 0; !is_found && i < (may_fail ? 100 : SEARCHES); i++) {
             t = draw_trial(*op, i % 3);
@@ -293,7 +320,8 @@ static void every_operator_refuses_or_works(void **state) {
     }
 }
 
-int main(void) {
+int main(int count, char **words) {
+    only = words[1];
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_operator_refuses_or_works)};
     return cmocka_run_group_tests(tests, make_inputs, remove_files);
 }

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "kernels/image_rows.h"
+#include "tensor/pool.h"
 
 static hr_image_view interleaved(hr_dtype dtype, int height, int width, int channels) {
     return (hr_image_view){dtype, height, width, channels, width * channels, channels, 1};
@@ -51,14 +52,16 @@ static void *run_with(hr_image_job job, const hr_row_functions *functions) {
     if (functions)
         hr_image_rows_run(&job, functions);
     else
-        hr_pass_run_on_cpu(hr_image_kernel.passes[1], &job);
+        for (int i = 1; hr_image_kernel.passes[i]; i++)
+            hr_pass_run_on_cpu(hr_image_kernel.passes[i], &job);
     free(job.base.scratch);
     return job.base.output[0];
 }
 
-static void *scramble_outside_footprint(const hr_image_job *job) {
+/* Only the GPU's passes may read into the slack that follows every block. */
+static void *scramble_outside_footprint(const hr_image_job *job, bool has_slack) {
     hr_rect rect = hr_image_job_footprint(job);
-    uint8_t *copy = noise(bytes_of(job->input));
+    uint8_t *copy = noise(bytes_of(job->input) + (has_slack ? HR_BLOCK_SLACK : 0));
     for (int y = rect.top; y < rect.bottom; y++) {
         int first = y * job->input.row_stride + rect.left * job->input.channels;
         memcpy(copy + first, (const uint8_t *)job->base.input[0] + first,
@@ -74,16 +77,17 @@ static void all_variants_agree_and_read_only_the_footprint(void **state) {
         assert_true(hr_image_rows_accept(&job));
         void *input = noise(bytes_of(job.input));
         job.base.input[0] = input;
-        void *expected = run_with(job, &hr_scalar_rows),
-             *partial = scramble_outside_footprint(&job);
-        job.base.input[0] = partial;
+        void *expected = run_with(job, &hr_scalar_rows);
         for (size_t v = 0; v < HR_COUNT_OF(variants); v++) {
-            void *actual = run_with(job, variants[v]);
+            hr_image_job twin = job;
+            void *partial = scramble_outside_footprint(&job, !variants[v]);
+            twin.base.input[0] = partial;
+            void *actual = run_with(twin, variants[v]);
             assert_memory_equal(actual, expected, bytes_of(job.output));
             free(actual);
+            free(partial);
         }
         free(input);
-        free(partial);
         free(expected);
     }
 }

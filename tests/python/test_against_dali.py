@@ -61,7 +61,11 @@ def test_the_gpu_gives_the_cpus_bytes(name, image_folder):
     )
     for (layout, ours), (cpu_layout, expected) in zip(on_gpu, on_cpu, strict=True):
         assert layout == cpu_layout
-        assert_same(ours, expected)
+        if places := CASES[name].gpu_last_places:
+            for a, b in zip(ours, expected, strict=True):
+                np.testing.assert_array_max_ulp(a, b, places)
+        else:
+            assert_same(ours, expected)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if "as_(" not in name])

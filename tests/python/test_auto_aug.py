@@ -38,7 +38,9 @@ def test_own_augmentations_get_their_magnitudes_and_keywords():
 
 
 def test_an_own_policy():
-    policy = Policy("test", 11, [[(add, 1, 2), (add, 0.5, 10)], [(augmentations.identity, 1, None)]])
+    policy = Policy(
+        "test", 11, [[(add, 1, 2), (add, 0.5, 10)], [(augmentations.identity, 1, None)]]
+    )
     results = apply(lambda x: auto_augment.apply_auto_augment(policy, x), np.zeros(400, np.int32))
     assert {int(x) for x in results} == {0, -2, 2, -12, -8, 8, 12}
 

@@ -85,11 +85,11 @@ HR_INLINE void forward_transform(int *v, size_t step, int shift) {
     v[7 * step] = (2260 * d[0] - 6436 * d[1] + 9633 * d[2] - 11363 * d[3] + bias) >> shift;
 }
 
-/* The coefficient is 8 times too large. The float quotient is never off by a whole step. */
-HR_INLINE int requantize(int coefficient, int quantizer) {
-    int size = coefficient < 0 ? -coefficient : coefficient;
-    size = (int)((float)(size + 4 * quantizer) / (float)(8 * quantizer)) * quantizer;
-    return coefficient < 0 ? -size : size;
+/* The coefficient is 8 times too large. */
+HR_INLINE int requantize(int coefficient, hr_quantizer q) {
+    uint32_t size = (uint32_t)(coefficient < 0 ? -coefficient : coefficient);
+    size = (((size + 4 * q.step) >> 3) * q.reciprocal >> HR_QUANTIZER_BITS) * q.step;
+    return coefficient < 0 ? -(int)size : (int)size;
 }
 
 /* The CPU takes a vector of blocks at once, and a thread of the GPU one. */
@@ -102,7 +102,7 @@ enum { BLOCKS_AT_ONCE = 16 };
 #define EACH_BLOCK(n) for (int n = 0; n < BLOCKS_AT_ONCE; n++) // NOLINT(*macro-parentheses)
 
 /* Sample (y, x) of block n is v[8 * y + x][n]. */
-HR_INLINE void distort_blocks(int (*v)[BLOCKS_AT_ONCE], const uint8_t *quantizers) {
+HR_INLINE void distort_blocks(int (*v)[BLOCKS_AT_ONCE], const hr_quantizer *quantizers) {
     HR_UNROLL
     for (size_t y = 0; y < 8; y++)
         EACH_BLOCK (n)
@@ -113,7 +113,7 @@ HR_INLINE void distort_blocks(int (*v)[BLOCKS_AT_ONCE], const uint8_t *quantizer
             forward_transform(&v[x][n], 8 * (size_t)BLOCKS_AT_ONCE, 15);
     HR_UNROLL
     for (size_t i = 0; i < 64; i++) {
-        int quantizer = quantizers[i];
+        hr_quantizer quantizer = quantizers[i];
         EACH_BLOCK (n)
             v[i][n] = requantize(v[i][n], quantizer);
     }
@@ -165,7 +165,7 @@ HR_INLINE void distort_span(const hr_distort_job *job, hr_row_span span) {
     }
 }
 
-HR_SPAN_PASS(hr_distort_blocks_pass, hr_distort_job, block_rows, distort_span);
+HR_SPAN_PASS_WITH(hr_distort_blocks_pass, hr_distort_job, 128, block_rows, distort_span);
 
 /* The chroma at pixel 2 * x + half, from two rows and the column `side` beside x. */
 HR_INLINE int smooth_chroma(const uint8_t *near, const uint8_t *far, hr_place x, hr_place side,

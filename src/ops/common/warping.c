@@ -26,7 +26,7 @@ hr_error *hr_find_canvas(const hr_call *call, int *height, int *width) {
         *width = hr_max((int)lround(hr_number_at(call, &hr_warp_size, 1)), 1);
     } else if (!hr_flag(call, &hr_keep_size)) {
         /* As a float, which settles the tie at 45 degrees as in DALI. */
-        double radians = (float)(hr_number(call, &hr_rotation_angle) * (M_PI / 180));
+        double radians = (float)(fmod(hr_number(call, &hr_rotation_angle), 360) * (M_PI / 180));
         double cosine = fabs(cos(radians)), sine = fabs(sin(radians));
         int old_height = *height;
         *height = turned_extent(*height, *width, cosine, sine);

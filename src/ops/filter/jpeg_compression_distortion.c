@@ -34,8 +34,11 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     for (int i = 0; i < 64; i++) {
         const int steps[] = {luma_steps[i],
                              i / 8 < 4 && i % 8 < 4 ? chroma_steps[i / 8][i % 8] : 99};
-        for (int k = 0; k < 2; k++)
-            job->quantizers[k][i] = (uint8_t)hr_clamp((steps[k] * percent + 50) / 100, 1, 255);
+        for (int k = 0; k < 2; k++) {
+            uint32_t step = (uint32_t)hr_clamp((steps[k] * percent + 50) / 100, 1, 255);
+            job->quantizers[k][i] =
+                (hr_quantizer){step, hr_divide_up(1 << HR_QUANTIZER_BITS, step)};
+        }
     }
     return hr_shape_image(call, &view, NULL);
 }

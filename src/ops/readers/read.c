@@ -21,5 +21,6 @@ const hr_operator hr_op_io_file_read = {
     HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(HR_HINT("dont_use_mmap"), HR_HINT("use_o_direct")),
     .peeks_at_inputs = true,
+    .reads_files = true,
     .prepare = prepare,
 };

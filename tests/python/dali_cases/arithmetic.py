@@ -6,10 +6,11 @@ FUNCTIONS = """
     abs acos asin asinh atan atanh cbrt ceil cos cosh exp fabs floor log log10 log2 rsqrt sin sinh
     sqrt tan tanh"""
 for name in FUNCTIONS.split():
-    arguments = ["f", "as_(f, 'FLOAT64')", "x | 1" if name == "rsqrt" else "x & 1", "n // n"]
+    arguments = ["f", "x | 1" if name == "rsqrt" else "x & 1", "n // n"]
     if name in ("abs", "ceil", "fabs", "floor"):
         arguments += ["f * 9 - 4", "as_(x - 100, 'INT8')"]
     expression(", ".join(f"math.{name}({a})" for a in arguments), 1e-6, relative=1e-5)
+    expression(f"math.{name}(as_(f, 'FLOAT64'))", relative=1e-14, gpu_last_places=4)
 expressions(
     """
     math.acosh(f + 1), math.acosh(n)

@@ -17,6 +17,7 @@ class Case:
     tolerance: float = 0
     relative: float = 0  # adds this share of DALI's value to the tolerance
     outliers: float = 0  # the share of a sample that may lie outside it
+    gpu_last_places: int = 0  # by which a float64 may differ there
     batch_size: int = BATCH
     steps: int = 1
     in_distribution: bool = False
@@ -67,7 +68,9 @@ class Kit:
             "n": lambda: self.on_host([1, 2, 3, 7], np.int32),
         }
         return {
-            **{name: make() for name, make in nodes.items() if re.search(rf"\b{name}\b(?!')", text)},
+            **{
+                name: make() for name, make in nodes.items() if re.search(rf"\b{name}\b(?!')", text)
+            },
             **{name: getattr(self.library, name) for name in ("fn", "math", "types", "newaxis")},
             **{name: self.constant(name) for name in dir(self.types) if name.isupper()},
             "k": self,

@@ -58,7 +58,7 @@ expressions("""
     fn.multi_paste(f, in_ids=ints([0], [0], [3], [2]), shapes_rel=np.float32([[0.1, 0.1]]),
         in_anchors_rel=np.float32([[0.5, 0.25]]), out_anchors_rel=np.float32([[0.3, 0.1]]),
         output_size=[50, 60])
-    fn.multi_paste(x[:20, :40], x[1:21, 5:45], shapes=np.int32([[-1, -1], [9, 9]]), dtype=FLOAT,
+    fn.multi_paste(x[:20, :40], x[1:21, 5:45], shapes=np.int32([[20, 40], [9, 9]]), dtype=FLOAT,
         out_anchors=np.int32([[0, 0], [4, 7]]))
 """)
 expressions("fn.slice(f * 300, start=[1, 1], shape=[9, 9], dtype=UINT8)", 1)  # DALI truncates
