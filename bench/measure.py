@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from peer_workloads import MAKERS
 from workloads import WORKLOADS, Setup, Step
 
 WARM_UP_SECONDS = 0.7
@@ -31,6 +32,12 @@ def gpu_waiter() -> Callable[[], None]:
     check(driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0))
     check(driver.cuCtxSetCurrent(context))
     return lambda: check(driver.cuCtxSynchronize())
+
+
+def free_gpu_bytes() -> int:
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    ctypes.CDLL("libcuda.so.1").cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+    return free.value
 
 
 def time_steps(
@@ -65,9 +72,10 @@ def dali_settings(task: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[s
                 settings = {"num_threads": 1, "exec_async": is_async, "exec_pipelined": is_async}
                 yield settings, {"hw_decoder_load": load}
     elif task["gpu"] and WORKLOADS[name].decodes:
+        height, width = WORKLOADS[name].largest
         for count, depth in ((threads, 2), (max(threads - 2, 1), 4)):
             for load in (0.65, 0.75, 0.9):
-                hints = {"preallocate_width_hint": 1600, "preallocate_height_hint": 1600}
+                hints = {"preallocate_width_hint": width, "preallocate_height_hint": height}
                 settings = {"num_threads": count, "prefetch_queue_depth": depth}
                 yield settings, {"hw_decoder_load": load, **hints}
     else:
@@ -79,12 +87,11 @@ def dali_settings(task: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[s
 def candidates(task: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], Step]]:
     name, photos, gpu, batch = task["workload"], Path(task["photos"]), task["gpu"], task["batch"]
     library = importlib.import_module(task["library"])
-    if task["library"] == "torchvision":
-        make = importlib.import_module("torchvision_workloads").make
+    if make := MAKERS.get(task["library"]):
         workers = task["threads"]
         yield library.__version__, {"workers": workers}, make(name, photos, gpu, batch, workers)
         return
-    own = [({"num_threads": 1 if name == "serve" else task["threads"]}, {})]
+    own = [({"num_threads": WORKLOADS[name].threads or task["threads"]}, {})]
     for pipeline, decoder in own if task["library"] == "headrace" else dali_settings(task):
         setup = Setup(library, photos, gpu, batch, pipeline, decoder)
         yield library.__version__, {**pipeline, **decoder}, WORKLOADS[name].make(setup)
@@ -93,8 +100,12 @@ def candidates(task: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], Step
 def main() -> None:
     task = json.loads(sys.argv[1])
     wait = gpu_waiter() if task["gpu"] else lambda: None
+    free = free_gpu_bytes if task["gpu"] else int
+    free_at_first = free()
     for version, settings, step in candidates(task):
         result = time_steps(step, wait, task["seconds"])
+        result["rate"] = result["batches_per_second"] * task["batch"]
+        result["gpu_bytes"] = free_at_first - free()
         print(json.dumps({"version": version, "settings": settings, **result}), flush=True)
         del step
         gc.collect()

@@ -155,15 +155,30 @@ class Workload:
     gpu_batch: int
     cpu_batch: int
     decodes: bool = True
+    threads: int | None = None  # Headrace's, where the workload says how many
+    peers_from: str | None = None  # the workload whose peers it is compared with
+    data_set: str | None = None  # one of awkward_sets.py, in place of the photos
+    largest: tuple[int, int] = (1600, 1600)  # a hint for DALI
 
 
+AWKWARD = {
+    "train-420": Workload(train, 256, 64, data_set="420"),
+    "train-12-megapixel": Workload(train, 64, 8, data_set="12-megapixel", largest=(3000, 4000)),
+    "train-thumbnails": Workload(train, 256, 64, data_set="thumbnails"),
+    "train-flat": Workload(train, 256, 64, data_set="flat"),
+    "train-progressive": Workload(train, 256, 64, data_set="progressive"),
+    "train-one-huge": Workload(train, 256, 64, data_set="one-huge"),
+    **{f"train-batch-{size}": Workload(train, size, size) for size in (1, 32, 1024)},
+}
 WORKLOADS = {
     "train": Workload(train, 256, 64),
+    "train-4-threads": Workload(train, 256, 64, threads=4, peers_from="train"),
     "train-randaugment": Workload(train_rand_augment, 256, 64),
     "val": Workload(val, 256, 64),
     "simclr": Workload(simclr, 256, 256, decodes=False),
     "simclr-host": Workload(simclr_host, 256, 256, decodes=False),
     "resize": Workload(resize, 256, 64, decodes=False),
     "resize-16": Workload(resize, 16, 16, decodes=False),
-    "serve": Workload(serve, 1, 1),
+    "serve": Workload(serve, 1, 1, threads=1),
+    **AWKWARD,
 }
