@@ -6,6 +6,7 @@ best of its settings.
 
 import argparse
 import importlib
+import itertools
 import json
 import os
 import subprocess
@@ -70,6 +71,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--operators", nargs="+", choices=OPERATORS, default=list(OPERATORS))
     parser.add_argument("--seconds", type=float, default=0.3, help="for each setting")
+    parser.add_argument("--rounds", type=int, default=1, help="of turns; the best rate counts")
     parser.add_argument("--measure", metavar="LIBRARY", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -87,7 +89,7 @@ def make_step(setup: Setup, text: str) -> Step:
 
 
 def measure(options: argparse.Namespace) -> None:
-    """Prints each operator's best rate as JSON, or null if the library cannot run it."""
+    """Prints each operator's best rate as JSON."""
     library, gpu = importlib.import_module(options.measure), options.device == "gpu"
     threads, batch = len(os.sched_getaffinity(0)), 256 if gpu else 64
     settings = [{"num_threads": threads}]
@@ -99,21 +101,21 @@ def measure(options: argparse.Namespace) -> None:
         step = make_step(Setup(library, options.photos, gpu, batch, setting, {}), text)
         return time_steps(step, wait, options.seconds, options.seconds / 3)["batches_per_second"]
 
-    rates: dict[str, float | None] = {}
-    for name in options.operators:
-        try:
-            rates[name] = batch * max(rate(OPERATORS[name], setting) for setting in settings)
-        except RuntimeError as error:
-            if options.measure == "headrace":
-                raise
-            print(f"DALI cannot run {name}: {' '.join(str(error).split())[:300]}", file=sys.stderr)
-            rates[name] = None
+    rates = {
+        name: batch * max(rate(OPERATORS[name], setting) for setting in settings)
+        for name in options.operators
+    }
     print(json.dumps(rates))
 
 
-def rates_of(python: str, library: str) -> Any:
-    output = subprocess.check_output([python, *sys.argv, "--measure", library], text=True)
-    return json.loads(output.splitlines()[-1])
+def best_rates(libraries: dict[str, str | None], rounds: int) -> list[dict[str, float]]:
+    best: dict[str, dict[str, float]] = {library: {} for library in libraries}
+    for _, (library, python) in itertools.product(range(rounds), libraries.items()):
+        if python:
+            output = subprocess.check_output([python, *sys.argv, "--measure", library], text=True)
+            for name, rate in json.loads(output.splitlines()[-1]).items():
+                best[library][name] = max(best[library].get(name, 0), rate)
+    return list(best.values())
 
 
 def main() -> int:
@@ -121,13 +123,13 @@ def main() -> int:
     if options.measure:
         measure(options)
         return 0
-    ours = rates_of(sys.executable, "headrace")
-    theirs = rates_of(options.dali, "nvidia.dali") if options.dali else {}
+    libraries = {"headrace": sys.executable, "nvidia.dali": options.dali}
+    ours, theirs = best_rates(libraries, options.rounds)
     print(f"{'images/s':30}{'Headrace':>12}{'DALI':>12}{'ratio':>8}")
     for name, rate in ours.items():
         peer = f"{theirs[name]:12,.0f}{rate / theirs[name]:8.2f}" if theirs.get(name) else ""
         print(f"{name:30}{rate:12,.0f}{peer}")
-    slower = [name for name, rate in theirs.items() if rate and rate > ours[name]]
+    slower = [name for name, rate in theirs.items() if rate > ours[name]]
     if slower:
         print("MISSED: slower than DALI:", ", ".join(slower))
     return bool(slower)

@@ -84,22 +84,30 @@ static bool to_tensor(PyObject *fields, const char *layout, hr_tensor *tensor) {
     return true;
 }
 
+/* One listed sample may stand for `repeats`, which lie `stride` bytes apart. */
 static PyObject *create(PyObject *module, PyObject *arguments) {
     hr_pipeline *pipeline;
     const char *layout;
     PyObject *list;
     hr_placement where;
     hr_stream stream;
-    if (!PyArg_ParseTuple(arguments, "O&O!siO&", to_pipeline, &pipeline, &PyList_Type, &list,
-                          &layout, &where, to_address, &stream))
+    int repeats = 1;
+    Py_ssize_t stride = 0;
+    if (!PyArg_ParseTuple(arguments, "O&O!siO&|in", to_pipeline, &pipeline, &PyList_Type, &list,
+                          &layout, &where, to_address, &stream, &repeats, &stride))
         return NULL;
-    int count = (int)PyList_Size(list), converted = 0;
+    int listed = (int)PyList_Size(list), count = listed * repeats, converted = 0;
     hr_tensor *samples = calloc((size_t)count + 1, sizeof *samples);
     if (!samples)
         return PyErr_NoMemory();
-    while (converted < count &&
-           to_tensor(PyList_GetItem(list, converted), layout, &samples[converted]))
-        converted++;
+    for (; converted < count; converted++) {
+        if (converted >= listed) {
+            samples[converted] = samples[converted - 1];
+            samples[converted].data = (char *)samples[converted].data + stride;
+        } else if (!to_tensor(PyList_GetItem(list, converted), layout, &samples[converted])) {
+            break;
+        }
+    }
     hr_error *error = NULL;
     hr_batch *batch = NULL;
     if (converted == count)

@@ -79,7 +79,14 @@ def pipeline_wait(pipeline: Pipeline, /) -> None: ...
 def pipeline_run(pipeline: Pipeline, /) -> list[Batch]: ...
 def pipeline_decoder_statistics(pipeline: Pipeline, /) -> dict[str, int]: ...
 def batch_create(
-    pipeline: Pipeline, samples: list[Sample], layout: str, where: int, stream: int, /
+    pipeline: Pipeline,
+    samples: list[Sample],
+    layout: str,
+    where: int,
+    stream: int,
+    repeats: int = 1,
+    stride: int = 0,
+    /,
 ) -> Batch: ...
 def batch_read(
     batch: Batch, address: int, size: int, to: int, stream: int, wait: bool, /

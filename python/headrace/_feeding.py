@@ -81,13 +81,13 @@ def _view(data: Any) -> _View:
     return _view_cuda(data) if hasattr(data, "__cuda_array_interface__") else _view_host(data)
 
 
-def _split(whole: _View) -> list[_core.Sample]:
-    """The samples along an array's first dimension."""
+def _split(whole: _View) -> tuple[_core.Sample, int, int]:
+    """The first sample along an array's first dimension, how many there are, and their stride."""
     if not whole.shape:
         raise ValueError("a batch must be a list of samples, or an array with a batch dimension")
-    dtype, shape = int(whole.dtype), whole.shape[1:]
+    shape = whole.shape[1:]
     stride = math.prod(shape) * types._element_size(whole.dtype)
-    return [(whole.address + i * stride, dtype, shape, None) for i in range(whole.shape[0])]
+    return (whole.address, whole.dtype, shape, None), whole.shape[0], stride
 
 
 def _convert(pipeline: _core.Pipeline, data: Any, layout: str | None, stream: Any) -> _core.Batch:
@@ -99,15 +99,17 @@ def _convert(pipeline: _core.Pipeline, data: Any, layout: str | None, stream: An
         views = [_view(sample) for sample in data]
         samples: list[_core.Sample] = [(v.address, v.dtype, v.shape, v.source) for v in views]
         layout = layout or (views[0].layout if views else "")
+        repeats, stride = 1, 0
     else:
         views = [_view(data)]
-        samples = _split(views[0])
+        first, repeats, stride = _split(views[0])
+        samples = [first]
         layout = layout or views[0].layout[1:]
     if len({view.on_gpu for view in views}) > 1:
         raise ValueError("a batch cannot mix samples on the GPU and in host memory")
     where = PLACEMENTS["gpu" if views and views[0].on_gpu else "cpu"]
     handle = views[0].stream if views and stream is None else _stream_handle(stream)
-    return _core.batch_create(pipeline, samples, layout, where, handle)
+    return _core.batch_create(pipeline, samples, layout, where, handle, repeats, stride)
 
 
 def make_batch(

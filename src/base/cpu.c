@@ -1,24 +1,22 @@
 #include "base/cpu.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 static bool has_avx2;
 
-static void detect(void) {
+__attribute__((constructor)) static void detect(void) {
     const char *choice = getenv("HEADRACE_SIMD");
     if (choice && strcmp(choice, "scalar") == 0)
         return;
 #ifdef __x86_64__
+    __builtin_cpu_init();
     has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 #endif
 }
 
 bool hr_cpu_has_avx2(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, detect);
     return has_avx2;
 }
 

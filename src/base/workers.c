@@ -79,27 +79,46 @@ static void *serve(void *context) {
     return NULL;
 }
 
-hr_error *hr_workers_run(hr_workers *workers, uint64_t order, int count, hr_task *task,
-                         void *context) {
-    if (!workers || count <= 1) {
-        for (int index = 0; index < count; index++)
-            HR_TRY(task(context, index, HR_CALLING_THREAD));
+static hr_error *run_loop(hr_workers *workers, loop *work, bool takes_part) {
+    if (!workers || work->count <= 1) {
+        for (int index = 0; index < work->count; index++)
+            HR_TRY(work->task(work->context, index, HR_CALLING_THREAD));
         return NULL;
     }
-    loop work = {.order = order, .task = task, .context = context, .count = count};
-    pthread_cond_init(&work.finished, NULL);
+    pthread_cond_init(&work->finished, NULL);
     pthread_mutex_lock(&workers->lock);
     loop **link = &workers->queue;
-    while (*link && (*link)->order <= order)
+    while (*link && (*link)->order <= work->order)
         link = &(*link)->next;
-    work.next = *link;
-    *link = &work;
-    pthread_cond_broadcast(&workers->work_arrived);
-    while (!work.exhausted || work.active_workers)
-        pthread_cond_wait(&work.finished, &workers->lock);
+    work->next = *link;
+    *link = work;
     pthread_mutex_unlock(&workers->lock);
-    pthread_cond_destroy(&work.finished);
-    return work.error;
+    if (work->count >= workers->started)
+        pthread_cond_broadcast(&workers->work_arrived);
+    for (int i = takes_part; work->count < workers->started && i < work->count; i++)
+        pthread_cond_signal(&workers->work_arrived);
+    if (takes_part)
+        take_tasks(workers, work, HR_CALLING_THREAD);
+    pthread_mutex_lock(&workers->lock);
+    if (takes_part && !work->exhausted)
+        leave_queue(workers, work);
+    while (!work->exhausted || work->active_workers)
+        pthread_cond_wait(&work->finished, &workers->lock);
+    pthread_mutex_unlock(&workers->lock);
+    pthread_cond_destroy(&work->finished);
+    return work->error;
+}
+
+hr_error *hr_workers_run(hr_workers *workers, uint64_t order, int count, hr_task *task,
+                         void *context) {
+    return run_loop(
+        workers, &(loop){.order = order, .task = task, .context = context, .count = count}, false);
+}
+
+hr_error *hr_workers_share(hr_workers *workers, uint64_t order, int count, hr_task *task,
+                           void *context) {
+    return run_loop(
+        workers, &(loop){.order = order, .task = task, .context = context, .count = count}, true);
 }
 
 hr_error *hr_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),

@@ -21,5 +21,9 @@ void hr_workers_destroy(hr_workers *workers);
 hr_error *hr_workers_run(hr_workers *workers, uint64_t order, int count, hr_task *task,
                          void *context);
 
+/* The same for short work, in which the calling thread takes part while the others wake. */
+hr_error *hr_workers_share(hr_workers *workers, uint64_t order, int count, hr_task *task,
+                           void *context);
+
 /* Starts a named thread that takes no signals. */
 hr_error *hr_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context);

@@ -5,6 +5,8 @@
 /* Reading a clock takes about as long as preparing a light step does. */
 enum { LIGHT_TIMING_STRIDE = 32 };
 enum { MOST_LIGHT_STEPS = 32 };
+/* Fewer light steps than this, of all samples together, are not worth waking a thread for. */
+enum { LIGHT_STEPS_A_PART = 512 };
 
 hr_error *hr_iteration_init(hr_iteration *it, hr_commons *commons, int lane) {
     const hr_plan *plan = commons->plan;
@@ -52,11 +54,35 @@ void hr_iteration_destroy(hr_iteration *it) {
     hr_skips_free(&it->skips);
 }
 
-static hr_error *run_samples(hr_iteration *it, hr_workers *workers, hr_task *task, int phase) {
-    int64_t start = hr_meter_now(&it->meter);
-    hr_error *error = hr_workers_run(workers, it->workspace.batch_number, it->count, task, it);
+static hr_error *prepare_part(void *iteration, int part, int worker) {
+    const hr_iteration *it = iteration;
+    for (int i = part * it->part_size; i < hr_min((part + 1) * it->part_size, it->count); i++)
+        HR_TRY(hr_prepare_sample(iteration, i, worker));
+    return NULL;
+}
+
+static hr_error *end_phase(hr_iteration *it, int phase, int64_t start, hr_error *error) {
     hr_meter_add_span(&it->meter, phase, start);
     return hr_judge_faults(it, error);
+}
+
+static hr_error *prepare_samples(hr_iteration *it, int steps, bool reads_data) {
+    hr_workspace *workspace = &it->workspace;
+    int64_t start = hr_meter_now(&it->meter);
+    it->timing_stride = reads_data && steps <= MOST_LIGHT_STEPS ? 1 : LIGHT_TIMING_STRIDE;
+    it->part_size = hr_max(LIGHT_STEPS_A_PART / hr_max(steps, 1), 4);
+    int parts = (int)hr_divide_up((uint32_t)it->count, (uint32_t)it->part_size);
+    return end_phase(it, HR_SPAN_PREPARING, start,
+                     reads_data
+                         ? hr_workspace_parallel_for(workspace, it->count, hr_prepare_sample, it)
+                         : hr_workers_share(workspace->workers, workspace->batch_number, parts,
+                                            prepare_part, it));
+}
+
+static hr_error *run_samples(hr_iteration *it) {
+    int64_t start = hr_meter_now(&it->meter);
+    return end_phase(it, HR_SPAN_CPU_STEPS, start,
+                     hr_workspace_parallel_for(&it->workspace, it->count, hr_run_sample, it));
 }
 
 static hr_error *run_whole_batch_steps(hr_iteration *it) {
@@ -64,6 +90,9 @@ static hr_error *run_whole_batch_steps(hr_iteration *it) {
     for (const hr_step *step = it->plan->steps; step < it->plan->steps + it->plan->step_count;
          step++) {
         if (step->stage == it->stage && step->takes_whole_batch && !step->is_absorbed) {
+            for (int i = 0; i < step->node->output_count; i++) /* as late as can be */
+                if (it->plan->slots[step->outputs[i]].storage == HR_STORAGE_PACKED)
+                    HR_TRY(hr_pack_slot(it, step->outputs[i]));
             HR_TRY(hr_run_whole_batch(it, step));
             downloaded |= hr_step_downloads(step);
         }
@@ -90,17 +119,16 @@ static hr_error *run_stage(hr_iteration *it) {
         if (op->survey)
             HR_TRY(hr_survey_batch(it, step));
     }
-    /* A few shapes and small arguments take less time than waking the workers would. */
-    it->timing_stride = reads_data && steps <= MOST_LIGHT_STEPS ? 1 : LIGHT_TIMING_STRIDE;
-    HR_TRY(run_samples(it, reads_data || steps > MOST_LIGHT_STEPS ? it->workspace.workers : NULL,
-                       hr_prepare_sample, HR_SPAN_PREPARING));
+    HR_TRY(prepare_samples(it, steps, reads_data));
     for (int i = 0; i < plan->slot_count; i++) {
         const hr_slot *slot = &plan->slots[i];
-        if (slot->storage == HR_STORAGE_PACKED && plan->steps[slot->producer].stage == it->stage)
+        const hr_step *producer = &plan->steps[slot->producer];
+        if (slot->storage == HR_STORAGE_PACKED && producer->stage == it->stage &&
+            !producer->takes_whole_batch)
             HR_TRY(hr_pack_slot(it, i));
     }
     if (has_cpu_steps)
-        HR_TRY(run_samples(it, it->workspace.workers, hr_run_sample, HR_SPAN_CPU_STEPS));
+        HR_TRY(run_samples(it));
     return run_whole_batch_steps(it);
 }
 

@@ -57,6 +57,7 @@ typedef struct hr_iteration {
     bool starts_again;
     int stage;
     int timing_stride;     /* one sample in this many has its preparation timed */
+    int part_size;         /* samples that one thread prepares together, if that is light work */
     hr_value *values;      /* for each slot */
     char **jobs;           /* for each step, a job for each sample */
     hr_job **job_pointers; /* of one step */

@@ -93,12 +93,11 @@ static hr_error *decide_skipping(const hr_iteration *it, const hr_step *step, in
     return NULL;
 }
 
-static hr_call batch_call(hr_iteration *it, const hr_step *step) {
-    hr_call call = hr_step_call(step);
-    call.workspace = &it->workspace;
-    call.position = it->position;
-    call.random.position = it->workspace.batch_number * (uint64_t)it->plan->batch_size;
-    return call;
+static void begin_call(hr_call *call, hr_iteration *it, const hr_step *step) {
+    hr_describe_step(step, call);
+    call->workspace = &it->workspace;
+    call->position = it->position;
+    call->random.position = it->workspace.batch_number * (uint64_t)it->plan->batch_size;
 }
 
 hr_error *hr_survey_batch(hr_iteration *it, const hr_step *step) {
@@ -115,59 +114,64 @@ hr_error *hr_survey_batch(hr_iteration *it, const hr_step *step) {
             view->samples[view->count++] =
                 step->node->input_count ? hr_tensor_at(it, step->edges[0], i) : NULL;
     }
-    hr_call call = batch_call(it, step);
+    hr_call call = {0};
+    begin_call(&call, it, step);
     hr_error *error = view->count ? step->node->op->survey(&call, view) : NULL;
     return error ? hr_error_in_node(error, step->node) : NULL;
 }
 
-static hr_call sample_call(hr_iteration *it, const hr_step *step, int sample) {
-    hr_call call = batch_call(it, step);
+/* Zeroing a call takes longer than most steps do, so one serves all of a sample's steps. */
+static void turn_call_to(hr_call *call, hr_iteration *it, const hr_step *step, int sample) {
     hr_seat seat = it->seats[sample];
-    call.position += seat.index;
-    call.random.position += (uint64_t)seat.index;
+    begin_call(call, it, step);
+    call->position += seat.index;
+    call->random.position += (uint64_t)seat.index;
     /* From the pipeline's seed, so that all its readers choose alike. */
-    hr_random stand_ins = {~it->plan->seed, call.random.position};
-    call.stand_in =
+    hr_random stand_ins = {~it->plan->seed, call->random.position};
+    call->stand_in =
         seat.attempt ? hr_random_bits(stand_ins, (uint64_t)seat.attempt) | 1ULL << 63 : 0;
-    for (int i = 0; i < step->node->edge_count; i++)
-        call.inputs[i] = hr_tensor_at(it, step->edges[i], sample);
-    for (int i = 0; i < step->node->output_count; i++)
-        call.outputs[i] = hr_tensor_at(it, step->outputs[i], sample);
-    if (step->node->op->survey) {
-        const hr_survey *survey = &it->surveys[step - it->plan->steps];
-        call.batch = &survey->view;
-        call.place = survey->places[sample];
-    }
-    return call;
+    for (int i = 0, count = step->node->edge_count;
+         i < count || (i < HR_MAX_EDGES && call->inputs[i]); i++)
+        call->inputs[i] = i < count ? hr_tensor_at(it, step->edges[i], sample) : NULL;
+    for (int i = 0, count = step->node->output_count;
+         i < count || (i < HR_MAX_OUTPUTS && call->outputs[i]); i++)
+        call->outputs[i] = i < count ? hr_tensor_at(it, step->outputs[i], sample) : NULL;
+    const hr_survey *survey = step->node->op->survey ? &it->surveys[step - it->plan->steps] : NULL;
+    call->batch = survey ? &survey->view : NULL;
+    call->place = survey ? survey->places[sample] : 0;
 }
 
-static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample) {
+static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample, hr_call *call) {
     const hr_node *node = step->node;
     hr_job *job = hr_job_at(it, step, sample);
     hr_error *error = decide_skipping(it, step, sample, &job->is_skipped);
     const char *source =
         node->input_count ? hr_tensor_at(it, step->edges[0], sample)->source : NULL;
-    for (int i = 0; i < node->output_count && !node->op->is_fed; i++)
-        *hr_tensor_at(it, step->outputs[i], sample) =
-            job->is_skipped ? HR_ABSENT_TENSOR : (hr_tensor){.source = source};
+    static const hr_tensor starts[] = {{0}, {HR_ABSENT_FIELDS}}; /* copied faster than zeroed */
+    for (int i = 0; i < node->output_count && !node->op->is_fed; i++) {
+        hr_tensor *output = hr_tensor_at(it, step->outputs[i], sample);
+        memcpy(output, &starts[job->is_skipped], sizeof *output);
+        output->source = job->is_skipped ? NULL : source;
+    }
     if (error || job->is_skipped)
         return error;
     memset(job, 0, hr_operator_job_size(node->op));
-    hr_call call = sample_call(it, step, sample);
+    turn_call_to(call, it, step, sample);
     for (int i = 0; i < node->arguments.count; i++) {
         const hr_binding *binding = &node->arguments.items[i];
         if (binding->edge >= 0)
-            HR_TRY(hr_parameter_check_sample(binding->parameter, call.inputs[binding->edge]));
+            HR_TRY(hr_parameter_check_sample(binding->parameter, call->inputs[binding->edge]));
     }
-    HR_TRY(node->op->prepare(&call, job));
+    HR_TRY(node->op->prepare(call, job));
     for (int i = 1; i < node->output_count; i++)
-        if (!call.outputs[i]->source)
-            call.outputs[i]->source = call.outputs[0]->source;
+        if (!call->outputs[i]->source)
+            call->outputs[i]->source = call->outputs[0]->source;
     return NULL;
 }
 
-static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample, int worker) {
-    HR_TRY(prepare_job(it, step, sample));
+static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample, int worker,
+                              hr_call *call) {
+    HR_TRY(prepare_job(it, step, sample, call));
     if (hr_job_at(it, step, sample)->is_skipped)
         return NULL;
     hr_apply_fusion(it, step, sample);
@@ -185,12 +189,13 @@ static bool prepare_steps(hr_iteration *it, int sample, int worker) {
     const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
     /* The last sample of each stride stands for it; the first would find cold caches. */
     bool is_timed = (sample + 1) % it->timing_stride == 0 || sample + 1 == it->count;
+    hr_call call = {0};
     int64_t since = is_timed ? hr_meter_now(&it->meter) : 0;
     for (const hr_step *step = steps; step < end; step++) {
         if (step->stage != it->stage)
             continue;
         hr_range_begin(step->label);
-        hr_error *error = prepare_step(it, step, sample, worker);
+        hr_error *error = prepare_step(it, step, sample, worker, &call);
         hr_range_end();
         if (note_fault(it, step, sample, error))
             return false;

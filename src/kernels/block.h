@@ -114,6 +114,25 @@ HR_INLINE void hr_add_weighted_bytes(int sums[4], uint32_t weights, uint32_t fir
 #endif
 }
 
+/* Two int16 in a word, each saturated. */
+HR_INLINE uint32_t hr_pack_shorts(int low, int high) {
+#ifdef __CUDACC__
+    uint32_t pair;
+    asm("cvt.pack.sat.s16.s32 %0, %1, %2;" : "=r"(pair) : "r"(high), "r"(low));
+    return pair;
+#else
+    return (uint16_t)hr_clamp(low, INT16_MIN, INT16_MAX) |
+           (uint32_t)hr_clamp(high, INT16_MIN, INT16_MAX) << 16;
+#endif
+}
+
+/* Starts bringing the 32 bytes around an address into the GPU's nearest cache. */
+HR_INLINE void hr_prefetch(const void *address) {
+#ifdef __CUDACC__
+    asm volatile("prefetch.L1 [%0];" : : "l"(address));
+#endif
+}
+
 /* Copies whole words between places aligned to 4 bytes. The caller adds the barrier. */
 HR_INLINE void hr_block_copy(void *to, const void *from, size_t bytes) {
     HR_PARALLEL_FOR (i, bytes / 4)

@@ -17,17 +17,22 @@ HR_INLINE int hr_gray_of(int red, int green, int blue) {
 }
 
 /* `colour` is not HR_COLOUR_AS_STORED. */
+HR_INLINE int hr_channel_of(hr_colour colour, int channel, int red, int green, int blue) {
+    if (colour == HR_COLOUR_GRAY)
+        return hr_gray_of(red, green, blue);
+    if (colour == HR_COLOUR_YCBCR)
+        return (channel == 0   ? 16829 * red + 33039 * green + 6416 * blue + 0x108000
+                : channel == 1 ? -9714 * red - 19070 * green + 28784 * blue + 0x808000
+                               : 28784 * red - 24103 * green - 4681 * blue + 0x808000) >>
+               16;
+    return channel == 1 ? green : (channel == 0) == (colour == HR_COLOUR_BGR) ? blue : red;
+}
+
 HR_INLINE void hr_put_pixel(uint8_t *to, hr_colour colour, int red, int green, int blue) {
-    if (colour == HR_COLOUR_GRAY) {
-        to[0] = (uint8_t)hr_gray_of(red, green, blue);
-    } else if (colour == HR_COLOUR_YCBCR) {
-        to[0] = (uint8_t)((16829 * red + 33039 * green + 6416 * blue + 0x108000) >> 16);
-        to[1] = (uint8_t)((-9714 * red - 19070 * green + 28784 * blue + 0x808000) >> 16);
-        to[2] = (uint8_t)((28784 * red - 24103 * green - 4681 * blue + 0x808000) >> 16);
-    } else {
-        to[0] = (uint8_t)(colour == HR_COLOUR_BGR ? blue : red);
-        to[1] = (uint8_t)green;
-        to[2] = (uint8_t)(colour == HR_COLOUR_BGR ? red : blue);
+    to[0] = (uint8_t)hr_channel_of(colour, 0, red, green, blue);
+    if (colour != HR_COLOUR_GRAY) {
+        to[1] = (uint8_t)hr_channel_of(colour, 1, red, green, blue);
+        to[2] = (uint8_t)hr_channel_of(colour, 2, red, green, blue);
     }
 }
 

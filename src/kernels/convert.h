@@ -154,9 +154,13 @@ HR_INLINE int hr_round_within(float value, float low, float high) {
     return (int)(value + copysignf(0.49999997F, value));
 }
 
-HR_INLINE uint8_t hr_round_to_byte(float value) {
+HR_INLINE int hr_round_to_level(float value) {
     value = value > 0 ? value : 0;
-    return (uint8_t)(int)((value < 255 ? value : 255) + 0.49999997F);
+    return (int)((value < 255 ? value : 255) + 0.49999997F);
+}
+
+HR_INLINE uint8_t hr_round_to_byte(float value) {
+    return (uint8_t)hr_round_to_level(value);
 }
 
 HR_INLINE void hr_store_float(void *data, size_t index, hr_dtype dtype, float value) {

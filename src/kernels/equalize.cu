@@ -1,5 +1,6 @@
 #include "kernels/equalize.h"
 
+#include "kernels/spans.h"
 #include "kernels/table.h"
 
 /* Neighbouring pixels are often equal, so they are counted in different copies of the histogram. */
@@ -43,9 +44,16 @@ HR_INLINE void count_levels(const hr_equalize_job *job, uint32_t block,
         for (int k = 0; k < HISTOGRAM_COPIES; k++)
             space->counts[level][k] = 0;
     hr_barrier();
-    HR_UNROLL_BY_8
-    HR_PARALLEL_FOR (i, count)
-        hr_atomic_add(&space->counts[pixels[i * stride]][i % HISTOGRAM_COPIES], 1);
+    const size_t part = (size_t)count / HISTOGRAM_COPIES;
+    HR_PARALLEL_FOR (i, part) {
+        uint32_t levels[HISTOGRAM_COPIES];
+        for (size_t k = 0; k < HISTOGRAM_COPIES; k++)
+            levels[k] = pixels[(k * part + i) * stride];
+        for (size_t k = 0; k < HISTOGRAM_COPIES; k++)
+            hr_atomic_add(&space->counts[levels[k]][(k + HR_THREAD_INDEX) % HISTOGRAM_COPIES], 1);
+    }
+    HR_PARALLEL_FOR (i, count % HISTOGRAM_COPIES)
+        hr_atomic_add(&space->counts[pixels[(HISTOGRAM_COPIES * part + i) * stride]][0], 1);
     hr_barrier();
     HR_PARALLEL_FOR (level, 256) {
         uint32_t sum = 0;
@@ -121,9 +129,47 @@ static size_t equalize_scratch_bytes(const void *job) {
     return count_histograms(job) * sizeof(hr_table_space);
 }
 
+/* The CPU does better with all three channels at once. Only the first tile's histograms are used.
+ */
+static void count_rgb_levels(const hr_equalize_job *job) {
+    const uint8_t *pixel = job->base.input[0], *end = pixel + 3 * (size_t)equalized_pixels(job);
+    uint32_t counts[6][256 + 16] = {0}; /* of even and odd pixels, in different cache sets */
+    for (; end - pixel >= 6; pixel += 6)
+        for (int k = 0; k < 6; k++)
+            counts[k][pixel[k]]++;
+    for (int k = 0; k < end - pixel; k++)
+        counts[k][pixel[k]]++;
+    memset(job->base.scratch, 0, equalize_scratch_bytes(job));
+    for (uint32_t c = 0; c < 3; c++)
+        for (int level = 0; level < 256; level++)
+            histogram_of(job, 0, c)[level] = counts[c][level] + counts[3 + c][level];
+}
+
+static void look_up_rgb(uint8_t *restrict to, const uint8_t *restrict from, size_t pixels,
+                        const uint32_t *restrict tables) {
+    HR_UNROLL_BY_8
+    for (size_t i = 0; i < 3 * pixels; i += 3)
+        for (size_t c = 0; c < 3; c++)
+            ((volatile uint8_t *)to)[i + c] =
+                (uint8_t)tables[256 * c + from[i + c]]; /* no vectors */
+}
+
+static void equalize_on_cpu(const void *opaque) {
+    const hr_equalize_job *job = opaque;
+    if (job->view.channels != 3 || job->view.pixel_stride != 3 || !equalized_pixels(job)) {
+        hr_kernel_run_passes(&hr_equalize_kernel, job);
+        return;
+    }
+    count_rgb_levels(job);
+    hr_pass_run_on_cpu(&hr_ranking_pass, job);
+    look_up_rgb(job->base.output[0], job->base.input[0], equalized_pixels(job),
+                histogram_of(job, 0, 0));
+}
+
 const hr_kernel hr_equalize_kernel = {
     .job_size = sizeof(hr_equalize_job),
     .passes = {&hr_histogram_pass, &hr_ranking_pass, &hr_equalize_pass},
     .scratch_bytes = equalize_scratch_bytes,
+    .run_on_cpu = equalize_on_cpu,
 };
 #endif

@@ -1,6 +1,6 @@
 #include "kernels/filter.h"
 
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 /* One of the job's sweeps. A separable filter takes two, with floats between them. */
 typedef struct sweep {
@@ -47,16 +47,17 @@ HR_INLINE void add_taps(float *__restrict__ sums, const hr_filter_job *job, swee
         int y = hr_border_index(r.y + j - s.y_anchor, job->height, job->border);
         if (y < 0) {
             for (int k = 0; k < s.x_window; k++, weights++)
-                HR_STRIP_FOR (item, i, span, 0, length)
+                HR_WHOLE_STRIP_FOR (item, i, span, length)
                     sums[item] += *weights * job->fill;
             continue;
         }
         const char *under = (const char *)s.input +
                             (r.plane_at + (uint32_t)y * r.length + (uint32_t)first) * size -
                             (size_t)s.x_anchor * step;
+        HR_ROLLED
         for (int k = 0; k < s.x_window; k++, under += step) {
             float weight = *weights++;
-            HR_STRIP_FOR (item, i, span, 0, length)
+            HR_WHOLE_STRIP_FOR (item, i, span, length)
                 sums[item] += weight * hr_load_value(under, (size_t)i, from);
         }
     }
@@ -75,7 +76,7 @@ HR_INLINE void sweep_span_as(const hr_filter_job *job, sweep s, hr_dtype from, h
     int right = inside ? hr_clamp((s.x_anchor + inside) * job->channels, left, span.end) : left;
     HR_EACH_STRIP (first, length, span, left, right) {
         float sums[HR_STRIP_ITEMS];
-        HR_STRIP_FOR (item, i, span, 0, length)
+        HR_WHOLE_STRIP_FOR (item, i, span, length)
             sums[item] = 0;
         add_taps(sums, job, s, from, r, span, first, length);
         hr_store_strip(sums, span, length, s.output, r.output_at + (uint32_t)first, s.to);
@@ -140,12 +141,22 @@ HR_SPAN_PASS(hr_filter_rows_pass, hr_filter_job, rows_to_sweep_again, sweep_agai
 #ifndef __CUDACC__
 static size_t filter_scratch_bytes(const void *job) {
     hr_rows rows = rows_to_sweep_again(job);
-    return (size_t)rows.count * rows.length * sizeof(float);
+    size_t between = (size_t)rows.count * rows.length * sizeof(float);
+    size_t lines = hr_filter_lines_accept(job) ? hr_filter_lines_scratch_bytes(job) : 0;
+    return lines > between ? lines : between;
+}
+
+static void filter_on_cpu(const void *job) {
+    if (hr_filter_lines_accept(job))
+        hr_pass_run_on_cpu(&hr_filter_lines_pass, job);
+    else
+        hr_kernel_run_passes(&hr_filter_kernel, job);
 }
 
 const hr_kernel hr_filter_kernel = {
     .job_size = sizeof(hr_filter_job),
     .passes = {&hr_filter_pass, &hr_filter_rows_pass},
     .scratch_bytes = filter_scratch_bytes,
+    .run_on_cpu = filter_on_cpu,
 };
 #endif

@@ -20,4 +20,11 @@ typedef struct hr_filter_job {
     bool is_separable;
 } hr_filter_job;
 
+#ifndef __CUDACC__
 extern const hr_kernel hr_filter_kernel;
+
+/* filter_lines.c */
+extern const hr_pass hr_filter_lines_pass;
+bool hr_filter_lines_accept(const hr_filter_job *job);
+size_t hr_filter_lines_scratch_bytes(const hr_filter_job *job);
+#endif

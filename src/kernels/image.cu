@@ -13,8 +13,11 @@ HR_INLINE void compute_axis_taps(const hr_image_job *job, const hr_image_axis *a
                                  int index, hr_taps taps) {
     if (index < axis->begin || index >= axis->end)
         return;
+    const hr_image_axis own = *axis; /* which the stores cannot alias */
     if (job->is_pillows)
         hr_compute_pillow_taps(axis, extent, index, taps);
+    else if (own.filter == HR_FILTER_TRIANGLE && !own.kept_end && hr_resamples_in_fixed_point(job))
+        hr_compute_taps(&own, extent, index, true, taps); /* the usual case gets its own copy */
     else
         hr_compute_taps(axis, extent, index, hr_resamples_in_fixed_point(job), taps);
 }
@@ -32,8 +35,8 @@ HR_INLINE void compute_image_taps(const hr_image_job *job, uint32_t block, hr_un
     }
 }
 
-HR_PASS(hr_image_taps_pass, hr_image_job, hr_unshared, TAPS_THREADS, count_tap_blocks,
-        compute_image_taps);
+HR_WIDE_PASS(hr_image_taps_pass, hr_image_job, hr_unshared, TAPS_THREADS, 64, count_tap_blocks,
+             compute_image_taps);
 
 /* Offsets within one sample fit in 31 bits. */
 HR_INLINE uint32_t element_index(const hr_image_view *view, int y, int x, int channel) {

@@ -1,7 +1,7 @@
 /* The GPU's way through the usual image job: gray or interleaved RGB bytes, with no padding. */
 #include "kernels/block.h"
 #include "kernels/resample.h"
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 /* A copy of what storing a row needs, which the stores cannot alias. */
 typedef struct row_target {
@@ -74,10 +74,10 @@ HR_SPAN_PASS(hr_image_window_pass, hr_image_job, window_rows, show_window);
 
 /* A block makes a band of output rows, a warp for each. It filters the columns under the row into
  * shared memory, eight bytes to a thread, and then filters along that. */
-enum { BAND_ROWS = 8, BAND_LANES = 32, BAND_STEP = 8 };
+enum { BAND_ROWS = 8, BAND_LANES = 32, BAND_THREADS = BAND_ROWS * BAND_LANES, BAND_STEP = 8 };
 
 typedef struct __attribute__((aligned(16))) column_sums {
-    int16_t at[BAND_STEP];
+    uint32_t pairs[BAND_STEP / 2]; /* of int16 */
 } column_sums;
 
 typedef struct band_space {
@@ -97,7 +97,11 @@ HR_INLINE uint32_t count_bands(const hr_image_job *job) {
 /* The weight after an odd number of taps is zero, so that pair repeats its row. */
 HR_INLINE column_sums filter_eight_columns(const uint8_t *rows, uint32_t row_stride,
                                            const uint32_t *weight_pairs, int taps) {
-    int sums[BAND_STEP] = {0};
+    int sums[BAND_STEP];
+    HR_UNROLL
+    for (int i = 0; i < BAND_STEP; i++)
+        sums[i] = 1 << (HR_COLUMN_SHIFT - 1);
+    HR_ROLLED
     for (int k = 0; k < taps; k += 2, rows += 2 * (size_t)row_stride) {
         uint32_t upper[2], lower[2], weights = weight_pairs[k / 2];
         hr_load_eight_bytes(rows, upper);
@@ -107,8 +111,9 @@ HR_INLINE column_sums filter_eight_columns(const uint8_t *rows, uint32_t row_str
     }
     column_sums result;
     HR_UNROLL
-    for (int i = 0; i < BAND_STEP; i++)
-        result.at[i] = (int16_t)hr_round_column_sum(sums[i]);
+    for (int i = 0; i < BAND_STEP; i += 2)
+        result.pairs[i / 2] =
+            hr_pack_shorts(sums[i] >> HR_COLUMN_SHIFT, sums[i + 1] >> HR_COLUMN_SHIFT);
     return result;
 }
 
@@ -120,6 +125,7 @@ HR_INLINE void filter_band_row(const hr_image_job *job, const int16_t *sums, int
         const int16_t *under = sums + (ptrdiff_t)(taps.first[x] - left) * channels;
         const uint32_t *pairs = (const uint32_t *)taps.weights + (uint32_t)(x * taps.stride / 2);
         int totals[3] = {0, 0, 0};
+        HR_ROLLED
         for (int k = 0; k < taps.stride / 2; k++, under += 2 * (ptrdiff_t)channels) {
             int near = (int16_t)pairs[k], far = (int16_t)(pairs[k] >> 16);
             HR_UNROLL
@@ -164,5 +170,5 @@ HR_INLINE void make_band(const hr_image_job *job, uint32_t band, band_space *spa
     }
 }
 
-HR_PASS(hr_image_bands_pass, hr_image_job, band_space, BAND_ROWS *BAND_LANES, count_bands,
-        make_band);
+HR_WIDE_PASS(hr_image_bands_pass, hr_image_job, band_space, BAND_THREADS, 48, count_bands,
+             make_band);

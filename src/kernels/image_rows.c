@@ -31,10 +31,15 @@ static size_t pixel_row_bytes(const hr_image_job *job) {
     return hr_align((size_t)job->output.width * (size_t)job->input.channels + HR_ROW_SLACK, 32);
 }
 
+static size_t sum_row_bytes(const hr_image_job *job) {
+    return hr_align((size_t)job->input.width * (size_t)job->input.channels * sizeof(int16_t) +
+                        HR_ROW_SLACK,
+                    32);
+}
+
 size_t hr_image_rows_scratch_bytes(const hr_image_job *job) {
-    size_t column_sums = (size_t)job->input.width * (size_t)job->input.channels * sizeof(int16_t);
-    size_t filtered_rows = pixel_row_bytes(job) * (size_t)job->input.height;
-    return pixel_row_bytes(job) + (job->is_pillows ? filtered_rows : column_sums) + HR_ROW_SLACK;
+    return job->is_pillows ? pixel_row_bytes(job) * (1 + (size_t)job->input.height)
+                           : 2 * (pixel_row_bytes(job) + sum_row_bytes(job));
 }
 
 typedef enum store_method {
@@ -100,33 +105,34 @@ static const uint8_t *input_pixel(const hr_image_job *job, int y, int x) {
            (size_t)x * (size_t)job->input.channels;
 }
 
-static inline void reverse_pixels(uint8_t *to, const uint8_t *last, int width, size_t channels) {
-    for (size_t x = 0; x < (size_t)width; x++)
-        memcpy(to + x * channels, last - x * channels, channels);
-}
-
-static const uint8_t *window_row(const hr_image_job *job, int y, uint8_t *pixels) {
+static const uint8_t *window_row(const hr_image_job *job, const hr_row_functions *functions, int y,
+                                 uint8_t *pixels) {
     const uint8_t *first = input_pixel(job, job->y.start + job->y.step * y, job->x.start);
     if (job->x.step > 0)
         return first;
-    if (job->input.channels == 3)
-        reverse_pixels(pixels, first, job->output.width, 3);
-    else
-        reverse_pixels(pixels, first, job->output.width, (size_t)job->input.channels);
+    functions->reverse_row(pixels, first, job->output.width, job->input.channels);
     return pixels;
 }
 
+/* Rows are made in pairs, which share the work on their taps. */
 static const uint8_t *resampled_row(const hr_image_job *job, const hr_row_functions *functions,
                                     hr_rect footprint, int y, uint8_t *pixels) {
-    int16_t *sums = (int16_t *)(pixels + pixel_row_bytes(job));
-    hr_taps y_taps = hr_y_taps(job);
+    uint8_t *const pair[2] = {pixels, pixels + pixel_row_bytes(job)};
+    if (y % 2)
+        return pair[1];
+    uint8_t *spare = pair[1] + pixel_row_bytes(job);
+    int16_t *const sums[2] = {(int16_t *)spare, (int16_t *)(spare + sum_row_bytes(job))};
+    hr_taps taps = hr_y_taps(job);
     int channels = job->input.channels, count = (footprint.right - footprint.left) * channels;
-    functions->filter_columns(
-        sums, input_pixel(job, y_taps.first[y], footprint.left), (size_t)job->input.row_stride,
-        (const int16_t *)y_taps.weights + (ptrdiff_t)y * y_taps.stride, job->y.taps, count);
-    functions->filter_row(pixels, sums, footprint.left, hr_x_taps(job), job->output.width,
-                          channels);
-    return pixels;
+    for (int i = 0; i < 2; i++) {
+        ptrdiff_t row = hr_min(y + i, job->output.height - 1);
+        functions->filter_columns(sums[i], input_pixel(job, taps.first[row], footprint.left),
+                                  (size_t)job->input.row_stride,
+                                  (const int16_t *)taps.weights + row * taps.stride, job->y.taps,
+                                  count);
+    }
+    functions->filter_rows(pair, sums, footprint.left, hr_x_taps(job), job->output.width, channels);
+    return pair[0];
 }
 
 /* Row y of the input, once it is filtered, lies after the row of output pixels. */
@@ -174,5 +180,5 @@ void hr_image_rows_run(const hr_image_job *job, const hr_row_functions *function
         store_row(&store, job, functions, y,
                   job->is_pillows  ? pillow_row(job, y, pixels)
                   : job->resamples ? resampled_row(job, functions, footprint, y, pixels)
-                                   : window_row(job, y, pixels));
+                                   : window_row(job, functions, y, pixels));
 }

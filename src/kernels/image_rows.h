@@ -13,12 +13,14 @@ typedef struct hr_row_functions {
     /* Filters `count` columns of the `taps` rows from `rows` on, into a scratch row. */
     void (*filter_columns)(int16_t *to, const uint8_t *rows, size_t row_stride,
                            const int16_t *weights, int taps, int count);
-    /* Filters a scratch row that starts at pixel `left`, into a scratch row of `width` pixels. */
-    void (*filter_row)(uint8_t *to, const int16_t *row, int left, hr_taps taps, int width,
-                       int channels);
+    /* Filters two scratch rows that start at pixel `left`, into two of `width` pixels. */
+    void (*filter_rows)(uint8_t *const to[2], int16_t *const rows[2], int left, hr_taps taps,
+                        int width, int channels);
     /* Writes pixel * multiplier + offset to three planes. */
     void (*normalize_to_planes)(float *to, size_t plane_stride, const uint8_t *pixels, int width,
                                 const float *multiplier, const float *offset);
+    /* Writes `width` pixels, from the one at `last` backwards, to a scratch row. */
+    void (*reverse_row)(uint8_t *to, const uint8_t *last, int width, int channels);
 } hr_row_functions;
 
 extern const hr_row_functions hr_scalar_rows, hr_avx2_rows;

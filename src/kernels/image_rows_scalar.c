@@ -30,6 +30,12 @@ static void filter_row(uint8_t *to, const int16_t *row, int left, hr_taps taps, 
     }
 }
 
+static void filter_rows(uint8_t *const to[2], int16_t *const rows[2], int left, hr_taps taps,
+                        int width, int channels) {
+    for (int i = 0; i < 2; i++)
+        filter_row(to[i], rows[i], left, taps, width, channels);
+}
+
 static void normalize_to_planes(float *to, size_t plane_stride, const uint8_t *pixels, int width,
                                 const float *multiplier, const float *offset) {
     for (int c = 0; c < 3; c++, to += plane_stride)
@@ -37,4 +43,11 @@ static void normalize_to_planes(float *to, size_t plane_stride, const uint8_t *p
             to[x] = (float)pixels[3 * x + c] * multiplier[c] + offset[c];
 }
 
-const hr_row_functions hr_scalar_rows = {"scalar", filter_columns, filter_row, normalize_to_planes};
+static void reverse_row(uint8_t *to, const uint8_t *last, int width, int channels) {
+    for (ptrdiff_t c = 0; c < channels; c++)
+        for (ptrdiff_t x = 0; x < width; x++)
+            to[x * channels + c] = last[c - x * channels];
+}
+
+const hr_row_functions hr_scalar_rows = {"scalar", filter_columns, filter_rows, normalize_to_planes,
+                                         reverse_row};

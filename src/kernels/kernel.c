@@ -6,13 +6,16 @@ void hr_pass_run_on_cpu(const hr_pass *pass, const void *job) {
         pass->run_block_on_host(job, block);
 }
 
-void hr_kernel_run_on_cpu(const hr_kernel *kernel, const void *job) {
-    if (kernel->run_on_cpu) {
-        kernel->run_on_cpu(job);
-        return;
-    }
+void hr_kernel_run_passes(const hr_kernel *kernel, const void *job) {
     for (int i = 0; i < HR_MAX_PASSES && kernel->passes[i]; i++)
         hr_pass_run_on_cpu(kernel->passes[i], job);
+}
+
+void hr_kernel_run_on_cpu(const hr_kernel *kernel, const void *job) {
+    if (kernel->run_on_cpu)
+        kernel->run_on_cpu(job);
+    else
+        hr_kernel_run_passes(kernel, job);
 }
 
 size_t hr_kernel_scratch_bytes(const hr_kernel *kernel, const void *job) {

@@ -94,6 +94,7 @@ HR_INLINE void hr_barrier(void) {
     HR_PASS(name, job_type, shared_type, threads, count_blocks, name##_either)
 
 void hr_pass_run_on_cpu(const hr_pass *pass, const void *job);
+void hr_kernel_run_passes(const hr_kernel *kernel, const void *job);
 void hr_kernel_run_on_cpu(const hr_kernel *kernel, const void *job);
 size_t hr_kernel_scratch_bytes(const hr_kernel *kernel, const void *job);
 

@@ -1,22 +1,44 @@
 #include "kernels/linear.h"
 
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
-/* `from` and `to` are constants. */
-HR_INLINE void transform_triples(const hr_linear_job *job, hr_row_span span,
-                                 const void *__restrict__ input, hr_dtype from,
-                                 void *__restrict__ output, hr_dtype to) {
-    float m[3][4];
+HR_INLINE void copy_matrix(const hr_linear_job *job, float m[3][4]) {
     for (int row = 0; row < 3; row++)
         for (int k = 0; k < 4; k++)
             m[row][k] = k < 3 ? job->matrix[row][k] : job->offset[row];
+}
+
+HR_INLINE void transform_rgb(const hr_linear_job *job, hr_row_span span, const uint8_t *input,
+                             uint8_t *output) {
+    float m[3][4];
+    copy_matrix(job, m);
+    HR_EACH_STRIP (first, length, span, span.begin, span.end) {
+        int levels[3][HR_STRIP_ITEMS];
+        hr_load_rgb_strip((int *)levels, span, length, input + 3 * (size_t)first, 1);
+        HR_WHOLE_STRIP_FOR (item, i, span, length) {
+            float a = hr_float_of_byte((uint32_t)levels[0][item]),
+                  b = hr_float_of_byte((uint32_t)levels[1][item]),
+                  c = hr_float_of_byte((uint32_t)levels[2][item]);
+            for (int row = 0; row < 3; row++)
+                levels[row][item] =
+                    hr_round_to_level(m[row][3] + m[row][0] * a + m[row][1] * b + m[row][2] * c);
+        }
+        hr_store_rgb_strip((int *)levels, span, length, output + 3 * (size_t)first, 1);
+    }
+}
+
+/* To float32. `from` is a constant. */
+HR_INLINE void transform_triples(const hr_linear_job *job, hr_row_span span,
+                                 const void *__restrict__ input, hr_dtype from,
+                                 float *__restrict__ output) {
+    float m[3][4];
+    copy_matrix(job, m);
     HR_SPAN_FOR (i, span, span.begin, span.end) {
         size_t at = 3 * (size_t)i;
         float a = hr_load_value(input, at, from), b = hr_load_value(input, at + 1, from),
               c = hr_load_value(input, at + 2, from);
         for (size_t row = 0; row < 3; row++)
-            hr_store_value(output, at + row, to,
-                           m[row][3] + m[row][0] * a + m[row][1] * b + m[row][2] * c);
+            output[at + row] = m[row][3] + m[row][0] * a + m[row][1] * b + m[row][2] * c;
     }
 }
 
@@ -35,11 +57,11 @@ HR_INLINE void transform_span(const hr_linear_job *job, hr_row_span span) {
     void *output = job->base.output[0];
     bool has_triples = job->rows == 3 && job->columns == 3;
     if (has_triples && job->from == HR_UINT8 && job->to == HR_UINT8)
-        transform_triples(job, span, input, HR_UINT8, output, HR_UINT8);
+        transform_rgb(job, span, (const uint8_t *)input, (uint8_t *)output);
     else if (has_triples && job->from == HR_UINT8 && job->to == HR_FLOAT32)
-        transform_triples(job, span, input, HR_UINT8, output, HR_FLOAT32);
+        transform_triples(job, span, input, HR_UINT8, (float *)output);
     else if (has_triples && job->from == HR_FLOAT32 && job->to == HR_FLOAT32)
-        transform_triples(job, span, input, HR_FLOAT32, output, HR_FLOAT32);
+        transform_triples(job, span, input, HR_FLOAT32, (float *)output);
     else
         HR_SPAN_FOR (i, span, span.begin, span.end)
             transform_vector(job, (size_t)i);

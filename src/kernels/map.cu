@@ -68,7 +68,7 @@ HR_PASS(hr_map_table_pass, hr_map_job, hr_table_space, HR_TABLE_THREADS, count_m
         look_up_map_tile);
 
 #ifndef __CUDACC__
-extern const hr_pass hr_map_strips_pass;
+extern const hr_pass hr_map_strips_pass, hr_map_scale_pass;
 
 static size_t map_scratch_bytes(const void *opaque) {
     const hr_map_job *job = opaque;
@@ -84,13 +84,12 @@ static void map_on_cpu(const void *opaque) {
     if (job.method == HR_MAP_TABLE && job.fits_words && job.length == 1 && job.table_period == 1 &&
         is_simple)
         job.method = HR_MAP_STRIPS;
-    for (int i = 0; hr_map_kernel.passes[i]; i++)
-        hr_pass_run_on_cpu(hr_map_kernel.passes[i], &job);
+    hr_kernel_run_passes(&hr_map_kernel, &job);
 }
 
 const hr_kernel hr_map_kernel = {
     .job_size = sizeof(hr_map_job),
-    .passes = {&hr_map_elements_pass, &hr_map_table_pass, &hr_map_strips_pass},
+    .passes = {&hr_map_elements_pass, &hr_map_table_pass, &hr_map_strips_pass, &hr_map_scale_pass},
     .scratch_bytes = map_scratch_bytes,
     .run_on_cpu = map_on_cpu,
 };

@@ -75,6 +75,7 @@ typedef enum hr_map_method {
     /* One input is bytes, and the others have a value for each of a few channels. The program runs
      * once for each byte and channel. */
     HR_MAP_TABLE,
+    HR_MAP_SCALE, /* one cast or scaling, between bytes and floats */
 } hr_map_method;
 
 typedef struct hr_map_job {

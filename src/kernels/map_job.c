@@ -59,6 +59,14 @@ static bool suits_table(hr_map_job *job, int input_count, const hr_tensor *outpu
            job->input_types[job->table_input] == HR_UINT8 && hr_dtype_size(output->dtype) <= 4;
 }
 
+static bool only_scales(const hr_map_job *job) {
+    const hr_instruction *in = job->instructions;
+    int from = job->input_types[0], to = in->result_type;
+    bool is_scaling = in->operation == HR_SCALE || (in->operation == HR_CAST && from != to);
+    return job->length == 1 && is_scaling && in->operand_count == 1 && job->is_dense[0] &&
+           (from == HR_UINT8 || from == HR_FLOAT32) && (to == HR_UINT8 || to == HR_FLOAT32);
+}
+
 void hr_map_job_finish(hr_map_job *job, const hr_tensor *const *inputs, int input_count,
                        const hr_tensor *output) {
     lay_out(job, inputs, input_count, output);
@@ -71,7 +79,8 @@ void hr_map_job_finish(hr_map_job *job, const hr_tensor *const *inputs, int inpu
                 job->instructions[maker].is_kept = true;
         }
     job->fits_words = fits_words(job, input_count);
-    job->method = suits_table(job, input_count, output) ? HR_MAP_TABLE
-                  : job->fits_words                     ? HR_MAP_STRIPS
-                                                        : HR_MAP_ELEMENTS;
+    job->method = only_scales(job)                        ? HR_MAP_SCALE
+                  : suits_table(job, input_count, output) ? HR_MAP_TABLE
+                  : job->fits_words                       ? HR_MAP_STRIPS
+                                                          : HR_MAP_ELEMENTS;
 }

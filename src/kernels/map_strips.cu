@@ -1,6 +1,6 @@
 /* Running a map a strip at a time. A word holds a float32, or any other type as int32. */
 #include "kernels/operations.h"
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 typedef int32_t strip_words[HR_STRIP_ITEMS];
 

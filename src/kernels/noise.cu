@@ -1,7 +1,7 @@
 #include "kernels/noise.h"
 
 #include "kernels/gaussian.h"
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 /* A draw has four words. They go to the same place in each quarter of the sample. */
 HR_INLINE hr_rows quarter_of(uint32_t count) {

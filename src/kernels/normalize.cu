@@ -1,7 +1,7 @@
 #include "kernels/normalize.h"
 
 #include "kernels/elementwise.h"
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 typedef struct group_map {
     float mean, multiplier;

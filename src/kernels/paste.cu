@@ -1,6 +1,6 @@
 #include "kernels/paste.h"
 
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 HR_INLINE hr_rows canvas_rows(const hr_paste_job *job) {
     uint32_t length = job->extents[job->ndim - 1];

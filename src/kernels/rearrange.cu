@@ -1,7 +1,7 @@
 #include "kernels/rearrange.h"
 
 #include "kernels/elementwise.h"
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 HR_INLINE hr_rows gathered_rows(const hr_gather_job *job) {
     uint32_t length = job->count && job->walk.ndim ? job->walk.extents[job->walk.ndim - 1] : 1;
@@ -67,7 +67,19 @@ void hr_gather_job_copy(hr_gather_job *job, const hr_tensor *tensor) {
     hr_walk_add(&job->walk, job->count, (int32_t[HR_WALK_ARRAYS]){1});
 }
 
-const hr_kernel hr_gather_kernel = {.job_size = sizeof(hr_gather_job), .passes = {&hr_gather_pass}};
+/* One long copy need not read what it overwrites. */
+static void gather_on_cpu(const void *opaque) {
+    const hr_gather_job *job = opaque;
+    size_t size = (size_t)job->element_size;
+    if (job->count && job->walk.ndim == 1 && job->walk.strides[0][0] == 1)
+        memcpy(job->base.output[0], (const char *)job->base.input[0] + job->start * size,
+               job->count * size);
+    else
+        hr_pass_run_on_cpu(&hr_gather_pass, job);
+}
+
+const hr_kernel hr_gather_kernel = {
+    .job_size = sizeof(hr_gather_job), .passes = {&hr_gather_pass}, .run_on_cpu = gather_on_cpu};
 const hr_kernel hr_join_kernel = {.job_size = sizeof(hr_join_job), .passes = {&hr_join_pass}};
 const hr_kernel hr_one_hot_kernel = {.job_size = sizeof(hr_one_hot_job),
                                      .passes = {&hr_one_hot_pass}};

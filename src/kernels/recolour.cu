@@ -1,49 +1,60 @@
 #include "kernels/recolour.h"
 
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 HR_INLINE int clamp_fixed(int value) {
     return hr_clamp((value + 32768) >> 16, 0, 255);
 }
 
-HR_INLINE void convert_pixel(const uint8_t *from, hr_colour source, uint8_t *to, hr_colour target) {
+typedef int strip_levels[3][HR_STRIP_ITEMS];
+
+HR_INLINE void load_as_rgb(strip_levels v, hr_row_span span, int length, const uint8_t *from,
+                           hr_colour source, bool keeps_chroma) {
     if (source == HR_COLOUR_GRAY) {
-        hr_put_pixel(to, target, from[0], from[0], from[0]);
-    } else if (source == HR_COLOUR_RGB || source == target) {
-        hr_put_pixel(to, source == target ? HR_COLOUR_RGB : target, from[0], from[1], from[2]);
-    } else if (source == HR_COLOUR_BGR) {
-        hr_put_pixel(to, target, from[2], from[1], from[0]);
-    } else {
-        bool keeps_chroma = target != HR_COLOUR_GRAY;
-        int luma = 76309 * (from[0] - 16), cb = keeps_chroma ? from[1] - 128 : 0,
-            cr = keeps_chroma ? from[2] - 128 : 0;
-        hr_put_pixel(to, target, clamp_fixed(luma + 104597 * cr),
-                     clamp_fixed(luma - 25675 * cb - 53279 * cr), clamp_fixed(luma + 132201 * cb));
+        HR_WHOLE_STRIP_FOR (n, i, span, length)
+            v[0][n] = v[1][n] = v[2][n] = from[i];
+        return;
+    }
+    hr_load_rgb_strip((int *)v, span, length, from, 1);
+    if (source == HR_COLOUR_YCBCR)
+        HR_WHOLE_STRIP_FOR (n, i, span, length) {
+            int luma = 76309 * (v[0][n] - 16), cb = keeps_chroma ? v[1][n] - 128 : 0,
+                cr = keeps_chroma ? v[2][n] - 128 : 0;
+            v[0][n] = clamp_fixed(luma + 104597 * cr);
+            v[1][n] = clamp_fixed(luma - 25675 * cb - 53279 * cr);
+            v[2][n] = clamp_fixed(luma + 132201 * cb);
+        }
+}
+
+/* `colour` is a constant. */
+HR_INLINE void turn_rgb_into(strip_levels v, hr_row_span span, int length, hr_colour colour) {
+    HR_WHOLE_STRIP_FOR (n, i, span, length) {
+        int red = v[0][n], green = v[1][n], blue = v[2][n];
+        for (int c = 0; c < 3; c++)
+            v[c][n] = hr_channel_of(colour, c, red, green, blue);
     }
 }
 
-HR_INLINE void convert_pixels(hr_row_span span, const uint8_t *__restrict__ from, hr_colour source,
-                              uint8_t *__restrict__ to, hr_colour target) {
-    HR_SPAN_FOR (i, span, span.begin, span.end)
-        convert_pixel(from + i * (source == HR_COLOUR_GRAY ? 1 : 3), source,
-                      to + i * (target == HR_COLOUR_GRAY ? 1 : 3), target);
-}
-
-/* The usual conversions get loops of their own. */
 HR_INLINE void convert_span(const hr_colour_space_job *job, hr_row_span span) {
+    const size_t from_step = job->from == HR_COLOUR_GRAY ? 1 : 3;
+    const bool is_copy = job->from == job->to && from_step == 3;
+    const hr_colour source = is_copy ? HR_COLOUR_RGB : job->from,
+                    target = is_copy ? HR_COLOUR_RGB : job->to;
     const uint8_t *from = (const uint8_t *)job->base.input[0];
     uint8_t *to = (uint8_t *)job->base.output[0];
-    hr_colour source = job->from, target = job->to;
-    if (source + target == HR_COLOUR_RGB + HR_COLOUR_BGR)
-        convert_pixels(span, from, HR_COLOUR_RGB, to, HR_COLOUR_BGR);
-    else if (source == HR_COLOUR_RGB && target == HR_COLOUR_GRAY)
-        convert_pixels(span, from, HR_COLOUR_RGB, to, HR_COLOUR_GRAY);
-    else if (source == HR_COLOUR_RGB && target == HR_COLOUR_YCBCR)
-        convert_pixels(span, from, HR_COLOUR_RGB, to, HR_COLOUR_YCBCR);
-    else if (source == HR_COLOUR_GRAY && target == HR_COLOUR_RGB)
-        convert_pixels(span, from, HR_COLOUR_GRAY, to, HR_COLOUR_RGB);
-    else
-        convert_pixels(span, from, source, to, target);
+    HR_EACH_STRIP (first, length, span, span.begin, span.end) {
+        strip_levels v;
+        load_as_rgb(v, span, length, from + first * from_step, source, target != HR_COLOUR_GRAY);
+        if ((source == HR_COLOUR_BGR) != (target == HR_COLOUR_BGR))
+            turn_rgb_into(v, span, length, HR_COLOUR_BGR);
+        if (target == HR_COLOUR_YCBCR)
+            turn_rgb_into(v, span, length, HR_COLOUR_YCBCR);
+        if (target != HR_COLOUR_GRAY)
+            hr_store_rgb_strip((int *)v, span, length, to + 3 * (size_t)first, 1);
+        else
+            HR_STRIP_FOR (n, i, span, 0, length)
+                to[first + i] = (uint8_t)hr_gray_of(v[0][n], v[1][n], v[2][n]);
+    }
 }
 
 HR_SPAN_PASS(hr_colour_space_pass, hr_colour_space_job, HR_ONE_ROW, convert_span);

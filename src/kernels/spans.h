@@ -5,10 +5,11 @@
  * so one place of a span must not read what another has written.
  *
  * A span may go by strips. An array of HR_STRIP_ITEMS holds a value for each place in a strip from
- * one HR_STRIP_FOR to the next. On the GPU that is a few registers of each thread. */
+ * one HR_STRIP_FOR to the next. On the GPU that is a few registers of each thread.
+ * HR_WHOLE_STRIP_FOR spares the GPU its tests by going on past a strip's end. It must store to no
+ * tensor, and may read into the slack that follows every block. */
 #pragma once
 
-#include "kernels/convert.h"
 #include "kernels/kernel.h"
 
 enum {
@@ -41,6 +42,9 @@ enum { HR_STRIP_ITEMS = 8 };
 #define HR_STRIP_FOR(item, place, span, from, to)                                                  \
     _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < HR_STRIP_ITEMS;          \
                            item++, place += HR_SPAN_LANES) if (place >= (from) && place < (to))
+#define HR_WHOLE_STRIP_FOR(item, place, span, length)                                              \
+    _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < HR_STRIP_ITEMS;          \
+                           item++, place += HR_SPAN_LANES)
 /* A thread that has a short row to itself takes one place at a time. */
 #define HR_STRIP_LENGTH(span) ((span).lanes == 1 ? 1 : HR_STRIP_ITEMS * HR_SPAN_LANES)
 
@@ -60,6 +64,7 @@ enum { HR_STRIP_ITEMS = 256 };
     for (hr_place item = (from), place = item, place##_end = (to); place < place##_end;            \
          item++, place++)
 
+#define HR_WHOLE_STRIP_FOR(item, place, span, length) HR_STRIP_FOR (item, place, span, 0, length)
 #define HR_STRIP_LENGTH(span) HR_STRIP_ITEMS
 #define HR_THREAD_INDEX 0
 #define HR_THREAD_COUNT 1
@@ -115,85 +120,3 @@ HR_INLINE hr_row_span hr_span_at(hr_rows rows, uint32_t index) {
 
 /* For `rows_of`: a job's `count` as one row. */
 #define HR_ONE_ROW(job) hr_rows_of(1, (job)->count)
-
-HR_CALLED float hr_load_any(const void *data, size_t index, hr_dtype dtype) {
-    return hr_load_float(data, index, dtype);
-}
-
-HR_CALLED void hr_store_any(void *data, size_t index, hr_dtype dtype, float value) {
-    hr_store_float(data, index, dtype, value);
-}
-
-HR_CALLED void hr_convert_any(void *to, size_t to_index, hr_dtype to_type, const void *from,
-                              size_t from_index, hr_dtype from_type) {
-    hr_convert_element(to, to_index, to_type, from, from_index, from_type);
-}
-
-/* Like hr_load_float, with only the usual types inline. */
-HR_INLINE float hr_load_value(const void *data, size_t index, hr_dtype dtype) {
-    return dtype == HR_UINT8     ? hr_float_of_byte(((const uint8_t *)data)[index])
-           : dtype == HR_FLOAT32 ? ((const float *)data)[index]
-                                 : hr_load_any(data, index, dtype);
-}
-
-HR_INLINE void hr_store_value(void *data, size_t index, hr_dtype dtype, float value) {
-    if (dtype == HR_UINT8)
-        ((uint8_t *)data)[index] = hr_round_to_byte(value);
-    else if (dtype == HR_FLOAT32)
-        ((float *)data)[index] = value;
-    else
-        hr_store_any(data, index, dtype, value);
-}
-
-/* Place i of the strip is element `first` + i. */
-HR_INLINE void hr_load_strip(float *__restrict__ values, hr_row_span span, int length,
-                             const void *data, size_t first, hr_dtype dtype) {
-    if (dtype == HR_UINT8) {
-        HR_STRIP_FOR (item, i, span, 0, length)
-            values[item] = hr_float_of_byte(((const uint8_t *)data + first)[i]);
-    } else {
-        HR_STRIP_FOR (item, i, span, 0, length)
-            values[item] = dtype == HR_FLOAT32 ? ((const float *)data + first)[i]
-                                               : hr_load_any(data, first + i, dtype);
-    }
-}
-
-HR_INLINE void hr_store_strip(const float *__restrict__ values, hr_row_span span, int length,
-                              void *data, size_t first, hr_dtype dtype) {
-    if (dtype == HR_UINT8) {
-        HR_STRIP_FOR (item, i, span, 0, length)
-            ((uint8_t *)data + first)[i] = hr_round_to_byte(values[item]);
-    } else if (dtype == HR_FLOAT32) {
-        HR_STRIP_FOR (item, i, span, 0, length)
-            ((float *)data + first)[i] = values[item];
-    } else {
-        HR_STRIP_FOR (item, i, span, 0, length)
-            hr_store_any(data, first + i, dtype, values[item]);
-    }
-}
-
-/* Copies `count` units of 1 or 4 bytes that lie `stride` apart. Loads come before stores, so that a
- * thread has many on their way. */
-HR_INLINE void hr_copy_units(hr_row_span span, void *to, const void *from, int count, int stride,
-                             int size) {
-    HR_EACH_STRIP (first, length, span, 0, count) {
-        uint32_t units[HR_STRIP_ITEMS];
-        HR_STRIP_FOR (item, i, span, 0, length)
-            units[item] = size == 1 ? ((const uint8_t *)from)[(first + i) * stride]
-                                    : ((const uint32_t *)from)[(first + i) * stride];
-        HR_STRIP_FOR (item, i, span, 0, length)
-            hr_store_wrapped(to, first + i, size, units[item]);
-    }
-}
-
-/* `bytes` is at most that of a span's elements. */
-HR_INLINE void hr_copy_bytes(hr_row_span span, void *to, const void *from, size_t bytes) {
-#ifdef __CUDACC__
-    if (((uintptr_t)to | (uintptr_t)from | bytes) % 4 == 0)
-        hr_copy_units(span, to, from, (int)bytes / 4, 1, 4);
-    else
-        hr_copy_units(span, to, from, (int)bytes, 1, 1);
-#else
-    memcpy(to, from, bytes);
-#endif
-}

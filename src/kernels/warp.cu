@@ -1,6 +1,7 @@
 #include "kernels/warp.h"
 
-#include "kernels/spans.h"
+#include "kernels/block.h"
+#include "kernels/strips.h"
 
 /* A coordinate: the index at or before it, and how far it is on to the next. */
 typedef struct warp_place {
@@ -121,126 +122,148 @@ HR_CALLED void warp_pixel(const hr_warp_job *job, warp_place y, warp_place x, ui
     }
 }
 
-/* A copy of what the usual case needs, which the byte stores cannot alias. */
+/* The input's coordinates along a row of the output: x, y and the divisor. */
+typedef struct warp_row {
+    double starts[3], slopes[3];
+    double shift; /* a blend's coordinates count from the first pixel's centre */
+} warp_row;
+
+HR_INLINE warp_row warp_row_at(const hr_warp_job *job, uint32_t y) {
+    warp_row row;
+    for (int k = 0; k < 3; k++) {
+        row.slopes[k] = job->matrix[k][0];
+        row.starts[k] = row.slopes[k] * 0.5 + job->matrix[k][1] * (y + 0.5) + job->matrix[k][2];
+    }
+    row.shift = job->filter == HR_FILTER_NEAREST ? 0 : 0.5;
+    return row;
+}
+
+HR_INLINE uint32_t blend_bytes(uint32_t top_left, uint32_t top_right, uint32_t bottom_left,
+                               uint32_t bottom_right, warp_place y, warp_place x, float rounding) {
+    return (uint32_t)(int)(blend_four(hr_float_of_byte(top_left), hr_float_of_byte(top_right),
+                                      hr_float_of_byte(bottom_left), hr_float_of_byte(bottom_right),
+                                      x.part, y.part) +
+                           rounding);
+}
+
+/* A copy of what interleaved bytes need, which the byte stores cannot alias. */
 typedef struct byte_warp {
     const uint8_t *input;
     uint8_t *output;
     int height, width;
-    bool is_nearest, is_clamped, is_filled, blends_fill;
+    hr_border border;
     float rounding;
-    uint8_t fill[3];
+    uint32_t fill; /* a byte for each channel */
 } byte_warp;
 
-HR_INLINE uint8_t blend_bytes(const byte_warp *w, const uint32_t taps[4], warp_place y,
-                              warp_place x) {
-    return (uint8_t)(int)(blend_four(hr_float_of_byte(taps[0]), hr_float_of_byte(taps[1]),
-                                     hr_float_of_byte(taps[2]), hr_float_of_byte(taps[3]), x.part,
-                                     y.part) +
-                          w->rounding);
+HR_INLINE byte_warp byte_warp_of(const hr_warp_job *job) {
+    byte_warp w = {(const uint8_t *)job->base.input[0],
+                   (uint8_t *)job->base.output[0],
+                   job->input.height,
+                   job->input.width,
+                   job->border,
+                   job->edge == HR_EDGE_PILLOW ? 0 : 0.49999997F,
+                   0};
+    for (int c = 0; c < 3; c++)
+        w.fill |= (uint32_t)hr_round_to_byte(job->fill[c]) << 8 * c;
+    return w;
 }
 
-/* Here and below, the bytes are interleaved and `channels` is a constant. */
-HR_INLINE void warp_bytes_inside(const byte_warp *w, warp_place y, warp_place x, uint8_t *values,
-                                 int channels) {
-    const uint8_t *upper = w->input + (uint32_t)((y.index * w->width + x.index) * channels);
-    for (int c = 0; w->is_nearest && c < channels; c++)
-        values[c] = upper[c];
-    for (int c = 0; !w->is_nearest && c < channels; c++) {
-        const uint8_t *lower = upper + (uint32_t)(w->width * channels);
-        const uint32_t taps[] = {upper[c], upper[channels + c], lower[c], lower[channels + c]};
-        values[c] = blend_bytes(w, taps, y, x);
+/* Leaves to warp_pixel the points that blend with a border. Here and below, `channels` and `blends`
+ * are constants, or rare. */
+HR_INLINE bool warp_bytes(const byte_warp *w, warp_place y, warp_place x, uint32_t at, int channels,
+                          int blends) {
+    int top = y.index, left = x.index, down = w->width * channels, across = channels;
+    if ((uint32_t)top >= (uint32_t)(w->height - blends) ||
+        (uint32_t)left >= (uint32_t)(w->width - blends)) {
+        bool is_fill = w->border == HR_BORDER_CONSTANT &&
+                       (top < -blends || top >= w->height || left < -blends || left >= w->width);
+        for (int c = 0; is_fill && c < channels; c++)
+            (w->output + at)[c] = (uint8_t)(w->fill >> 8 * c);
+        if (w->border != HR_BORDER_CLAMP)
+            return is_fill;
+        down = (uint32_t)top < (uint32_t)(w->height - 1) ? down : 0;
+        across = (uint32_t)left < (uint32_t)(w->width - 1) ? across : 0;
+        top = hr_clamp(top, 0, w->height - 1);
+        left = hr_clamp(left, 0, w->width - 1);
     }
-}
-
-/* Returns false for a border that is left to warp_pixel. */
-HR_INLINE bool warp_bytes_at_edge(const byte_warp *w, warp_place y, warp_place x, uint8_t *values,
-                                  int channels) {
-    int reach = !w->is_nearest;
-    if (w->is_filled &&
-        (y.index < -reach || y.index >= w->height || x.index < -reach || x.index >= w->width)) {
-        for (int c = 0; c < channels; c++)
-            values[c] = w->fill[c];
-        return true;
-    }
-    if (!w->is_clamped && !w->blends_fill)
-        return false;
-    uint32_t taps[3][4];
-    HR_UNROLL
-    for (int k = 0; k < 4; k++) {
-        int row = hr_clamp(y.index + k / 2, 0, w->height - 1),
-            column = hr_clamp(x.index + k % 2, 0, w->width - 1);
-        bool is_fill = w->is_filled && (row != y.index + k / 2 || column != x.index + k % 2);
-        const uint8_t *pixel = w->input + (uint32_t)((row * w->width + column) * channels);
-        for (int c = 0; c < channels; c++)
-            taps[c][k] = is_fill ? w->fill[c] : pixel[c];
-    }
+    const uint8_t *p = w->input + (uint32_t)((top * w->width + left) * channels);
+    const uint8_t *beside = p + (uint32_t)across, *below = p + (uint32_t)down,
+                  *opposite = below + (uint32_t)across;
+    uint32_t values[3];
     for (int c = 0; c < channels; c++)
-        values[c] = w->is_nearest ? (uint8_t)taps[c][0] : blend_bytes(w, taps[c], y, x);
+        values[c] =
+            blends ? blend_bytes(p[c], beside[c], below[c], opposite[c], y, x, w->rounding) : p[c];
+    for (int c = 0; c < channels; c++)
+        (w->output + at)[c] = (uint8_t)values[c];
     return true;
 }
 
-/* Here and below, `channels` is that of interleaved bytes, or else 0. */
-HR_INLINE void warp_point(const hr_warp_job *job, const byte_warp *w, warp_place y, warp_place x,
-                          uint32_t at, int channels) {
-    uint8_t values[3];
-    if (channels && (uint32_t)y.index < (uint32_t)(w->height - !w->is_nearest) &&
-        (uint32_t)x.index < (uint32_t)(w->width - !w->is_nearest)) {
-        warp_bytes_inside(w, y, x, values, channels);
-    } else if (!channels || !warp_bytes_at_edge(w, y, x, values, channels)) {
-        warp_pixel(job, y, x, at);
-        return;
+/* On the GPU a warp is as slow as its slowest point, so the points on the edge wait for a second
+ * loop. A bit is kept for each of a thread's. */
+HR_INLINE void warp_bytes_along(const hr_warp_job *job, hr_row_span span, warp_line ys,
+                                warp_line xs, int channels, int blends) {
+    const byte_warp w = byte_warp_of(job);
+    const uint32_t row = span.row * (uint32_t)job->output.row_stride;
+    for (int first = span.begin + span.lane; first < span.end; first += 32 * span.lanes) {
+        uint32_t waiting = 0, bit = 1;
+        HR_ROLLED
+        for (int i = first, end = hr_min(span.end, first + 32 * span.lanes); i < end;
+             i += span.lanes, bit *= 2)
+            if (!warp_bytes(&w, place_on(ys, i), place_on(xs, i), row + (uint32_t)(i * channels),
+                            channels, blends))
+                waiting |= bit;
+        for (; waiting; waiting &= waiting - 1) {
+            int i = first + (int)hr_lowest_bit(waiting) * span.lanes;
+            warp_pixel(job, place_on(ys, i), place_on(xs, i), row + (uint32_t)(i * channels));
+        }
     }
-    for (int c = 0; c < channels; c++)
-        (w->output + at)[c] = values[c];
 }
 
-HR_INLINE void warp_span_as(const hr_warp_job *job, hr_row_span span, int channels) {
-    const byte_warp w = {(const uint8_t *)job->base.input[0],
-                         (uint8_t *)job->base.output[0],
-                         job->input.height,
-                         job->input.width,
-                         job->filter == HR_FILTER_NEAREST,
-                         job->border == HR_BORDER_CLAMP,
-                         job->border == HR_BORDER_CONSTANT,
-                         job->border == HR_BORDER_CONSTANT && job->edge == HR_EDGE_BLENDED,
-                         job->edge == HR_EDGE_PILLOW ? 0 : 0.49999997F,
-                         {hr_round_to_byte(job->fill[0]), hr_round_to_byte(job->fill[1]),
-                          hr_round_to_byte(job->fill[2])}};
-    const uint32_t row = span.row * (uint32_t)job->output.row_stride,
-                   step = (uint32_t)(channels ? channels : job->output.pixel_stride);
-    double starts[3], slopes[3], shift = w.is_nearest ? 0 : 0.5;
-    for (int k = 0; k < 3; k++) {
-        slopes[k] = job->matrix[k][0];
-        starts[k] = slopes[k] * 0.5 + job->matrix[k][1] * (span.row + 0.5) + job->matrix[k][2];
-    }
-    warp_line x_line, y_line;
-    bool is_fixed = fix_line(starts[0] - shift, slopes[0], job->output.width, &x_line);
-    is_fixed &=
-        fix_line(starts[1] - shift, slopes[1], job->output.width, &y_line) && !job->is_projective;
-    if (is_fixed) {
-        HR_SPAN_FOR (i, span, span.begin, span.end)
-            warp_point(job, &w, place_on(y_line, (int)i), place_on(x_line, (int)i),
-                       row + (uint32_t)i * step, channels);
-        return;
-    }
+HR_INLINE int byte_channels(const hr_warp_job *job) {
+    const hr_image_view *in = &job->input;
+    bool has_bytes =
+        in->dtype == HR_UINT8 && job->output.dtype == HR_UINT8 && job->filter != HR_FILTER_CUBIC;
+    return has_bytes && in->pixel_stride == in->channels ? in->channels : 0;
+}
+
+HR_CALLED void warp_any_span(const hr_warp_job *job, hr_row_span span, warp_line ys, warp_line xs,
+                             bool is_fixed) {
+    const warp_row row = warp_row_at(job, span.row);
+    const byte_warp w = byte_warp_of(job);
+    const bool blends_rgb = byte_channels(job) == 3 && job->filter != HR_FILTER_NEAREST;
     HR_SPAN_FOR (i, span, span.begin, span.end) {
-        double along = (int)i, scale = job->is_projective ? 1 / (starts[2] + slopes[2] * along) : 1;
-        warp_point(job, &w, place_of((starts[1] + slopes[1] * along) * scale - shift),
-                   place_of((starts[0] + slopes[0] * along) * scale - shift),
-                   row + (uint32_t)i * step, channels);
+        double along = (int)i,
+               scale = job->is_projective ? 1 / (row.starts[2] + row.slopes[2] * along) : 1;
+        warp_place x = is_fixed
+                           ? place_on(xs, (int)i)
+                           : place_of((row.starts[0] + row.slopes[0] * along) * scale - row.shift);
+        warp_place y = is_fixed
+                           ? place_on(ys, (int)i)
+                           : place_of((row.starts[1] + row.slopes[1] * along) * scale - row.shift);
+        uint32_t at =
+            span.row * (uint32_t)job->output.row_stride + (uint32_t)(i * job->output.pixel_stride);
+        if (!blends_rgb || !warp_bytes(&w, y, x, at, 3, 1))
+            warp_pixel(job, y, x, at);
     }
 }
 
 HR_INLINE void warp_span(const hr_warp_job *job, hr_row_span span) {
-    const hr_image_view *in = &job->input;
-    bool has_bytes =
-        in->dtype == HR_UINT8 && job->output.dtype == HR_UINT8 && job->filter != HR_FILTER_CUBIC;
-    if (has_bytes && in->channels == 3 && in->pixel_stride == 3)
-        warp_span_as(job, span, 3);
-    else if (has_bytes && in->channels == 1)
-        warp_span_as(job, span, 1);
+    const warp_row row = warp_row_at(job, span.row);
+    warp_line xs, ys;
+    bool is_fixed = fix_line(row.starts[0] - row.shift, row.slopes[0], job->output.width, &xs);
+    is_fixed &= fix_line(row.starts[1] - row.shift, row.slopes[1], job->output.width, &ys) &&
+                !job->is_projective;
+    int channels = is_fixed ? byte_channels(job) : 0;
+    bool blends = job->filter != HR_FILTER_NEAREST;
+    if (channels == 3 && blends)
+        warp_bytes_along(job, span, ys, xs, 3, 1);
+    else if (channels == 3)
+        warp_bytes_along(job, span, ys, xs, 3, 0);
+    else if (channels == 1)
+        warp_bytes_along(job, span, ys, xs, 1, blends);
     else
-        warp_span_as(job, span, 0);
+        warp_any_span(job, span, ys, xs, is_fixed);
 }
 
 HR_INLINE hr_rows warped_rows(const hr_warp_job *job) {

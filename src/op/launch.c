@@ -34,7 +34,7 @@ hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_value *value, in
         total += find_used_range(value->block ? value->block : workspace->held[b], value->samples,
                                  count, &begin);
     hr_block *mirror;
-    HR_TRY(hr_workspace_take(workspace, HR_MEMORY_GPU, total, &mirror));
+    HR_TRY(hr_workspace_take_passing(workspace, total, &mirror));
     char *next = mirror->data;
     for (size_t b = 0; b < blocks; b++) {
         const hr_block *block = value->block ? value->block : workspace->held[b];
@@ -111,7 +111,7 @@ hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, 
     size_t count = (size_t)job_count;
     package p = measure_package(kernel, jobs, count);
     hr_block *block;
-    HR_TRY(hr_workspace_take(workspace, HR_MEMORY_GPU, p.total_bytes, &block));
+    HR_TRY(hr_workspace_take_passing(workspace, p.total_bytes, &block));
     HR_TRY(hr_workspace_allocate(workspace, p.uploaded_bytes, (void **)&p.host));
     p.target = block->data;
     pack_jobs(&p, kernel, jobs, count);

@@ -19,11 +19,6 @@ const hr_parameter *hr_operator_parameter(const hr_operator *op, int index) {
     return index < own ? op->parameters[index] : common_parameters[index - own];
 }
 
-size_t hr_operator_job_size(const hr_operator *op) {
-    size_t size = op->kernel ? op->kernel->job_size : op->job_size;
-    return size ? size : sizeof(hr_job);
-}
-
 bool hr_given(const hr_call *call, const hr_parameter *parameter) {
     return hr_bindings_find(call->arguments, parameter);
 }
@@ -66,7 +61,8 @@ double hr_number(const hr_call *call, const hr_parameter *parameter) {
 }
 
 int hr_integer(const hr_call *call, const hr_parameter *parameter) {
-    return (int)fmin(fmax(hr_number(call, parameter), INT32_MIN), INT32_MAX);
+    double number = hr_number(call, parameter);
+    return number >= INT32_MAX ? INT32_MAX : number > INT32_MIN ? (int)number : INT32_MIN;
 }
 
 bool hr_flag(const hr_call *call, const hr_parameter *parameter) {

@@ -188,7 +188,11 @@ extern const hr_operator hr_callback_operator;
 
 /* The operator's own parameters, then those that every operator takes, then NULL. */
 const hr_parameter *hr_operator_parameter(const hr_operator *op, int index);
-size_t hr_operator_job_size(const hr_operator *op);
+
+static inline size_t hr_operator_job_size(const hr_operator *op) {
+    size_t size = op->kernel ? op->kernel->job_size : op->job_size;
+    return size ? size : sizeof(hr_job);
+}
 
 /* Whether the job, and not `prepare`, is what reads an input. */
 static inline bool hr_is_operand(const hr_operator *op, int input) {

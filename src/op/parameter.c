@@ -93,10 +93,3 @@ void hr_binding_free(hr_binding *binding) {
     free(binding->numbers);
     hr_strings_free(&binding->strings);
 }
-
-const hr_binding *hr_bindings_find(const hr_bindings *bindings, const hr_parameter *parameter) {
-    for (int i = 0; i < bindings->count; i++)
-        if (bindings->items[i].parameter == parameter)
-            return &bindings->items[i];
-    return NULL;
-}

@@ -69,6 +69,13 @@ typedef struct hr_bindings {
 hr_error *hr_binding_init(hr_binding *binding, const hr_parameter *parameter,
                           const hr_argument *argument);
 void hr_binding_free(hr_binding *binding);
-const hr_binding *hr_bindings_find(const hr_bindings *bindings, const hr_parameter *parameter);
 /* Checks one sample of a per-sample argument. */
 hr_error *hr_parameter_check_sample(const hr_parameter *parameter, const hr_tensor *sample);
+
+static inline const hr_binding *hr_bindings_find(const hr_bindings *bindings,
+                                                 const hr_parameter *parameter) {
+    for (int i = 0; i < bindings->count; i++)
+        if (bindings->items[i].parameter == parameter)
+            return &bindings->items[i];
+    return NULL;
+}

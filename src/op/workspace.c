@@ -56,6 +56,19 @@ hr_error *hr_workspace_take(hr_workspace *workspace, hr_memory_kind kind, size_t
     return error;
 }
 
+hr_error *hr_workspace_take_passing(hr_workspace *workspace, size_t bytes, hr_block **block) {
+    if (bytes < CHUNK_BYTES || workspace->passing_count == HR_PASSING_BLOCKS)
+        return hr_workspace_take(workspace, HR_MEMORY_GPU, bytes, block);
+    HR_TRY(hr_pool_take(workspace->pool, HR_MEMORY_GPU, bytes, workspace->stream, block));
+    workspace->passing[workspace->passing_count++] = *block;
+    return NULL;
+}
+
+static void release_passing(hr_workspace *workspace) {
+    while (workspace->passing_count)
+        hr_block_release(workspace->passing[--workspace->passing_count]);
+}
+
 /* The start of a block. Workers cut small pieces from it all the time, so that takes no lock. */
 typedef struct hr_chunk {
     atomic_size_t used;
@@ -117,13 +130,16 @@ static hr_error *wait_for_event(hr_workspace *workspace) {
 
 hr_error *hr_workspace_wait(hr_workspace *workspace) {
     HR_TRY(hr_workspace_finish(workspace));
-    return wait_for_event(workspace);
+    HR_TRY(wait_for_event(workspace));
+    release_passing(workspace);
+    return NULL;
 }
 
 void hr_workspace_clear(hr_workspace *workspace) {
     hr_device *device = workspace->device;
     if (workspace->event && !device->methods->has_passed(device, workspace->event))
         hr_error_free(wait_for_event(workspace));
+    release_passing(workspace);
     while (workspace->held_count)
         hr_block_release(workspace->held[--workspace->held_count]);
     workspace->chunk = NULL;

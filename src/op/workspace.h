@@ -11,6 +11,8 @@ typedef struct hr_value {
     hr_block *block; /* where they lie packed, or NULL if they are scattered */
 } hr_value;
 
+enum { HR_PASSING_BLOCKS = 4 };
+
 typedef struct hr_workspace {
     hr_pool *pool;
     hr_workers *workers;
@@ -30,6 +32,8 @@ typedef struct hr_workspace {
     bool owns_stream;
     hr_block **held;
     size_t held_count, held_capacity;
+    hr_block *passing[HR_PASSING_BLOCKS]; /* of launches and mirrors */
+    int passing_count;
     _Atomic(struct hr_chunk *) chunk; /* the held block that small allocations are cut from */
 } hr_workspace;
 
@@ -44,6 +48,9 @@ hr_error *hr_workspace_take(hr_workspace *workspace, hr_memory_kind kind, size_t
 hr_error *hr_workspace_hold(hr_workspace *workspace, hr_block *block);
 /* Host memory aligned to 64 bytes, and pinned if there is a GPU. */
 hr_error *hr_workspace_allocate(hr_workspace *workspace, size_t bytes, void **data);
+
+/* GPU memory for work that is being queued. The next hr_workspace_wait may release it. */
+hr_error *hr_workspace_take_passing(hr_workspace *workspace, size_t bytes, hr_block **block);
 
 hr_error *hr_workspace_parallel_for(hr_workspace *workspace, int count, hr_task *task,
                                     void *context);

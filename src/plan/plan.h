@@ -83,11 +83,17 @@ static inline bool hr_step_is_map(const hr_step *step) {
     return step->form == HR_FORM_MAP || step->form == HR_FORM_TABLE;
 }
 
+static inline void hr_describe_step(const hr_step *step, hr_call *call) {
+    call->arguments = &step->node->arguments;
+    call->placement = step->placement;
+    call->input_count = step->node->input_count;
+    call->state = step->state;
+    call->random = (hr_random){step->random_key, 0};
+}
+
 /* A call with no sample. */
 static inline hr_call hr_step_call(const hr_step *step) {
-    return (hr_call){.arguments = &step->node->arguments,
-                     .placement = step->placement,
-                     .input_count = step->node->input_count,
-                     .state = step->state,
-                     .random = {step->random_key, 0}};
+    hr_call call = {0};
+    hr_describe_step(step, &call);
+    return call;
 }

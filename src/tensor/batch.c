@@ -60,10 +60,10 @@ hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, hr_batch_origin orig
     hr_block *block;
     HR_TRY(hr_pool_take(pool, kind, bytes, origin.stream, &block));
     /* A part must be worth waking a thread for. */
-    gathering g = {origin, block->data, hr_clamp((int)(bytes >> 20), 1, hr_min(origin.count, 8))};
+    gathering g = {origin, block->data, hr_clamp((int)(bytes >> 19), 1, hr_min(origin.count, 12))};
     hr_error *error = origin.on_gpu
                           ? copy_from_gpu(block, origin.samples, origin.count, origin.stream)
-                          : hr_workers_run(workers, 0, g.parts, gather_part, &g);
+                          : hr_workers_share(workers, 0, g.parts, gather_part, &g);
     if (!error)
         error = hr_batch_wrap(block, origin.samples, origin.count, batch);
     hr_block_release(block);

@@ -7,7 +7,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { IDLE_TICKS = 256, SMALLEST_BLOCK = 4096, SPINNING_NANOSECONDS = 1000000 };
+enum {
+    IDLE_TICKS = 256,
+    SMALLEST_BLOCK = 4096,
+    LEAST_FOR_HUGE_PAGES = 5 << 20,
+    SPINNING_NANOSECONDS = 1000000
+};
 
 struct hr_pool {
     pthread_mutex_t lock;
@@ -23,7 +28,11 @@ struct hr_pool {
 /* Straight from the kernel, since malloc would keep a freed block in one thread's arena. */
 static hr_error *map_memory(size_t bytes, void **data) {
     *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return *data == MAP_FAILED ? hr_out_of_memory() : NULL;
+    if (*data == MAP_FAILED)
+        return hr_out_of_memory();
+    if (bytes > LEAST_FOR_HUGE_PAGES)
+        madvise(*data, bytes, MADV_HUGEPAGE); /* only a wish */
+    return NULL;
 }
 
 static void free_block(hr_block *block, hr_device *device) {

@@ -10,7 +10,7 @@ typedef struct hr_pool hr_pool;
 enum {
     HR_BLOCK_ALIGNMENT = 256,
     /* Every block has this many bytes past those asked for, which wide loads may read. */
-    HR_BLOCK_SLACK = 64,
+    HR_BLOCK_SLACK = 2048,
     HR_BLOCK_MAX_USERS = 4,
 };
 

@@ -24,7 +24,8 @@ bool hr_samples_are_packed(const hr_tensor *samples, int count);
 void hr_samples_gather(const hr_tensor *samples, int count, void *to);
 
 /* Stands for a sample that a condition has left out. It takes no bytes. */
-#define HR_ABSENT_TENSOR ((hr_tensor){.dtype = HR_UINT8, .ndim = 1, .layout = "\x01"})
+#define HR_ABSENT_FIELDS .dtype = HR_UINT8, .ndim = 1, .layout = "\x01"
+#define HR_ABSENT_TENSOR ((hr_tensor){HR_ABSENT_FIELDS})
 
 static inline bool hr_is_absent(const hr_tensor *tensor) {
     return tensor->layout[0] == 1;

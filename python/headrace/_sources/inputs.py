@@ -62,11 +62,13 @@ class Inputs:
         self._drawn: dict[Feeder, Any] = {}  # kept if Ctrl-C comes between two sources
         self._queued = dict.fromkeys(nodes, 0)
         self._last: dict[str, _core.Batch] = {}
-        self._arrival = threading.Condition()
+        self._lock = threading.Lock()
+        self._arrival = threading.Condition(self._lock)
+        self._described = {name: node.describe() for name, node in nodes.items()}
         self.needs_feeding = any(node.feeder.source is None for node in nodes.values())
 
     def _convert(self, name: str, data: Any, layout: str | None, stream: Any) -> _core.Batch:
-        what = self._nodes[name].describe()
+        what = self._described[name]
         batch = _feeding.make_batch(self._pipeline, data, what, layout, stream)
         if (size := _core.batch_describe(batch)[0]) > self._batch_size:
             raise RuntimeError(
@@ -76,9 +78,10 @@ class Inputs:
 
     def _send(self, name: str, batch: _core.Batch) -> None:
         _core.pipeline_feed_batch(self._pipeline, name, batch)
-        with self._arrival:
+        with self._lock:
             self._queued[name] += 1
-            self._arrival.notify_all()
+            if self._nodes[name].feeder.blocking:
+                self._arrival.notify_all()
 
     def feed(self, name: str, data: Any, layout: str | None, stream: Any) -> None:
         node = self._nodes[name]
@@ -90,7 +93,7 @@ class Inputs:
             self._last[name] = batch
 
     def _draw_from(self, feeder: Feeder) -> dict[str, _core.Batch] | Exception:
-        what = next(self._nodes[name] for name in feeder.names if name in self._nodes).describe()
+        what = next(filter(None, map(self._described.get, feeder.names)))
         try:
             parts = zip(feeder.names, feeder.split(self._drawers[feeder].draw(), what), strict=True)
             return {
@@ -151,13 +154,13 @@ class Inputs:
                 self._send(name, self._last[name])
             if not self._queued[name] and not node.feeder.blocking:
                 raise RuntimeError(f"{node.describe()}: it has not been fed; call feed_input first")
-            with self._arrival:
+            with self._lock:
                 while not self._queued[name]:
                     self._arrival.wait()
 
     def end_batch(self) -> None:
         self._outcomes.popleft()
-        with self._arrival:
+        with self._lock:
             for name in self._queued:
                 self._queued[name] -= 1
 

@@ -23,12 +23,18 @@ HR_INLINE void jpeg_inverse_transform(int *v, size_t step, int bias, int shift) 
     }
 }
 
+/* Red, green or blue, before it is clamped. */
+HR_INLINE int jpeg_channel_of(int channel, int luma, int cb, int cr) {
+    return luma + ((32768 + (channel == 0   ? 91881 * cr
+                             : channel == 1 ? -22554 * cb - 46802 * cr
+                                            : 116130 * cb)) >>
+                   16);
+}
+
 HR_INLINE void jpeg_put_ycbcr(uint8_t *to, hr_colour colour, int luma, int cb, int cr) {
-    int red = luma + ((91881 * cr + 32768) >> 16);
-    int green = luma + ((32768 - 22554 * cb - 46802 * cr) >> 16);
-    int blue = luma + ((116130 * cb + 32768) >> 16);
-    hr_put_pixel(to, colour, hr_clamp(red, 0, 255), hr_clamp(green, 0, 255),
-                 hr_clamp(blue, 0, 255));
+    hr_put_pixel(to, colour, hr_clamp(jpeg_channel_of(0, luma, cb, cr), 0, 255),
+                 hr_clamp(jpeg_channel_of(1, luma, cb, cr), 0, 255),
+                 hr_clamp(jpeg_channel_of(2, luma, cb, cr), 0, 255));
 }
 
 /* The subsampled neighbour on the side of pixel `i`. */

@@ -3,7 +3,7 @@
 #include "kernels/jpeg/distort.h"
 
 #include "kernels/jpeg/arithmetic.h"
-#include "kernels/spans.h"
+#include "kernels/strips.h"
 
 HR_INLINE uint32_t chroma_extent(int pixels) {
     return 8 * hr_divide_up((uint32_t)pixels, 16);
@@ -19,15 +19,17 @@ HR_INLINE uint8_t *distorted_row(const hr_distort_job *job, int component, uint3
     return (uint8_t *)job->base.scratch + row * chroma.length;
 }
 
-typedef struct chroma_pair {
-    int blue, red;
-} chroma_pair;
+/* A place is a pair of pixels. */
+typedef int pair_levels[3][HR_STRIP_ITEMS][2];
 
-HR_INLINE uint8_t split_pixel(const uint8_t *pixel, chroma_pair *sums) {
-    int r = pixel[0], g = pixel[1], b = pixel[2];
-    sums->blue += (32768 * b - 11059 * r - 21709 * g + 0x807FFF) >> 16;
-    sums->red += (32768 * r - 27439 * g - 5329 * b + 0x807FFF) >> 16;
-    return (uint8_t)((19595 * r + 38470 * g + 7471 * b + 32768) >> 16);
+HR_INLINE void load_pairs(pair_levels v, hr_row_span span, int first, int length,
+                          const uint8_t *row, int width) {
+    int whole = hr_clamp(width / 2 - first, 0, length);
+    if (whole)
+        hr_load_rgb_strip((int *)v, span, whole, row + 6 * (size_t)first, 2);
+    HR_STRIP_FOR (n, i, span, whole, length)
+        for (int c = 0; c < 3; c++)
+            v[c][n][0] = v[c][n][1] = row[3 * (width - 1) + c];
 }
 
 /* Past the image, the last column is repeated. So is the last row of luma, and that of chroma. */
@@ -35,37 +37,39 @@ HR_INLINE void split_span(const hr_distort_job *job, hr_row_span span) {
     const uint8_t *image = (const uint8_t *)job->base.input[0];
     int width = job->width, last = job->height - 1, top = hr_min(2 * (int)span.row, last & ~1);
     HR_EACH_STRIP (first, length, span, span.begin, span.end) {
-        chroma_pair sums[HR_STRIP_ITEMS];
-        HR_STRIP_FOR (item, i, span, 0, length)
-            sums[item].blue = sums[item].red = 1 + (int)((first + i) & 1);
-        int whole = hr_clamp(width / 2 - first, 0, length);
+        int blues[HR_STRIP_ITEMS], reds[HR_STRIP_ITEMS], lumas[HR_STRIP_ITEMS];
+        HR_WHOLE_STRIP_FOR (n, i, span, length)
+            blues[n] = reds[n] = 1 + ((first + (int)i) & 1);
+        HR_ROLLED
         for (int k = 0; k < 2; k++) {
-            const uint8_t *__restrict__ from = image + (size_t)hr_min(top + k, last) * width * 3;
-            uint8_t *__restrict__ luma =
-                distorted_row(job, 0, 2 * span.row + k) + 2 * (size_t)first;
-            HR_STRIP_FOR (item, i, span, 0, whole)
-                for (int half = 0; half < 2; half++)
-                    luma[2 * i + half] =
-                        split_pixel(from + 6 * (first + i) + 3 * (size_t)half, &sums[item]);
-            HR_STRIP_FOR (item, i, span, whole, length)
-                for (int half = 0; half < 2; half++)
-                    luma[2 * i + half] = split_pixel(from + 3 * (size_t)(width - 1), &sums[item]);
-        }
-        if (top < 2 * (int)span.row) {
-            uint8_t *luma = distorted_row(job, 0, 2 * span.row) + 2 * (size_t)first;
-            HR_STRIP_FOR (item, i, span, 0, length)
-                memcpy(luma + 2 * i, luma + 2 * (chroma_rows(job).length + i), 2);
+            pair_levels v;
+            load_pairs(v, span, first, length, image + (size_t)hr_min(top + k, last) * width * 3,
+                       width);
+            HR_STRIP_FOR (n, i, span, 0, length) {
+                lumas[n] = 0;
+                for (int half = 0; half < 2; half++) {
+                    int r = v[0][n][half] - v[1][n][half], g = v[1][n][half], b = v[2][n][half] - g;
+                    blues[n] += (32768 * b - 11059 * r + 0x807FFF) >> 16;
+                    reds[n] += (32768 * r - 5329 * b + 0x807FFF) >> 16;
+                    lumas[n] |= (g + ((19595 * r + 7471 * b + 32768) >> 16)) << 8 * half;
+                }
+            }
+            for (int row = top < 2 * (int)span.row ? 0 : k; row <= k; row++) {
+                uint16_t *pairs = (uint16_t *)distorted_row(job, 0, 2 * span.row + row) + first;
+                HR_STRIP_FOR (n, i, span, 0, length)
+                    pairs[i] = (uint16_t)lumas[n];
+            }
         }
         uint8_t *__restrict__ blue = distorted_row(job, 1, span.row) + first;
         uint8_t *__restrict__ red = distorted_row(job, 2, span.row) + first;
-        HR_STRIP_FOR (item, i, span, 0, length) {
-            blue[i] = (uint8_t)(sums[item].blue >> 2);
-            red[i] = (uint8_t)(sums[item].red >> 2);
+        HR_STRIP_FOR (n, i, span, 0, length) {
+            blue[i] = (uint8_t)(blues[n] >> 2);
+            red[i] = (uint8_t)(reds[n] >> 2);
         }
     }
 }
 
-HR_SPAN_PASS(hr_distort_split_pass, hr_distort_job, chroma_rows, split_span);
+HR_SPAN_PASS_WITH(hr_distort_split_pass, hr_distort_job, 128, chroma_rows, split_span);
 
 /* The transpose of jpeg_inverse_transform. */
 HR_INLINE void forward_transform(int *v, size_t step, int shift) {
@@ -92,14 +96,16 @@ HR_INLINE int requantize(int coefficient, hr_quantizer q) {
     return coefficient < 0 ? -(int)size : (int)size;
 }
 
-/* The CPU takes a vector of blocks at once, and a thread of the GPU one. */
+/* The CPU takes a vector of blocks at once, and a thread of the GPU one. If the loop were unrolled,
+ * GCC would vectorise the one around it instead. */
 #ifdef __CUDACC__
 enum { BLOCKS_AT_ONCE = 1 };
+#define EACH_BLOCK(n) for (int n = 0; n < 1; n++)
 #else
 enum { BLOCKS_AT_ONCE = 16 };
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define EACH_BLOCK(n) _Pragma("GCC unroll 1") for (int n = 0; n < BLOCKS_AT_ONCE; n++)
 #endif
-
-#define EACH_BLOCK(n) for (int n = 0; n < BLOCKS_AT_ONCE; n++) // NOLINT(*macro-parentheses)
 
 /* Sample (y, x) of block n is v[8 * y + x][n]. */
 HR_INLINE void distort_blocks(int (*v)[BLOCKS_AT_ONCE], const hr_quantizer *quantizers) {
@@ -132,6 +138,10 @@ HR_INLINE hr_rows block_rows(const hr_distort_job *job) {
     return hr_rows_of(chroma_rows(job).count / 2, chroma_rows(job).length / 4);
 }
 
+typedef struct __attribute__((aligned(8))) block_row {
+    uint32_t halves[2];
+} block_row;
+
 HR_INLINE void distort_span(const hr_distort_job *job, hr_row_span span) {
     uint32_t luma_rows = chroma_rows(job).count / 4, is_chroma = span.row >= luma_rows;
     size_t stride = (size_t)chroma_rows(job).length / 8 * (2 - is_chroma); /* in rows of a block */
@@ -140,27 +150,31 @@ HR_INLINE void distort_span(const hr_distort_job *job, hr_row_span span) {
     int end = hr_min(span.end, (int)stride);
     for (int first = span.begin + span.lane; first < end; first += span.lanes * BLOCKS_AT_ONCE) {
         int v[64][BLOCKS_AT_ONCE], count = hr_min(end - first, BLOCKS_AT_ONCE);
-        uint64_t *samples = (uint64_t *)top + first, rows[BLOCKS_AT_ONCE] = {0};
+        block_row *samples = (block_row *)top + first;
         HR_UNROLL
-        for (size_t y = 0; y < 8; y++) {
-            for (int n = 0; n < count; n++)
-                rows[n] = samples[y * stride + n];
-            HR_UNROLL
-            for (size_t x = 0; x < 8; x++)
-                EACH_BLOCK (n)
-                    v[8 * y + x][n] = (int)(rows[n] >> 8 * x & 255) - 128;
-        }
+        for (size_t y = 0; y < 8; y++)
+            EACH_BLOCK (n) { /* past `count`, they are others' or the slack */
+                const block_row row = samples[y * stride + n];
+                HR_UNROLL_BY_8
+                for (size_t x = 0; x < 8; x++)
+                    v[8 * y + x][n] = (int)(row.halves[x / 4] >> x % 4 * 8 & 255) - 128;
+            }
         distort_blocks(v, job->quantizers[is_chroma]);
         HR_UNROLL
         for (size_t y = 0; y < 8; y++) {
-            EACH_BLOCK (n)
-                rows[n] = 0;
-            HR_UNROLL
-            for (size_t x = 0; x < 8; x++)
+            block_row rows[BLOCKS_AT_ONCE];
+            EACH_BLOCK (n) {
+                rows[n].halves[0] = rows[n].halves[1] = 0;
+                HR_UNROLL_BY_8
+                for (size_t x = 0; x < 8; x++)
+                    rows[n].halves[x / 4] |= (uint32_t)hr_clamp(v[8 * y + x][n], 0, 255)
+                                             << x % 4 * 8;
+            }
+            if (count == BLOCKS_AT_ONCE)
                 EACH_BLOCK (n)
-                    rows[n] |= (uint64_t)hr_clamp(v[8 * y + x][n], 0, 255) << 8 * x;
-            for (int n = 0; n < count; n++)
-                samples[y * stride + n] = rows[n];
+                    samples[y * stride + n] = rows[n];
+            else
+                memcpy(samples + y * stride, rows, (size_t)count * sizeof(block_row));
         }
     }
 }
@@ -181,27 +195,29 @@ HR_INLINE void merge_span(const hr_distort_job *job, hr_row_span span) {
     int y = (int)span.row, width = job->width, last = (width - 1) / 2;
     bool smooths = last > 1; /* or else libjpeg repeats the samples */
     uint32_t beside = (uint32_t)(smooths ? jpeg_neighbour(y, (job->height - 1) / 2) : y / 2);
-    const uint8_t *__restrict__ luma = distorted_row(job, 0, span.row);
-    const uint8_t *__restrict__ blue = distorted_row(job, 1, span.row / 2), *__restrict__ far_blue =
-                                                                                distorted_row(
-                                                                                    job, 1, beside);
-    const uint8_t *__restrict__ red = distorted_row(job, 2, span.row / 2), *__restrict__ far_red =
-                                                                               distorted_row(
-                                                                                   job, 2, beside);
+    const uint8_t *luma = distorted_row(job, 0, span.row);
+    const uint8_t *blue = distorted_row(job, 1, span.row / 2),
+                  *far_blue = distorted_row(job, 1, beside);
+    const uint8_t *red = distorted_row(job, 2, span.row / 2),
+                  *far_red = distorted_row(job, 2, beside);
     uint8_t *__restrict__ to = (uint8_t *)job->base.output[0] + (size_t)y * width * 3;
     HR_EACH_STRIP (first, length, span, hr_max(span.begin, 1), hr_min(span.end, last)) {
-        int cb[2][HR_STRIP_ITEMS], cr[2][HR_STRIP_ITEMS];
-        HR_STRIP_FOR (item, i, span, 0, length)
+        int16_t cb[2][HR_STRIP_ITEMS], cr[2][HR_STRIP_ITEMS];
+        pair_levels v;
+        HR_WHOLE_STRIP_FOR (n, i, span, length)
             for (int half = 0; half < 2; half++) {
-                cb[half][item] =
-                    smooth_chroma(blue, far_blue, first + i, first + i + 2 * half - 1, half);
-                cr[half][item] =
-                    smooth_chroma(red, far_red, first + i, first + i + 2 * half - 1, half);
+                hr_place x = first + i, side = x + 2 * (hr_place)half - 1;
+                cb[half][n] = (int16_t)smooth_chroma(blue, far_blue, x, side, half);
+                cr[half][n] = (int16_t)smooth_chroma(red, far_red, x, side, half);
             }
-        HR_STRIP_FOR (item, i, span, 0, length)
-            for (int half = 0; half < 2; half++)
-                jpeg_put_ycbcr(to + 3 * (2 * (first + i) + half), HR_COLOUR_RGB,
-                               luma[2 * (first + i) + half], cb[half][item], cr[half][item]);
+        HR_WHOLE_STRIP_FOR (n, i, span, length) {
+            int lumas = ((const uint16_t *)luma)[first + i];
+            for (int c = 0; c < 3; c++)
+                for (int half = 0; half < 2; half++)
+                    v[c][n][half] =
+                        jpeg_channel_of(c, lumas >> 8 * half & 255, cb[half][n], cr[half][n]);
+        }
+        hr_store_rgb_strip((int *)v, span, length, to + 6 * (size_t)first, 2);
     }
     HR_SPAN_FOR (i, span, 0, span.begin ? 0 : hr_min(width, width - 2 * last + 2)) {
         int x = i < 2 ? (int)i : 2 * last + (int)i - 2,
@@ -212,7 +228,7 @@ HR_INLINE void merge_span(const hr_distort_job *job, hr_row_span span) {
     }
 }
 
-HR_SPAN_PASS(hr_distort_merge_pass, hr_distort_job, pixel_pair_rows, merge_span);
+HR_SPAN_PASS_WITH(hr_distort_merge_pass, hr_distort_job, 128, pixel_pair_rows, merge_span);
 
 #ifndef __CUDACC__
 static size_t distort_scratch_bytes(const void *job) {
