@@ -1,6 +1,8 @@
 /* CUDA through its driver, which is opened at run time, on each GPU's primary context. */
 #include "device/backends.h"
 
+#include "base/clock.h"
+
 #include <cuda.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -116,7 +118,7 @@ static hr_error *record_as(hr_device *device, hr_stream stream, hr_event *event,
     enter(device);
     CUresult result = CUDA_SUCCESS;
     if (!*event)
-        result = driver.cuEventCreate((CUevent *)event, CU_EVENT_BLOCKING_SYNC | flags);
+        result = driver.cuEventCreate((CUevent *)event, flags);
     if (result == CUDA_SUCCESS)
         result = driver.cuEventRecord(*event, stream);
     return check(leave(result), "record an event");
@@ -126,6 +128,24 @@ static hr_error *record(hr_device *device, hr_stream stream, hr_event *event) {
     return record_as(device, stream, event, CU_EVENT_DISABLE_TIMING);
 }
 
+static hr_error *finish(hr_device *device, hr_stream stream, hr_event *alarm) {
+    HR_TRY(record_as(device, stream, alarm, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC));
+    enter(device);
+    return check(leave(driver.cuEventSynchronize(*alarm)), "finish its work");
+}
+
+/* An event that can wake a thread costs the driver an interrupt, even if nobody waits for it. So
+ * the others are looked at between naps, each an eighth of the wait so far. */
+static CUresult await_event(hr_event event) {
+    enum { SHORTEST_NAP = 10000, LONGEST_NAP = 1000000 };
+    CUresult result;
+    for (int64_t start = hr_now(); (result = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY;) {
+        long nap = SHORTEST_NAP + (hr_now() - start) / 8;
+        nanosleep(&(struct timespec){0, nap < LONGEST_NAP ? nap : LONGEST_NAP}, NULL);
+    }
+    return result;
+}
+
 static hr_error *stamp(hr_device *device, hr_stream stream, hr_event *event) {
     return record_as(device, stream, event, 0);
 }
@@ -133,7 +153,7 @@ static hr_error *stamp(hr_device *device, hr_stream stream, hr_event *event) {
 static int64_t elapsed(hr_device *device, hr_event first, hr_event second) {
     float milliseconds = 0;
     enter(device);
-    driver.cuEventSynchronize(second);
+    await_event(second);
     leave(driver.cuEventElapsedTime(&milliseconds, first, second));
     return (int64_t)(milliseconds * 1e6);
 }
@@ -155,8 +175,7 @@ static hr_error *make_stream_wait(hr_device *device, hr_stream stream, hr_event 
 
 static hr_error *wait_for(hr_device *device, hr_event event) {
     enter(device);
-    return check(leave(event ? driver.cuEventSynchronize(event) : driver.cuCtxSynchronize()),
-                 "finish its work");
+    return check(leave(event ? await_event(event) : driver.cuCtxSynchronize()), "finish its work");
 }
 
 static const hr_device_methods methods = {
@@ -173,6 +192,7 @@ static const hr_device_methods methods = {
     .has_passed = has_passed,
     .make_stream_wait = make_stream_wait,
     .wait = wait_for,
+    .finish = finish,
 };
 
 static void load_driver(void) {

@@ -27,9 +27,7 @@ hr_error *hr_device_describe(int index, hr_gpu_info *info) {
 
 hr_error *hr_device_finish(hr_device *device, hr_stream stream) {
     hr_event done = NULL;
-    hr_error *error = device->methods->record(device, stream, &done);
-    if (!error)
-        error = device->methods->wait(device, done);
+    hr_error *error = device->methods->finish(device, stream, &done);
     if (done)
         device->methods->destroy_event(device, done);
     return error;

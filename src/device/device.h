@@ -34,6 +34,9 @@ typedef struct hr_device_methods {
     hr_error *(*make_stream_wait)(hr_device *, hr_stream stream, hr_event event);
     /* Sleeps until the event has passed or, given NULL, until the whole device is idle. */
     hr_error *(*wait)(hr_device *, hr_event event);
+    /* Sleeps until the stream has done what it holds, and wakes sooner than `wait` does. `alarm` is
+     * an event for this alone, which is created if it is NULL. */
+    hr_error *(*finish)(hr_device *, hr_stream stream, hr_event *alarm);
 } hr_device_methods;
 
 struct hr_device {

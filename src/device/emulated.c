@@ -85,6 +85,7 @@ static const hr_device_methods methods = {
     .has_passed = has_passed,
     .make_stream_wait = make_stream_wait,
     .wait = wait_for,
+    .finish = record,
 };
 
 hr_device hr_emulated_device = {.methods = &methods};

@@ -85,15 +85,17 @@ HR_INLINE uint32_t hr_funnel_left(uint32_t high, uint32_t low, uint32_t shift) {
 #endif
 }
 
-/* From any address. It may read the rest of the aligned words around them, and one more. */
-HR_INLINE void hr_load_eight_bytes(const uint8_t *bytes, uint32_t words[2]) {
+/* Eight bytes from any address in a block. It may read three before them and four after. */
+HR_INLINE uint64_t hr_load_unaligned(const uint8_t *bytes) {
 #ifdef __CUDACC__
     const uint32_t *aligned = (const uint32_t *)((uintptr_t)bytes & ~(uintptr_t)3);
     uint32_t middle = __ldg(aligned + 1), shift = 8 * (uint32_t)(uintptr_t)bytes;
-    words[0] = __funnelshift_r(__ldg(aligned), middle, shift);
-    words[1] = __funnelshift_r(middle, __ldg(aligned + 2), shift);
+    return (uint64_t)__funnelshift_r(middle, __ldg(aligned + 2), shift) << 32 |
+           __funnelshift_r(__ldg(aligned), middle, shift);
 #else
-    memcpy(words, bytes, 8);
+    uint64_t eight;
+    memcpy(&eight, bytes, sizeof eight);
+    return eight;
 #endif
 }
 
@@ -123,13 +125,6 @@ HR_INLINE uint32_t hr_pack_shorts(int low, int high) {
 #else
     return (uint16_t)hr_clamp(low, INT16_MIN, INT16_MAX) |
            (uint32_t)hr_clamp(high, INT16_MIN, INT16_MAX) << 16;
-#endif
-}
-
-/* Starts bringing the 32 bytes around an address into the GPU's nearest cache. */
-HR_INLINE void hr_prefetch(const void *address) {
-#ifdef __CUDACC__
-    asm volatile("prefetch.L1 [%0];" : : "l"(address));
 #endif
 }
 

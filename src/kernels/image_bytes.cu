@@ -103,11 +103,11 @@ HR_INLINE column_sums filter_eight_columns(const uint8_t *rows, uint32_t row_str
         sums[i] = 1 << (HR_COLUMN_SHIFT - 1);
     HR_ROLLED
     for (int k = 0; k < taps; k += 2, rows += 2 * (size_t)row_stride) {
-        uint32_t upper[2], lower[2], weights = weight_pairs[k / 2];
-        hr_load_eight_bytes(rows, upper);
-        hr_load_eight_bytes(k + 1 < taps ? rows + row_stride : rows, lower);
-        hr_add_weighted_bytes(sums, weights, upper[0], lower[0]);
-        hr_add_weighted_bytes(sums + 4, weights, upper[1], lower[1]);
+        uint32_t weights = weight_pairs[k / 2];
+        uint64_t upper = hr_load_unaligned(rows),
+                 lower = hr_load_unaligned(k + 1 < taps ? rows + row_stride : rows);
+        hr_add_weighted_bytes(sums, weights, (uint32_t)upper, (uint32_t)lower);
+        hr_add_weighted_bytes(sums + 4, weights, (uint32_t)(upper >> 32), (uint32_t)(lower >> 32));
     }
     column_sums result;
     HR_UNROLL

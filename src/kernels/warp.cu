@@ -169,11 +169,20 @@ HR_INLINE byte_warp byte_warp_of(const hr_warp_job *job) {
     return w;
 }
 
-/* Leaves to warp_pixel the points that blend with a border. Here and below, `channels` and `blends`
- * are constants, or rare. */
+/* Here and below, `channels` and `blends` are constants, or rare. */
+HR_INLINE void blend_neighbours(const byte_warp *w, const uint8_t *upper, const uint8_t *lower,
+                                warp_place y, warp_place x, uint32_t at, int channels) {
+    uint64_t above = hr_load_unaligned(upper), below = hr_load_unaligned(lower);
+    for (int c = 0; c < channels; c++)
+        (w->output + at)[c] = (uint8_t)blend_bytes(
+            above >> 8 * c & 255, above >> 8 * (channels + c) & 255, below >> 8 * c & 255,
+            below >> 8 * (channels + c) & 255, y, x, w->rounding);
+}
+
+/* Returns false for a point that needs more of the border than its fill or the nearest pixel. */
 HR_INLINE bool warp_bytes(const byte_warp *w, warp_place y, warp_place x, uint32_t at, int channels,
                           int blends) {
-    int top = y.index, left = x.index, down = w->width * channels, across = channels;
+    int top = y.index, left = x.index, down = w->width * channels;
     if ((uint32_t)top >= (uint32_t)(w->height - blends) ||
         (uint32_t)left >= (uint32_t)(w->width - blends)) {
         bool is_fill = w->border == HR_BORDER_CONSTANT &&
@@ -183,20 +192,38 @@ HR_INLINE bool warp_bytes(const byte_warp *w, warp_place y, warp_place x, uint32
         if (w->border != HR_BORDER_CLAMP)
             return is_fill;
         down = (uint32_t)top < (uint32_t)(w->height - 1) ? down : 0;
-        across = (uint32_t)left < (uint32_t)(w->width - 1) ? across : 0;
+        x.part = (uint32_t)left < (uint32_t)(w->width - 1) ? x.part : 0;
         top = hr_clamp(top, 0, w->height - 1);
         left = hr_clamp(left, 0, w->width - 1);
     }
-    const uint8_t *p = w->input + (uint32_t)((top * w->width + left) * channels);
-    const uint8_t *beside = p + (uint32_t)across, *below = p + (uint32_t)down,
-                  *opposite = below + (uint32_t)across;
-    uint32_t values[3];
+    const uint8_t *pixel = w->input + (uint32_t)((top * w->width + left) * channels);
+    if (blends) {
+        blend_neighbours(w, pixel, pixel + (uint32_t)down, y, x, at, channels);
+        return true;
+    }
+    uint8_t values[3];
     for (int c = 0; c < channels; c++)
-        values[c] =
-            blends ? blend_bytes(p[c], beside[c], below[c], opposite[c], y, x, w->rounding) : p[c];
+        values[c] = pixel[c];
     for (int c = 0; c < channels; c++)
-        (w->output + at)[c] = (uint8_t)values[c];
+        (w->output + at)[c] = values[c];
     return true;
+}
+
+HR_INLINE void blend_with_fill(const byte_warp *w, warp_place y, warp_place x, uint32_t at,
+                               int channels) {
+    uint32_t taps[4];
+    HR_UNROLL
+    for (int k = 0; k < 4; k++) {
+        uint32_t row = (uint32_t)(y.index + k / 2), column = (uint32_t)(x.index + k % 2);
+        taps[k] = row < (uint32_t)w->height && column < (uint32_t)w->width
+                      ? (uint32_t)hr_load_unaligned(w->input +
+                                                    (size_t)((row * w->width + column) * channels))
+                      : w->fill;
+    }
+    for (int c = 0; c < channels; c++)
+        (w->output + at)[c] =
+            (uint8_t)blend_bytes(taps[0] >> 8 * c & 255, taps[1] >> 8 * c & 255,
+                                 taps[2] >> 8 * c & 255, taps[3] >> 8 * c & 255, y, x, w->rounding);
 }
 
 /* On the GPU a warp is as slow as its slowest point, so the points on the edge wait for a second
@@ -215,7 +242,11 @@ HR_INLINE void warp_bytes_along(const hr_warp_job *job, hr_row_span span, warp_l
                 waiting |= bit;
         for (; waiting; waiting &= waiting - 1) {
             int i = first + (int)hr_lowest_bit(waiting) * span.lanes;
-            warp_pixel(job, place_on(ys, i), place_on(xs, i), row + (uint32_t)(i * channels));
+            uint32_t at = row + (uint32_t)(i * channels);
+            if (w.border == HR_BORDER_CONSTANT && job->edge == HR_EDGE_BLENDED)
+                blend_with_fill(&w, place_on(ys, i), place_on(xs, i), at, channels);
+            else
+                warp_pixel(job, place_on(ys, i), place_on(xs, i), at);
         }
     }
 }

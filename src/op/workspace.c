@@ -24,6 +24,8 @@ void hr_workspace_destroy(hr_workspace *workspace) {
     hr_workspace_clear(workspace);
     if (workspace->event)
         device->methods->destroy_event(device, workspace->event);
+    if (workspace->alarm)
+        device->methods->destroy_event(device, workspace->alarm);
     if (workspace->owns_stream && workspace->stream)
         device->methods->destroy_stream(device, workspace->stream);
     pthread_mutex_destroy(&workspace->lock);
@@ -120,25 +122,29 @@ hr_error *hr_workspace_finish(hr_workspace *workspace) {
     return device ? device->methods->record(device, workspace->stream, &workspace->event) : NULL;
 }
 
-static hr_error *wait_for_event(hr_workspace *workspace) {
-    int64_t start = hr_now();
-    hr_error *error = hr_pool_wait(workspace->pool, workspace->event);
+static void count_wait(hr_workspace *workspace, int64_t start) {
     workspace->waits++;
     workspace->waited += hr_now() - start;
-    return error;
 }
 
 hr_error *hr_workspace_wait(hr_workspace *workspace) {
+    hr_device *device = workspace->device;
     HR_TRY(hr_workspace_finish(workspace));
-    HR_TRY(wait_for_event(workspace));
+    int64_t start = hr_now();
+    if (!hr_pool_spin(workspace->pool, workspace->event))
+        HR_TRY(device->methods->finish(device, workspace->stream, &workspace->alarm));
+    count_wait(workspace, start);
     release_passing(workspace);
     return NULL;
 }
 
 void hr_workspace_clear(hr_workspace *workspace) {
     hr_device *device = workspace->device;
-    if (workspace->event && !device->methods->has_passed(device, workspace->event))
-        hr_error_free(wait_for_event(workspace));
+    if (workspace->event && !device->methods->has_passed(device, workspace->event)) {
+        int64_t start = hr_now();
+        hr_error_free(hr_pool_wait(workspace->pool, workspace->event));
+        count_wait(workspace, start);
+    }
     release_passing(workspace);
     while (workspace->held_count)
         hr_block_release(workspace->held[--workspace->held_count]);

@@ -28,7 +28,7 @@ typedef struct hr_workspace {
     pthread_mutex_t lock; /* for what the workers share */
 
     /* The rest is private. */
-    hr_event event;
+    hr_event event, alarm;
     bool owns_stream;
     hr_block **held;
     size_t held_count, held_capacity;

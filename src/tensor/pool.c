@@ -10,7 +10,7 @@
 enum {
     IDLE_TICKS = 256,
     SMALLEST_BLOCK = 4096,
-    LEAST_FOR_HUGE_PAGES = 5 << 20,
+    LARGE_BLOCK = 5 << 20,
     SPINNING_NANOSECONDS = 1000000
 };
 
@@ -30,7 +30,7 @@ static hr_error *map_memory(size_t bytes, void **data) {
     *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (*data == MAP_FAILED)
         return hr_out_of_memory();
-    if (bytes > LEAST_FOR_HUGE_PAGES)
+    if (bytes > LARGE_BLOCK)
         madvise(*data, bytes, MADV_HUGEPAGE); /* only a wish */
     return NULL;
 }
@@ -110,12 +110,15 @@ void hr_pool_hurry(hr_pool *pool) {
     pool->is_hurried = true;
 }
 
-hr_error *hr_pool_wait(const hr_pool *pool, hr_event event) {
-    hr_device *device = pool->device;
+bool hr_pool_spin(const hr_pool *pool, hr_event event) {
     for (int64_t end = pool->is_hurried ? hr_now() + SPINNING_NANOSECONDS : 0; hr_now() < end;)
-        if (device->methods->has_passed(device, event))
-            return NULL;
-    return device->methods->wait(device, event);
+        if (pool->device->methods->has_passed(pool->device, event))
+            return true;
+    return false;
+}
+
+hr_error *hr_pool_wait(const hr_pool *pool, hr_event event) {
+    return hr_pool_spin(pool, event) ? NULL : pool->device->methods->wait(pool->device, event);
 }
 
 uint64_t hr_pool_allocations(hr_pool *pool) {
@@ -179,10 +182,27 @@ static hr_error *allocate_data(hr_pool *pool, hr_memory_kind kind, size_t bytes,
     return map_memory(bytes, data);
 }
 
+/* Sizes that wander about the edge of a class would otherwise keep blocks of both classes. */
+static void free_outgrown_block(hr_pool *pool, hr_memory_kind kind, size_t bytes) {
+    pthread_mutex_lock(&pool->lock);
+    hr_block **link = &pool->idle;
+    while (*link && ((*link)->kind != kind || (*link)->capacity >= bytes ||
+                     (*link)->capacity < bytes / 4 * 3))
+        link = &(*link)->next_idle;
+    hr_block *outgrown = *link;
+    if (outgrown)
+        *link = outgrown->next_idle;
+    pthread_mutex_unlock(&pool->lock);
+    if (outgrown)
+        free_block(outgrown, pool->device);
+}
+
 static hr_error *take_new(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_block **result) {
     hr_block *block = malloc(sizeof *block);
     if (!block)
         return hr_out_of_memory();
+    if (bytes >= LARGE_BLOCK)
+        free_outgrown_block(pool, kind, bytes);
     size_t capacity = size_class(bytes);
     void *data = NULL;
     hr_error *error = allocate_data(pool, kind, capacity + HR_BLOCK_SLACK, &data);

@@ -43,6 +43,8 @@ hr_stream hr_pool_copy_stream(const hr_pool *pool);
 /* Waking a thread takes as long as a small batch does. After this, a wait spins for a millisecond
  * before it sleeps. */
 void hr_pool_hurry(hr_pool *pool);
+/* Only the spinning. Returns whether the event has passed. */
+bool hr_pool_spin(const hr_pool *pool, hr_event event);
 hr_error *hr_pool_wait(const hr_pool *pool, hr_event event);
 uint64_t hr_pool_allocations(hr_pool *pool);
 /* Call once a batch. Frees the blocks that have long been idle. */

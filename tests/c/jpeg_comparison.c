@@ -1,7 +1,7 @@
 #include "jpeg_comparison.h"
 
-#include "codecs/jpeg_baseline.h"
 #include "codecs/jpeg_header.h"
+#include "codecs/jpeg_own.h"
 
 static hr_rect draw_window(const hr_image_header *header) {
     bool transposed = hr_orientation_transposes(header->orientation);
@@ -70,6 +70,13 @@ outcome compare_decoders(hr_bytes file) {
         }
         free(actual);
     }
+    uint8_t *actual = noise(bytes);
+    if (hr_jpeg_progressive_decode(file, &target, actual)) {
+        assert_ok(error);
+        assert_memory_equal(actual, expected, bytes);
+        decoded = true;
+    }
+    free(actual);
     hr_error_free(error);
     free(expected);
     return decoded ? DECODED : error ? REFUSED : LEFT_TO_CPU;

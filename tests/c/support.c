@@ -82,6 +82,8 @@ hr_bytes make_jpeg(jpeg_recipe recipe) {
     jpeg.comp_info[0].v_samp_factor = recipe.luma_down;
     jpeg.restart_interval = (unsigned)recipe.restart_interval;
     jpeg.optimize_coding = recipe.optimizes;
+    if (recipe.is_progressive)
+        jpeg_simple_progression(&jpeg);
     jpeg_start_compress(&jpeg, TRUE);
     write_rows(&jpeg, recipe);
     jpeg_finish_compress(&jpeg);

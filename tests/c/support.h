@@ -23,7 +23,7 @@ void *noise(size_t bytes);
 typedef struct jpeg_recipe {
     int height, width, components;
     int luma_across, luma_down, quality, restart_interval;
-    bool optimizes;
+    bool optimizes, is_progressive;
 } jpeg_recipe;
 
 jpeg_recipe draw_recipe(void);

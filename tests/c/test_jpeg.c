@@ -1,6 +1,6 @@
 #include "jpeg_comparison.h"
 
-#include "codecs/jpeg_baseline.h"
+#include "codecs/jpeg_own.h"
 
 static void every_sampling_window_and_turn_matches_libjpeg(void **state) {
     for (int i = 0; i < 1500; i++) {
@@ -11,9 +11,28 @@ static void every_sampling_window_and_turn_matches_libjpeg(void **state) {
     assert_true(decoded_by_baseline > 700 || !hr_jpeg_baseline_is_available());
 }
 
+static jpeg_recipe draw_progressive(void) {
+    jpeg_recipe recipe = draw_recipe();
+    recipe.luma_across = draw(1, 2);
+    recipe.luma_down = draw(1, 2);
+    recipe.width += 4;
+    recipe.restart_interval = 0;
+    recipe.is_progressive = true;
+    return recipe;
+}
+
+static void progressive_files_match_too(void **state) {
+    for (int i = 0; i < 500; i++) {
+        hr_bytes file = make_jpeg(draw_progressive());
+        assert_int_equal(compare_decoders(file),
+                         hr_jpeg_baseline_is_available() ? DECODED : LEFT_TO_CPU);
+        free((void *)file.data);
+    }
+}
+
 static void a_cut_file_is_refused(void **state) {
-    for (int i = 0; i < 300; i++) {
-        hr_bytes file = make_jpeg(draw_recipe());
+    for (int i = 0; i < 400; i++) {
+        hr_bytes file = make_jpeg(i % 4 ? draw_recipe() : draw_progressive());
         size_t size = (size_t)draw(1, (int)file.size - 4);
         uint8_t *cut = memcpy(noise(size), file.data, size);
         assert_int_equal(compare_decoders((hr_bytes){cut, size}), REFUSED);
@@ -25,8 +44,8 @@ static void a_cut_file_is_refused(void **state) {
 static void damage_is_never_misread(void **state) {
     static const uint8_t telling[] = {0x00, 0xFF, 0xD0, 0xD1, 0xD9, 0x11, 0x22};
     int outcomes[3] = {0};
-    for (int i = 0; i < 400; i++) {
-        hr_bytes file = make_jpeg(draw_recipe());
+    for (int i = 0; i < 600; i++) {
+        hr_bytes file = make_jpeg(i % 3 ? draw_recipe() : draw_progressive());
         for (int variant = 0; variant < 10; variant++) {
             uint8_t *data = memcpy(noise(file.size), file.data, file.size);
             for (int edits = draw(1, 4); edits > 0; edits--)
@@ -44,6 +63,7 @@ static void damage_is_never_misread(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_sampling_window_and_turn_matches_libjpeg),
+        cmocka_unit_test(progressive_files_match_too),
         cmocka_unit_test(a_cut_file_is_refused),
         cmocka_unit_test(damage_is_never_misread),
     };

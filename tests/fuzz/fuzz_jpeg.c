@@ -1,4 +1,4 @@
-/* The headers, the GPU's passes and our CPU decoder, against libjpeg-turbo. */
+/* The headers, the GPU's passes and our CPU decoders, against libjpeg-turbo. */
 #include "input.h"
 #include "jpeg_comparison.h"
 

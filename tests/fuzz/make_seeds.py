@@ -24,6 +24,9 @@ def jpegs():
         }
         yield encode(pixels, orientation=index + 1, **options)
         yield encode(pixels[..., 0], **options)
+        yield encode(
+            pixels[..., 0] if index > 3 else pixels, subsampling=sampling, progressive=True
+        )
 
 
 def exifs():

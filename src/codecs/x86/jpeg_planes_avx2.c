@@ -1,9 +1,8 @@
 /* Huffman decoding on the CPU. Within a block, no branch depends on the data but the loop's end. */
+#include "codecs/x86/jpeg_bits.h"
 #include "codecs/x86/jpeg_stages.h"
 #include "codecs/x86/jpeg_transform.h"
 #include "kernels/jpeg/huffman.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum {
     LOOK_UP_BITS = 11,
@@ -28,12 +27,6 @@ typedef struct host_table {
     hop hops[1 << LOOK_UP_BITS];
     jpeg_table codes; /* without its quick part */
 } host_table;
-
-typedef struct bit_reader {
-    const uint8_t *next;
-    uint64_t buffer; /* its top bit comes next */
-    unsigned count;
-} bit_reader;
 
 typedef struct decoder {
     const hr_jpeg_job *job;
@@ -96,28 +89,8 @@ static void set_up(decoder *d, const hr_jpeg_job *job) {
         d->stored_index[z] = (uint8_t)(z < 64 ? jpeg_stored_index(jpeg_natural_order[z]) : 64);
     for (int i = 0; i < job->table_count; i++)
         build_table(&d->tables[i], jpeg_file(job) + job->tables[i].counts_at, job->tables[i].is_ac);
-    for (int i = 0; i < job->output_components; i++) {
-        for (uint32_t z = 0; z < 64; z++) {
-            int factor = (int)jpeg_quantizer(job, &job->components[i], z);
-            d->quantizers[i].factors.at[d->stored_index[z]] = (int16_t)factor;
-            d->quantizers[i].largest_safe.at[d->stored_index[z]] =
-                (int16_t)(JPEG_LARGEST_SAFE_VALUE / hr_max(factor, 1));
-        }
-    }
-}
-
-/* Leaves at least 56 bits: enough for two symbols from the tables. */
-ALWAYS_INLINE void refill(bit_reader *r) {
-    uint64_t bytes;
-    memcpy(&bytes, r->next, sizeof bytes);
-    r->buffer |= __builtin_bswap64(bytes) >> r->count;
-    r->next += (63 - r->count) >> 3;
-    r->count |= 56;
-}
-
-ALWAYS_INLINE void drop(bit_reader *r, unsigned bits) {
-    r->buffer <<= bits;
-    r->count -= bits;
+    for (int i = 0; i < job->output_components; i++)
+        jpeg_load_quantizers(&d->quantizers[i], job, &job->components[i]);
 }
 
 ALWAYS_INLINE int take_value(bit_reader *r, symbol s) {
@@ -203,11 +176,10 @@ ALWAYS_INLINE void take_block(decoder *d, bit_reader *r, int component, int row,
     }
     d->block.at[0] = (int16_t)*dc;
     decode_ac(d, &d->tables[c->ac_table], r);
-    size_t stride = jpeg_plane_stride(c);
-    uint8_t *to = (uint8_t *)d->job->base.scratch + c->plane_at +
-                  8 * ((size_t)(row - c->blocks.top) * stride + (size_t)(column - c->blocks.left));
     d->damaged |= d->block.at[64] != 0;
-    d->damaged |= !jpeg_transform_block(&d->block, &d->quantizers[component], to, stride);
+    d->damaged |=
+        !jpeg_transform_block(&d->block, &d->quantizers[component],
+                              jpeg_block_samples(d->job, c, row, column), jpeg_plane_stride(c));
 }
 
 /* Decodes `count` MCUs from number `first` on, out of bits [begin, end) of the stream. */
@@ -225,7 +197,7 @@ static bool decode_interval(decoder *d, uint32_t first, uint32_t count, uint32_t
                 for (int x = 0; x < across; x++)
                     take_block(d, &r, i, row * down + y, column * across + x, &dc[i]);
         }
-        if (d->damaged || 8 * (size_t)(r.next - stream) - r.count > end)
+        if (d->damaged || bits_taken(&r, stream) > end)
             return false;
         if (++column == (int)job->mcus_across) {
             column = 0;

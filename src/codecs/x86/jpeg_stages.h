@@ -1,6 +1,7 @@
-/* The stages of the baseline decoder that follow unstuffing. */
+/* The stages of our CPU decoders that follow unstuffing. */
 #pragma once
 
+#include "codecs/jpeg_scans.h"
 #include "kernels/jpeg/scratch.h"
 
 /* They follow the job's own scratch memory: two chroma rows, their sums, and a row of pixels. */
@@ -16,4 +17,5 @@ static inline void *jpeg_row_buffer(const hr_jpeg_job *job, size_t index) {
 
 /* From the stream to the components' planes. Returns false if the stream is damaged. */
 bool hr_jpeg_decode_planes_avx2(const hr_jpeg_job *job);
+bool hr_jpeg_decode_scans_avx2(const hr_jpeg_job *job, const hr_jpeg_scans *scans);
 void hr_jpeg_write_pixels_avx2(const hr_jpeg_job *job);

@@ -22,6 +22,24 @@ typedef struct jpeg_quantizers {
     jpeg_values factors, largest_safe;
 } jpeg_quantizers;
 
+static inline void jpeg_load_quantizers(jpeg_quantizers *quantizers, const hr_jpeg_job *job,
+                                        const hr_jpeg_component *c) {
+    for (uint32_t z = 0; z < 64; z++) {
+        int factor = (int)jpeg_quantizer(job, c, z),
+            index = jpeg_stored_index(jpeg_natural_order[z]);
+        quantizers->factors.at[index] = (int16_t)factor;
+        quantizers->largest_safe.at[index] = (int16_t)(JPEG_LARGEST_SAFE_VALUE / hr_max(factor, 1));
+    }
+}
+
+/* `row` and `column` count the component's blocks. */
+static inline uint8_t *jpeg_block_samples(const hr_jpeg_job *job, const hr_jpeg_component *c,
+                                          int row, int column) {
+    return (uint8_t *)job->base.scratch + c->plane_at +
+           8 * ((size_t)(row - c->blocks.top) * jpeg_plane_stride(c) +
+                (size_t)(column - c->blocks.left));
+}
+
 static inline __m256i multiply_pairs(__m256i pairs, int16_t first, int16_t second) {
     return _mm256_madd_epi16(
         pairs, _mm256_set1_epi32((int)((uint16_t)first | (uint32_t)(uint16_t)second << 16)));

@@ -36,18 +36,10 @@ HR_INLINE uint16_t walker_state(const walker *w, uint32_t piece) {
     return (uint16_t)(overshoot | w->zigzag << 5 | w->field << 11);
 }
 
-/* The threads of a warp would otherwise wait for each other's words, one after another. */
-HR_INLINE void prefetch_piece(const hr_jpeg_job *job, uint32_t piece) {
-    HR_UNROLL
-    for (uint32_t bit = 256; bit <= JPEG_PIECE_BITS; bit += 256)
-        hr_prefetch(jpeg_words(job) + (piece * JPEG_PIECE_BITS + bit) / 32);
-}
-
 HR_INLINE walker walker_at(const hr_jpeg_job *job, const table_space *space, uint32_t piece,
                            uint32_t state) {
     uint32_t position = piece * JPEG_PIECE_BITS + (state & 31);
     const uint32_t *ends = jpeg_interval_ends(job);
-    prefetch_piece(job, piece);
     uint32_t low = 0, high = job->interval_count - 1;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
@@ -192,7 +184,6 @@ HR_INLINE void guess_pieces(const hr_jpeg_job *job, uint32_t group, table_space 
         uint32_t piece = (first + i) / job->guesses, guess = (first + i) % job->guesses;
         walker w =
             walker_at(job, space, piece ? piece - 1 : 0, piece > 1 ? guessed_state(job, guess) : 0);
-        prefetch_piece(job, piece);
         if (piece)
             walk_piece(&w, piece - 1);
         jpeg_walk walk = walk_from_here(&w, piece);

@@ -1,6 +1,6 @@
 #include "ops/common/decoding.h"
 
-#include "codecs/jpeg_baseline.h"
+#include "codecs/jpeg_own.h"
 
 const hr_parameter hr_output_type =
     HR_PARAMETER(INT, "output_type",
@@ -112,6 +112,9 @@ hr_form hr_decoder_form(const hr_call *call) {
 }
 
 static hr_error *decode_into(const hr_decode_job *job, void *output) {
+    if (job->header.codec == &hr_jpeg_codec && job->dtype == HR_UINT8 && !job->is_baseline &&
+        hr_jpeg_progressive_decode(job->file, &job->jpeg.target, output))
+        return NULL;
     if (job->allows_truncation)
         memset(output, 0, job->output_bytes);
     return hr_image_decode(&(hr_decoding){job->file, &job->header, &job->jpeg.target, output,

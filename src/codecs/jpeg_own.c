@@ -1,7 +1,9 @@
-#include "codecs/jpeg_baseline.h"
+#include "codecs/jpeg_own.h"
 
 #include "base/cpu.h"
 #include "codecs/x86/jpeg_stages.h"
+
+#include <stdlib.h>
 
 bool hr_jpeg_baseline_is_available(void) {
     return hr_cpu_has_avx2();
@@ -33,19 +35,41 @@ static bool unstuff(const hr_jpeg_job *job) {
     return false;
 }
 
-bool hr_jpeg_baseline_decode(const hr_jpeg_job *job) {
+static bool has_usual_colours(const hr_jpeg_job *job) {
     if (job->stores_rgb || job->components[0].upsampling != HR_JPEG_FULL_SIZE)
         return false;
     for (int i = 1; i < job->output_components; i++)
         if (job->components[i].upsampling == HR_JPEG_REPEAT)
             return false;
-    bool decoded = unstuff(job);
+    return true;
+}
+
+/* `scans` is NULL for a baseline file. */
+static bool run_stages(const hr_jpeg_job *job, const hr_jpeg_scans *scans) {
 #ifdef __x86_64__
-    decoded = decoded && hr_jpeg_decode_planes_avx2(job);
-    if (decoded)
+    if (scans ? hr_jpeg_decode_scans_avx2(job, scans) : hr_jpeg_decode_planes_avx2(job)) {
         hr_jpeg_write_pixels_avx2(job);
-#else
-    decoded = false;
+        return true;
+    }
 #endif
+    return false;
+}
+
+bool hr_jpeg_baseline_decode(const hr_jpeg_job *job) {
+    return has_usual_colours(job) && unstuff(job) && run_stages(job, NULL);
+}
+
+bool hr_jpeg_progressive_decode(hr_bytes file, const hr_decode_target *target, void *output) {
+    hr_jpeg_job job;
+    hr_jpeg_scans scans;
+    if (!hr_jpeg_baseline_is_available() || !hr_jpeg_describe_scans(file, &job, &scans))
+        return false;
+    job.target = *target;
+    hr_jpeg_job_plan(&job);
+    job.base = (hr_job){.input = {file.data},
+                        .output = {output},
+                        .scratch = malloc(hr_jpeg_baseline_scratch_bytes(&job))};
+    bool decoded = job.base.scratch && has_usual_colours(&job) && run_stages(&job, &scans);
+    free(job.base.scratch);
     return decoded;
 }

@@ -1,5 +1,5 @@
-/* Our own CPU decoder for the usual baseline JPEG, which passes over the blocks outside a region
- * much faster than libjpeg-turbo does. It runs the GPU decoder's jobs, and gives the same bytes. */
+/* Our own CPU decoders for the usual JPEGs, which pass over the blocks outside a region much faster
+ * than libjpeg-turbo does. They run the GPU decoder's jobs, and give the same bytes. */
 #pragma once
 
 #include "codecs/codec.h"
@@ -11,3 +11,5 @@ bool hr_jpeg_baseline_is_available(void);
 size_t hr_jpeg_baseline_scratch_bytes(const hr_jpeg_job *job);
 /* Returns false if the file must be left to libjpeg-turbo: it is damaged, or of a rare kind. */
 bool hr_jpeg_baseline_decode(const hr_jpeg_job *job);
+/* The same for a whole progressive file, to uint8. It finds its own memory. */
+bool hr_jpeg_progressive_decode(hr_bytes file, const hr_decode_target *target, void *output);
