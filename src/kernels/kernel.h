@@ -75,8 +75,8 @@ HR_INLINE void hr_barrier(void) {
     }                                                                                              \
     const hr_pass name = {#name, threads, name##_blocks, name##_on_host}
 
-#ifdef __x86_64__
-#define HR_WIDE_TARGET target("avx2,bmi2")
+#if defined(__x86_64__) && !defined(HR_SANITIZED) /* which would take minutes more to compile */
+#define HR_WIDE_TARGET flatten, target("avx2,bmi2")
 #else
 #define HR_WIDE_TARGET
 #endif
@@ -84,8 +84,8 @@ HR_INLINE void hr_barrier(void) {
 /* The same, for a body whose loops the compiler can vectorise. It gets a second copy for AVX2. On
  * the GPU it is held to `registers`, so that enough threads run at once to hide their loads. */
 #define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
-    __attribute__((flatten, HR_WIDE_TARGET)) static void name##_wide(                              \
-        const job_type *job, uint32_t block, void *shared) {                                       \
+    __attribute__((HR_WIDE_TARGET)) static void name##_wide(const job_type *job, uint32_t block,   \
+                                                            void *shared) {                        \
         body(job, block, shared);                                                                  \
     }                                                                                              \
     static void name##_either(const job_type *job, uint32_t block, void *shared) {                 \

@@ -159,6 +159,14 @@ static hr_error *define_trial(hr_graph *graph, const trial *t, hr_placement plac
     return NULL;
 }
 
+/* Their bits depend on the order of an instruction's operands. */
+static void settle_nans(const hr_tensor *sample) {
+    for (size_t i = 0, count = hr_tensor_elements(sample);
+         hr_dtype_is_float(sample->dtype) && i < count; i++)
+        if (isnan(hr_load_double(sample->data, i, sample->dtype)))
+            hr_store_double(sample->data, i, sample->dtype, NAN);
+}
+
 static hr_error *run_pipeline(hr_pipeline *pipeline, const hr_tensor *fed, uint32_t *checksum) {
     const char *name;
     for (int i = 0; (name = hr_pipeline_input_name(pipeline, i)); i++)
@@ -170,6 +178,8 @@ static hr_error *run_pipeline(hr_pipeline *pipeline, const hr_tensor *fed, uint3
         const hr_tensor *samples = hr_batch_samples(outputs[i]);
         assert_ok(hr_tensor_check(samples));
         assert_ok(hr_batch_wait(outputs[i])); /* the emulated GPU's memory is the host's */
+        settle_nans(samples);
+        settle_nans(samples + 1);
         *checksum += hr_crc32c((hr_bytes){samples->data, hr_samples_bytes(samples, 2)});
         hr_batch_release(outputs[i]);
     }
