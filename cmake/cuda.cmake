@@ -19,8 +19,7 @@ set(fatbin ${PROJECT_BINARY_DIR}/kernels.fatbin)
 add_custom_command(
   OUTPUT ${fatbin}
   COMMAND ${NVCC} -fatbin -O3 -fmad=false --threads 0 -Xfatbin -compress-all
-          -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90
-          -gencode arch=compute_80,code=compute_80
+          -arch=compute_80 -code=sm_80,sm_90,compute_80
           -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
           -Xcompiler=-idirafter,${RANDOM123_INCLUDE_DIR}
           -MD -MF ${fatbin}.d -o ${fatbin} ${PROJECT_BINARY_DIR}/kernels.cu

@@ -25,6 +25,15 @@ HR_INLINE float hr_float_of_byte(uint32_t byte) {
 #endif
 }
 
+/* The same, for byte `index` of a word. */
+HR_INLINE float hr_float_of_byte_in(uint32_t word, int index) {
+#ifdef __CUDACC__
+    return hr_float_from_bits(__byte_perm(word, 0x4B000000, 0x7440 | index)) - 8388608.0F;
+#else
+    return hr_float_of_byte(word >> 8 * index & 255);
+#endif
+}
+
 /* Ties round away from zero, as DALI's do. */
 HR_INLINE uint16_t hr_to_float16(float value) {
     uint32_t sign = hr_float_bits(value) >> 16 & 0x8000, size = hr_float_bits(value) & 0x7FFFFFFF;

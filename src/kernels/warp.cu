@@ -138,14 +138,6 @@ HR_INLINE warp_row warp_row_at(const hr_warp_job *job, uint32_t y) {
     return row;
 }
 
-HR_INLINE uint32_t blend_bytes(uint32_t top_left, uint32_t top_right, uint32_t bottom_left,
-                               uint32_t bottom_right, warp_place y, warp_place x, float rounding) {
-    return (uint32_t)(int)(blend_four(hr_float_of_byte(top_left), hr_float_of_byte(top_right),
-                                      hr_float_of_byte(bottom_left), hr_float_of_byte(bottom_right),
-                                      x.part, y.part) +
-                           rounding);
-}
-
 /* A copy of what interleaved bytes need, which the byte stores cannot alias. */
 typedef struct byte_warp {
     const uint8_t *input;
@@ -169,14 +161,17 @@ HR_INLINE byte_warp byte_warp_of(const hr_warp_job *job) {
     return w;
 }
 
-/* Here and below, `channels` and `blends` are constants, or rare. */
-HR_INLINE void blend_neighbours(const byte_warp *w, const uint8_t *upper, const uint8_t *lower,
-                                warp_place y, warp_place x, uint32_t at, int channels) {
-    uint64_t above = hr_load_unaligned(upper), below = hr_load_unaligned(lower);
+/* Each tap starts with a pixel's bytes. Here and below, `channels` and `blends` are constants, or
+ * rare. */
+HR_INLINE void store_blend(const byte_warp *w, const uint32_t taps[4], warp_place y, warp_place x,
+                           uint32_t at, int channels) {
     for (int c = 0; c < channels; c++)
-        (w->output + at)[c] = (uint8_t)blend_bytes(
-            above >> 8 * c & 255, above >> 8 * (channels + c) & 255, below >> 8 * c & 255,
-            below >> 8 * (channels + c) & 255, y, x, w->rounding);
+        (w->output + at)[c] =
+            (uint8_t)(int)(blend_four(hr_float_of_byte_in(taps[0], c),
+                                      hr_float_of_byte_in(taps[1], c),
+                                      hr_float_of_byte_in(taps[2], c),
+                                      hr_float_of_byte_in(taps[3], c), x.part, y.part) +
+                           w->rounding);
 }
 
 /* Returns false for a point that needs more of the border than its fill or the nearest pixel. */
@@ -198,7 +193,11 @@ HR_INLINE bool warp_bytes(const byte_warp *w, warp_place y, warp_place x, uint32
     }
     const uint8_t *pixel = w->input + (uint32_t)((top * w->width + left) * channels);
     if (blends) {
-        blend_neighbours(w, pixel, pixel + (uint32_t)down, y, x, at, channels);
+        uint64_t upper = hr_load_unaligned(pixel),
+                 lower = hr_load_unaligned(pixel + (uint32_t)down);
+        const uint32_t taps[] = {(uint32_t)upper, (uint32_t)(upper >> 8 * channels),
+                                 (uint32_t)lower, (uint32_t)(lower >> 8 * channels)};
+        store_blend(w, taps, y, x, at, channels);
         return true;
     }
     uint8_t values[3];
@@ -220,34 +219,41 @@ HR_INLINE void blend_with_fill(const byte_warp *w, warp_place y, warp_place x, u
                                                     (size_t)((row * w->width + column) * channels))
                       : w->fill;
     }
-    for (int c = 0; c < channels; c++)
-        (w->output + at)[c] =
-            (uint8_t)blend_bytes(taps[0] >> 8 * c & 255, taps[1] >> 8 * c & 255,
-                                 taps[2] >> 8 * c & 255, taps[3] >> 8 * c & 255, y, x, w->rounding);
+    store_blend(w, taps, y, x, at, channels);
 }
 
-/* On the GPU a warp is as slow as its slowest point, so the points on the edge wait for a second
- * loop. A bit is kept for each of a thread's. */
+/* `waiting` has a bit for each of the thread's places from span.begin on. */
+HR_CALLED void warp_edge_points(const hr_warp_job *job, hr_row_span span, warp_line ys,
+                                warp_line xs, uint32_t waiting) {
+    const byte_warp w = byte_warp_of(job);
+    const int channels = job->input.channels;
+    for (; waiting; waiting &= waiting - 1) {
+        int i = span.begin + span.lane + (int)hr_lowest_bit(waiting) * span.lanes;
+        uint32_t at = span.row * (uint32_t)job->output.row_stride + (uint32_t)(i * channels);
+        if (channels == 3 && w.border == HR_BORDER_CONSTANT && job->edge == HR_EDGE_BLENDED)
+            blend_with_fill(&w, place_on(ys, i), place_on(xs, i), at, 3);
+        else
+            warp_pixel(job, place_on(ys, i), place_on(xs, i), at);
+    }
+}
+
+/* On the GPU a warp is as slow as its slowest point, so the points on the edge wait for each other.
+ */
 HR_INLINE void warp_bytes_along(const hr_warp_job *job, hr_row_span span, warp_line ys,
                                 warp_line xs, int channels, int blends) {
-    const byte_warp w = byte_warp_of(job);
-    const uint32_t row = span.row * (uint32_t)job->output.row_stride;
-    for (int first = span.begin + span.lane; first < span.end; first += 32 * span.lanes) {
+    for (; span.begin < span.end; span.begin += 32 * span.lanes) {
+        const byte_warp w = byte_warp_of(job);
+        const uint32_t row = span.row * (uint32_t)job->output.row_stride;
         uint32_t waiting = 0, bit = 1;
         HR_ROLLED
-        for (int i = first, end = hr_min(span.end, first + 32 * span.lanes); i < end;
-             i += span.lanes, bit *= 2)
-            if (!warp_bytes(&w, place_on(ys, i), place_on(xs, i), row + (uint32_t)(i * channels),
-                            channels, blends))
+        HR_SPAN_FOR (i, span, span.begin, hr_min(span.end, span.begin + 32 * span.lanes)) {
+            if (!warp_bytes(&w, place_on(ys, (int)i), place_on(xs, (int)i),
+                            row + (uint32_t)(i * channels), channels, blends))
                 waiting |= bit;
-        for (; waiting; waiting &= waiting - 1) {
-            int i = first + (int)hr_lowest_bit(waiting) * span.lanes;
-            uint32_t at = row + (uint32_t)(i * channels);
-            if (w.border == HR_BORDER_CONSTANT && job->edge == HR_EDGE_BLENDED)
-                blend_with_fill(&w, place_on(ys, i), place_on(xs, i), at, channels);
-            else
-                warp_pixel(job, place_on(ys, i), place_on(xs, i), at);
+            bit *= 2;
         }
+        if (waiting)
+            warp_edge_points(job, span, ys, xs, waiting);
     }
 }
 

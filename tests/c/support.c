@@ -65,6 +65,21 @@ static void write_rows(struct jpeg_compress_struct *jpeg, jpeg_recipe recipe) {
     }
 }
 
+enum { MOST_SCANS = 3 * 3 * 4 };
+
+/* For each component alone: its DC and two bands, each in up to four steps of precision. */
+static int draw_scans(int components, jpeg_scan_info *scans) {
+    int count = 0;
+    for (int c = 0; c < components; c++) {
+        const int starts[] = {0, 1, draw(2, 63), 64};
+        for (int band = 0; band < 3; band++)
+            for (int top = draw(0, 3), bit = top; bit >= 0; bit--)
+                scans[count++] = (jpeg_scan_info){
+                    1, {c}, starts[band], starts[band + 1] - 1, bit < top ? bit + 1 : 0, bit};
+    }
+    return count;
+}
+
 hr_bytes make_jpeg(jpeg_recipe recipe) {
     struct jpeg_error_mgr errors;
     struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
@@ -82,8 +97,13 @@ hr_bytes make_jpeg(jpeg_recipe recipe) {
     jpeg.comp_info[0].v_samp_factor = recipe.luma_down;
     jpeg.restart_interval = (unsigned)recipe.restart_interval;
     jpeg.optimize_coding = recipe.optimizes;
-    if (recipe.is_progressive)
+    jpeg_scan_info scans[MOST_SCANS];
+    if (recipe.scans == USUAL_SCANS)
         jpeg_simple_progression(&jpeg);
+    if (recipe.scans == SEPARATE_SCANS) {
+        jpeg.num_scans = draw_scans(recipe.components, scans);
+        jpeg.scan_info = scans;
+    }
     jpeg_start_compress(&jpeg, TRUE);
     write_rows(&jpeg, recipe);
     jpeg_finish_compress(&jpeg);

@@ -23,7 +23,8 @@ void *noise(size_t bytes);
 typedef struct jpeg_recipe {
     int height, width, components;
     int luma_across, luma_down, quality, restart_interval;
-    bool optimizes, is_progressive;
+    bool optimizes;
+    enum { ONE_SCAN, USUAL_SCANS, SEPARATE_SCANS } scans;
 } jpeg_recipe;
 
 jpeg_recipe draw_recipe(void);

@@ -57,6 +57,56 @@ static void skipping_does_not_depend_on_how_batches_are_made(void **state) {
     }
 }
 
+enum { FED_BATCHES = 400 };
+
+static void *feed_numbers(void *pipeline) {
+    hr_error *error = NULL;
+    for (int32_t i = 0; !error && i < FED_BATCHES; i++)
+        error =
+            hr_pipeline_feed(pipeline, "source", &(hr_tensor){&i, NULL, HR_INT32}, 1, HR_CPU, NULL);
+    return error;
+}
+
+/* Such batches are quick, so the feeding thread and the lanes each run some. */
+static void fed_batches_come_out_in_order(void **state) {
+    for (int turn = 0; turn < 8; turn++) {
+        hr_graph *graph;
+        hr_pipeline *pipeline;
+        hr_edge source, copy;
+        assert_ok(hr_graph_create(&graph));
+        assert_ok(hr_graph_add_node(
+            graph, &(hr_node_spec){sizeof(hr_node_spec), "external_source", "source"}, &source));
+        assert_ok(
+            hr_graph_add_node(graph,
+                              &(hr_node_spec){sizeof(hr_node_spec), "copy",
+                                              .placement = turn % 2 ? HR_GPU : HR_CPU, 1, &source},
+                              &copy));
+        assert_ok(hr_graph_add_output(graph, copy));
+        assert_ok(hr_pipeline_create(graph,
+                                     &(hr_pipeline_options){sizeof(hr_pipeline_options), 1, 2,
+                                                            .prefetch_depth = 1 + turn / 2},
+                                     &pipeline));
+        pthread_t feeder;
+        assert_int_equal(pthread_create(&feeder, NULL, feed_numbers, pipeline), 0);
+        for (int32_t expected = 0; expected < FED_BATCHES;) {
+            hr_batch *batch;
+            hr_error *error = hr_pipeline_run(pipeline, &batch);
+            if (error) {
+                assert_fails(error, HR_ERROR_NO_INPUT, "not been fed");
+                sched_yield();
+                continue;
+            }
+            assert_int_equal(*(const int32_t *)hr_batch_samples(batch)->data, expected++);
+            hr_batch_release(batch);
+        }
+        void *error;
+        pthread_join(feeder, &error);
+        assert_ok(error);
+        hr_pipeline_destroy(pipeline);
+        hr_graph_destroy(graph);
+    }
+}
+
 static void the_shards_of_every_epoch_cover_every_sample(void **state) {
     for (int turn = 0; turn < 500; turn++) {
         hr_sampler sampler = {draw(7, 200), draw(1, 7), .batch_size = draw(1, 9),
@@ -81,6 +131,7 @@ static void the_shards_of_every_epoch_cover_every_sample(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(skipping_does_not_depend_on_how_batches_are_made),
+        cmocka_unit_test(fed_batches_come_out_in_order),
         cmocka_unit_test(the_shards_of_every_epoch_cover_every_sample),
     };
     return cmocka_run_group_tests(tests, make_files, remove_files);

@@ -17,7 +17,7 @@ static jpeg_recipe draw_progressive(void) {
     recipe.luma_down = draw(1, 2);
     recipe.width += 4;
     recipe.restart_interval = 0;
-    recipe.is_progressive = true;
+    recipe.scans = draw(0, 1) ? USUAL_SCANS : SEPARATE_SCANS;
     return recipe;
 }
 

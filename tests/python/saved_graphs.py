@@ -29,10 +29,19 @@ def syntax(library, folder):
     size = library.fn.external_source(name="SIZE")
     if size[2] > 1:
         size = -size * np.float32([1, 2, 3])
-    return library.math.max(size[::-1], 2.0), size[1:] // 7 + 1
+    return library.math.max(size[::-1], 2.0), size[1:] // 7 + 1, size[library.newaxis]
 
 
-GRAPHS = [val, serve, syntax]
+def augmentation(library, folder):
+    fn, math = library.fn, library.math
+    images = fn.decoders.image(fn.readers.file(file_root=folder)[0])
+    matrix = fn.transforms.rotation(angle=9, center=[40, 30])
+    images = fn.warp_affine(fn.slice(images, start=[2, 3], shape=[80, 70]), matrix, fill_value=0)
+    images = fn.erase(fn.pad(images, align=[32, 32, 1]), anchor=[5, 5], shape=[9, 9])
+    return fn.brightness(images, brightness=0.5), math.sqrt(fn.reductions.mean(images))
+
+
+GRAPHS = [val, serve, syntax, augmentation]
 
 
 def make(library, graph, *arguments):
@@ -45,7 +54,7 @@ def make(library, graph, *arguments):
 
 def first_batch(pipeline, graph, folder):
     files = [np.fromfile(path, np.uint8) for path in sorted(Path(folder).glob("*/*"))[:2]]
-    inputs = {val: {}, serve: {"IMAGE": files, "SIZE": SIZES}, syntax: {"SIZE": SIZES}}[graph]
+    inputs = {serve: {"IMAGE": files, "SIZE": SIZES}, syntax: {"SIZE": SIZES}}.get(graph, {})
     return [np.array(sample) for batch in pipeline.run(**inputs) for sample in batch.as_cpu()]
 
 

@@ -84,7 +84,9 @@ def test_a_file_from_dali_agrees_with_dali(graph, dali_files, image_folder):
     assert_same(ours, first_batch(make(headrace, graph, image_folder), graph, image_folder))
     theirs = np.load(dali_files / f"{graph.__name__}.npz").values()
     for a, b in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(a, b, atol=1 if a.ndim == 3 else 0, strict=True)
+        np.testing.assert_allclose(
+            a, b, atol=1 if a.ndim == 3 else 0.01 * (a.ndim == 0), strict=True
+        )
 
 
 def test_a_gpu_file_from_dali_runs_on_the_gpu(dali_files, image_folder):

@@ -11,10 +11,10 @@ enum {
     HOP_MARGIN = 6,
 };
 
-/* `bits` is 0 where the code is too long for the table. */
+/* `bits` is 0 where the code, with its value's first bit, is too long for the table. */
 typedef struct symbol {
     uint8_t bits, advance;
-    uint16_t value_mask;
+    uint16_t offset; /* added to those bits, it takes the code away and gives the value its sign */
 } symbol;
 
 /* As many AC symbols as one look-up can tell, for a block whose values are not wanted. */
@@ -37,9 +37,8 @@ typedef struct decoder {
     bool damaged;
 } decoder;
 
-static symbol unpack(uint32_t packed) {
-    return (symbol){(uint8_t)jpeg_symbol_bits(packed), (uint8_t)jpeg_symbol_advance(packed),
-                    (uint16_t)((1U << jpeg_symbol_value_bits(packed)) - 1)};
+static hop unpack(uint32_t packed) {
+    return (hop){(uint8_t)jpeg_symbol_bits(packed), (uint8_t)jpeg_symbol_advance(packed)};
 }
 
 /* Fills the hops that begin with `so_far`: those from `first` on, whose other bits are free. */
@@ -48,7 +47,7 @@ static void fill_hops(host_table *table, const uint8_t *counts, int first, hop s
     const uint16_t *packed = table->codes.symbols;
     for (int length = 1; length <= free_bits; length++) {
         for (int k = 0; k < counts[length - 1]; k++) {
-            symbol s = unpack(*packed++);
+            hop s = unpack(*packed++);
             hop longer = {(uint8_t)(so_far.bits + s.bits), (uint8_t)(so_far.advance + s.advance)};
             int past = place + (1 << (free_bits - length));
             if (longer.bits < LOOK_UP_BITS && longer.advance < HOP_MARGIN) {
@@ -71,9 +70,15 @@ static void build_table(host_table *table, const uint8_t *counts, bool is_ac) {
     int place = 0;
     for (int length = 1; length <= LOOK_UP_BITS; length++) {
         for (int k = 0; k < counts[length - 1]; k++) {
-            symbol s = unpack(*packed++);
-            for (int past = place + (1 << (LOOK_UP_BITS - length)); place < past; place++)
-                table->symbols[place] = s;
+            hop s = unpack(*packed);
+            int size = (int)jpeg_symbol_value_bits(*packed++), span = 1 << (LOOK_UP_BITS - length);
+            int code = place / span << size;
+            symbol negative = {s.bits, s.advance, (uint16_t)(1 - (1 << size) - code)};
+            symbol positive = {size && span == 1 ? 0 : s.bits, s.advance, (uint16_t)-code};
+            for (int i = 0; i < span / 2; i++)
+                table->symbols[place++] = negative;
+            for (int i = span / 2; i < span; i++)
+                table->symbols[place++] = positive;
         }
     }
     memset(table->symbols + place, 0, sizeof table->symbols - (size_t)place * sizeof(symbol));
@@ -93,33 +98,30 @@ static void set_up(decoder *d, const hr_jpeg_job *job) {
         jpeg_load_quantizers(&d->quantizers[i], job, &job->components[i]);
 }
 
-ALWAYS_INLINE int take_value(bit_reader *r, symbol s) {
-    int raw = (int)(r->buffer >> (-s.bits & 63)) & s.value_mask;
-    drop(r, s.bits);
-    return raw > s.value_mask >> 1 ? raw : raw - s.value_mask;
-}
-
-static __attribute__((noinline)) symbol find_long_code(decoder *d, const host_table *table,
-                                                       uint64_t buffer) {
-    uint32_t packed =
-        jpeg_search_table(&table->codes, (uint32_t)(buffer >> 32), LOOK_UP_BITS + 1, 16);
+static __attribute__((noinline)) uint32_t find_long_code(decoder *d, const host_table *table,
+                                                         uint32_t window) {
+    uint32_t packed = jpeg_search_table(&table->codes, window, LOOK_UP_BITS, 16);
     d->damaged |= !packed;
-    return unpack(packed ? packed : jpeg_symbol(16, 0, JPEG_NO_SUCH_CODE));
+    return packed ? packed : jpeg_symbol(16, 0, JPEG_NO_SUCH_CODE);
 }
 
-/* Takes one symbol, adds its advance to `zigzag`, and returns its value. */
-ALWAYS_INLINE int take_symbol(decoder *d, const host_table *table, bit_reader *r, size_t *zigzag) {
+/* Takes one symbol, adds its advance to `zigzag`, and returns its value modulo 2^16. */
+ALWAYS_INLINE uint16_t take_symbol(decoder *d, const host_table *table, bit_reader *r,
+                                   size_t *zigzag) {
     const symbol *s = &table->symbols[r->buffer >> (64 - LOOK_UP_BITS)];
-    if (__builtin_expect(s->bits, 1)) {
+    unsigned bits = s->bits;
+    if (__builtin_expect(bits != 0, 1)) {
+        uint16_t value = (uint16_t)((r->buffer >> (-bits & 63)) + s->offset);
         *zigzag += s->advance;
-        return take_value(r, *s);
+        drop(r, bits);
+        return value;
     }
     refill(r);
-    symbol found = find_long_code(d, table, r->buffer);
-    *zigzag += found.advance;
-    int value = take_value(r, found);
+    uint32_t window = (uint32_t)(r->buffer >> 32), packed = find_long_code(d, table, window);
+    *zigzag += jpeg_symbol_advance(packed);
+    drop(r, jpeg_symbol_bits(packed));
     refill(r);
-    return value;
+    return (uint16_t)jpeg_symbol_value(packed, window);
 }
 
 ALWAYS_INLINE void take_hop(decoder *d, const host_table *table, bit_reader *r, size_t *zigzag) {
@@ -152,7 +154,7 @@ ALWAYS_INLINE void pass_over_ac(decoder *d, const host_table *table, bit_reader 
 
 ALWAYS_INLINE void decode_ac(decoder *d, const host_table *table, bit_reader *r) {
     for (size_t zigzag = 0; zigzag < 63;) {
-        int value = take_symbol(d, table, r, &zigzag);
+        uint16_t value = take_symbol(d, table, r, &zigzag);
         d->block.at[d->stored_index[zigzag]] = (int16_t)value;
         if (zigzag >= 63)
             break;
@@ -168,7 +170,7 @@ ALWAYS_INLINE void take_block(decoder *d, bit_reader *r, int component, int row,
     const hr_jpeg_component *c = &d->job->components[component];
     size_t unused = 0;
     refill(r);
-    *dc += (uint32_t)take_symbol(d, &d->tables[c->dc_table], r, &unused);
+    *dc += take_symbol(d, &d->tables[c->dc_table], r, &unused);
     if (row < c->blocks.top || column < c->blocks.left || column >= c->blocks.right ||
         row >= c->blocks.bottom || component >= d->job->output_components) {
         pass_over_ac(d, &d->tables[c->ac_table], r);
