@@ -31,8 +31,6 @@ static hr_error *assemble(hr_pipeline *pipeline, hr_graph *graph, hr_pipeline_op
     pipeline->plan->owner = pipeline;
     pipeline->threads = options.threads;
     HR_TRY(hr_pool_create(pipeline->plan->device, &pipeline->pool));
-    if (options.prefetch_depth == 1)
-        hr_pool_hurry(pipeline->pool);
     return hr_executor_create(pipeline->plan, pipeline->pool, pipeline->workers, &options,
                               &pipeline->executor);
 }

@@ -1,5 +1,7 @@
 #include "device/backends.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 
 static bool emulating(void) {
@@ -31,4 +33,15 @@ hr_error *hr_device_finish(hr_device *device, hr_stream stream) {
     if (done)
         device->methods->destroy_event(device, done);
     return error;
+}
+
+bool hr_device_spin(hr_device *device, hr_event event) {
+    for (int64_t end = hr_now() + 1000000; hr_now() < end;)
+        if (device->methods->has_passed(device, event))
+            return true;
+    return false;
+}
+
+hr_error *hr_device_await(hr_device *device, hr_event event) {
+    return hr_device_spin(device, event) ? NULL : device->methods->wait(device, event);
 }

@@ -51,6 +51,12 @@ hr_error *hr_device_describe(int index, hr_gpu_info *info);
 /* Sleeps until the stream has done what it holds. */
 hr_error *hr_device_finish(hr_device *device, hr_stream stream);
 
+/* Waking a thread takes as long as a small batch does. This looks at the event for a millisecond,
+ * and returns whether it has passed. */
+bool hr_device_spin(hr_device *device, hr_event event);
+/* Spins, and then sleeps. For a thread that has nothing else to do. */
+hr_error *hr_device_await(hr_device *device, hr_event event);
+
 /* An NVTX range on the calling thread, for profilers. */
 void hr_range_begin(const char *name);
 void hr_range_end(void);

@@ -139,6 +139,7 @@ static hr_error *start_lane(hr_executor *executor) {
     self->executor = executor;
     pthread_cond_init(&self->admitted, NULL);
     HR_TRY(hr_iteration_init(&self->iteration, &executor->commons, index));
+    self->iteration.workspace.is_awaited = executor->lane_count == 1;
     self->outputs = calloc((size_t)executor->plan->output_count, sizeof(hr_batch *));
     if (!self->outputs)
         return hr_out_of_memory();

@@ -33,12 +33,18 @@ HR_INLINE void transform_triples(const hr_linear_job *job, hr_row_span span,
                                  float *__restrict__ output) {
     float m[3][4];
     copy_matrix(job, m);
-    HR_SPAN_FOR (i, span, span.begin, span.end) {
-        size_t at = 3 * (size_t)i;
-        float a = hr_load_value(input, at, from), b = hr_load_value(input, at + 1, from),
-              c = hr_load_value(input, at + 2, from);
-        for (size_t row = 0; row < 3; row++)
-            output[at + row] = m[row][3] + m[row][0] * a + m[row][1] * b + m[row][2] * c;
+    HR_EACH_STRIP (first, length, span, span.begin, span.end) {
+        float v[3][HR_STRIP_ITEMS];
+        HR_WHOLE_STRIP_FOR (item, i, span, length)
+            for (int k = 0; k < 3; k++)
+                v[k][item] = hr_load_value(input, 3 * (size_t)(first + i) + k, from);
+        HR_WHOLE_STRIP_FOR (item, i, span, length) {
+            uint32_t units[3];
+            for (int row = 0; row < 3; row++)
+                units[row] = hr_float_bits(m[row][3] + m[row][0] * v[0][item] +
+                                           m[row][1] * v[1][item] + m[row][2] * v[2][item]);
+            hr_store_place(units, 3, sizeof(float), span, i, length, output + 3 * (size_t)first);
+        }
     }
 }
 

@@ -77,6 +77,34 @@ HR_INLINE void hr_store_strip(const float *__restrict__ values, hr_row_span span
     }
 }
 
+/* Stores the `count` units of place `i`, unless that is past the strip. Call it in
+ * HR_WHOLE_STRIP_FOR, with constants for `count`, at most 6, and `size`. A warp first trades its
+ * units, since every store that leaves gaps costs the GPU as much as a full one. */
+HR_INLINE void hr_store_place(const uint32_t *units, int count, int size, hr_row_span span,
+                              hr_place i, int length, void *to) {
+#ifdef __CUDACC__
+    __shared__ uint32_t traded[HR_SPAN_THREADS / HR_SPAN_LANES][6 * HR_SPAN_LANES];
+    if (span.lanes > 1) {
+        uint32_t *own = traded[threadIdx.x / HR_SPAN_LANES];
+        int first = (i - span.lane) * count;
+        if (first >= length * count)
+            return;
+        for (int k = 0; k < count; k++)
+            own[span.lane * count + k] = units[k];
+        __syncwarp();
+        for (int k = 0, at = span.lane; k < count; k++, at += HR_SPAN_LANES)
+            if (first + at < length * count)
+                hr_store_wrapped(to, (uint32_t)(first + at), size, own[at]);
+        __syncwarp();
+        return;
+    }
+    if (i >= length)
+        return;
+#endif
+    for (int k = 0; k < count; k++)
+        hr_store_wrapped(to, i * count + k, size, units[k]);
+}
+
 /* A place has `group` pixels, which is a constant. Channel c of its pixel k is
  * `levels`[(c * HR_STRIP_ITEMS + item) * group + k]. */
 HR_INLINE void hr_load_rgb_strip(int *__restrict__ levels, hr_row_span span, int length,
@@ -96,10 +124,13 @@ HR_INLINE void hr_store_rgb_strip(const int *__restrict__ levels, hr_row_span sp
     if (HR_DONE_BY_AVX2(length, hr_merge_rgb_avx2(pixels, levels, (size_t)group * HR_STRIP_ITEMS,
                                                   length * group)))
         return;
-    HR_STRIP_FOR (item, i, span, 0, length)
+    HR_WHOLE_STRIP_FOR (item, i, span, length) {
+        uint32_t units[6];
         for (int k = 0; k < 3 * group; k++)
-            pixels[3 * i * group + k] = (uint8_t)hr_clamp(
+            units[k] = (uint32_t)hr_clamp(
                 levels[((hr_place)(k % 3) * HR_STRIP_ITEMS + item) * group + k / 3], 0, 255);
+        hr_store_place(units, 3 * group, 1, span, i, length, pixels);
+    }
 }
 
 /* Copies `count` units of 1 or 4 bytes that lie `stride` apart. Loads come before stores, so that a

@@ -122,18 +122,23 @@ hr_error *hr_workspace_finish(hr_workspace *workspace) {
     return device ? device->methods->record(device, workspace->stream, &workspace->event) : NULL;
 }
 
-static void count_wait(hr_workspace *workspace, int64_t start) {
+/* On a stream that is lent, the caller's work may follow the event. */
+static hr_error *wait_for_event(hr_workspace *workspace) {
+    hr_device *device = workspace->device;
+    int64_t start = hr_now();
+    hr_error *error = NULL;
+    if (!workspace->is_awaited || !hr_device_spin(device, workspace->event))
+        error = workspace->owns_stream
+                    ? device->methods->finish(device, workspace->stream, &workspace->alarm)
+                    : device->methods->wait(device, workspace->event);
     workspace->waits++;
     workspace->waited += hr_now() - start;
+    return error;
 }
 
 hr_error *hr_workspace_wait(hr_workspace *workspace) {
-    hr_device *device = workspace->device;
     HR_TRY(hr_workspace_finish(workspace));
-    int64_t start = hr_now();
-    if (!hr_pool_spin(workspace->pool, workspace->event))
-        HR_TRY(device->methods->finish(device, workspace->stream, &workspace->alarm));
-    count_wait(workspace, start);
+    HR_TRY(wait_for_event(workspace));
     release_passing(workspace);
     return NULL;
 }
@@ -141,9 +146,10 @@ hr_error *hr_workspace_wait(hr_workspace *workspace) {
 void hr_workspace_clear(hr_workspace *workspace) {
     hr_device *device = workspace->device;
     if (workspace->event && !device->methods->has_passed(device, workspace->event)) {
-        int64_t start = hr_now();
-        hr_error_free(hr_pool_wait(workspace->pool, workspace->event));
-        count_wait(workspace, start);
+        hr_error *error = wait_for_event(workspace);
+        if (error) /* perhaps only for want of an event */
+            hr_error_free(device->methods->wait(device, workspace->event));
+        hr_error_free(error);
     }
     release_passing(workspace);
     while (workspace->held_count)

@@ -18,6 +18,7 @@ typedef struct hr_workspace {
     hr_workers *workers;
     hr_device *device; /* NULL without a GPU */
     hr_stream stream;
+    bool is_awaited; /* nothing is prefetched, so waits spin */
     uint64_t batch_number;
     atomic_int decoded_on_gpu, decoded_on_cpu, redone_on_cpu; /* images in this batch */
     /* Since the statistics last took them. */

@@ -36,7 +36,7 @@ static hr_error *copy_from_gpu(hr_block *block, const hr_tensor *samples, int co
         next += bytes;
     }
     HR_TRY(device->methods->record(device, stream, &block->ready));
-    return block->kind == HR_MEMORY_GPU ? NULL : hr_pool_wait(block->pool, block->ready);
+    return block->kind == HR_MEMORY_GPU ? NULL : hr_device_await(device, block->ready);
 }
 
 typedef struct gathering {
@@ -113,7 +113,7 @@ hr_error *hr_batch_use_on_stream(hr_batch *batch, hr_stream stream) {
 }
 
 hr_error *hr_batch_wait(hr_batch *batch) {
-    return gpu_of(batch) ? hr_pool_wait(batch->block->pool, batch->block->ready) : NULL;
+    return gpu_of(batch) ? hr_device_await(gpu_of(batch), batch->block->ready) : NULL;
 }
 
 hr_error *hr_batch_part_to_host(hr_batch *batch, int first, int count, hr_batch **host) {

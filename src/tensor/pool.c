@@ -1,18 +1,12 @@
 #include "tensor/pool.h"
 
-#include "base/clock.h"
 #include "base/process.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum {
-    IDLE_TICKS = 256,
-    SMALLEST_BLOCK = 4096,
-    LARGE_BLOCK = 5 << 20,
-    SPINNING_NANOSECONDS = 1000000
-};
+enum { IDLE_TICKS = 256, SMALLEST_BLOCK = 4096, LARGE_BLOCK = 5 << 20 };
 
 struct hr_pool {
     pthread_mutex_t lock;
@@ -22,7 +16,7 @@ struct hr_pool {
     size_t taken;
     hr_stream copy_stream;
     uint64_t ticks, allocations;
-    bool closed, is_hurried;
+    bool closed;
 };
 
 /* Straight from the kernel, since malloc would keep a freed block in one thread's arena. */
@@ -104,21 +98,6 @@ hr_device *hr_pool_device(const hr_pool *pool) {
 
 hr_stream hr_pool_copy_stream(const hr_pool *pool) {
     return pool->copy_stream;
-}
-
-void hr_pool_hurry(hr_pool *pool) {
-    pool->is_hurried = true;
-}
-
-bool hr_pool_spin(const hr_pool *pool, hr_event event) {
-    for (int64_t end = pool->is_hurried ? hr_now() + SPINNING_NANOSECONDS : 0; hr_now() < end;)
-        if (pool->device->methods->has_passed(pool->device, event))
-            return true;
-    return false;
-}
-
-hr_error *hr_pool_wait(const hr_pool *pool, hr_event event) {
-    return hr_pool_spin(pool, event) ? NULL : pool->device->methods->wait(pool->device, event);
 }
 
 uint64_t hr_pool_allocations(hr_pool *pool) {

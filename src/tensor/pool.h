@@ -10,7 +10,7 @@ typedef struct hr_pool hr_pool;
 enum {
     HR_BLOCK_ALIGNMENT = 256,
     /* Every block has this many bytes past those asked for, which wide loads may read. */
-    HR_BLOCK_SLACK = 2048,
+    HR_BLOCK_SLACK = 4096,
     HR_BLOCK_MAX_USERS = 4,
 };
 
@@ -40,12 +40,6 @@ void hr_pool_close(hr_pool *pool);
 hr_device *hr_pool_device(const hr_pool *pool);
 /* A stream for copies that the caller waits for, or NULL without a device. */
 hr_stream hr_pool_copy_stream(const hr_pool *pool);
-/* Waking a thread takes as long as a small batch does. After this, a wait spins for a millisecond
- * before it sleeps. */
-void hr_pool_hurry(hr_pool *pool);
-/* Only the spinning. Returns whether the event has passed. */
-bool hr_pool_spin(const hr_pool *pool, hr_event event);
-hr_error *hr_pool_wait(const hr_pool *pool, hr_event event);
 uint64_t hr_pool_allocations(hr_pool *pool);
 /* Call once a batch. Frees the blocks that have long been idle. */
 void hr_pool_tick(hr_pool *pool);

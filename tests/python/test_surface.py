@@ -143,4 +143,4 @@ def test_each_of_dalis_operators_exists_or_is_named_as_missing(dali_python):
                 attrgetter(name)(fn)
         else:
             assert callable(attrgetter(name)(fn))
-        assert f"`{name}`" in table
+        assert f"`fn.{name}`" in table

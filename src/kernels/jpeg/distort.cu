@@ -228,7 +228,7 @@ HR_INLINE void merge_span(const hr_distort_job *job, hr_row_span span) {
     }
 }
 
-HR_SPAN_PASS_WITH(hr_distort_merge_pass, hr_distort_job, 128, pixel_pair_rows, merge_span);
+HR_SPAN_PASS_WITH(hr_distort_merge_pass, hr_distort_job, 80, pixel_pair_rows, merge_span);
 
 #ifndef __CUDACC__
 static size_t distort_scratch_bytes(const void *job) {
