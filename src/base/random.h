@@ -4,6 +4,14 @@
 
 #include "base/portable.h"
 
+/* Philox needs none of these, and they would make every file ten times as long to parse. */
+#define R123_USE_SSE 0
+#define R123_USE_X86INTRIN_H 0
+#define R123_USE_IA32INTRIN_H 0
+#define R123_USE_XMMINTRIN_H 0
+#define R123_USE_EMMINTRIN_H 0
+#define R123_USE_SMMINTRIN_H 0
+#define R123_USE_WMMINTRIN_H 0
 #include <Random123/philox.h>
 
 typedef struct hr_random {

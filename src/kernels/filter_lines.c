@@ -66,9 +66,9 @@ static inline void add_lines(float *restrict to, size_t length, float *const *li
 static inline void filter_plane(const hr_filter_job *job, uint32_t plane, hr_unshared *shared) {
     const float *weights = job->base.constants;
     size_t length = (size_t)job->output_width * (size_t)job->channels, step = (size_t)job->channels;
-    int rows = job->y_window;
+    int rows = hr_clamp(job->y_window, 1, LARGEST_WINDOW);
     float *result = memset(job->base.scratch, 0, hr_filter_lines_scratch_bytes(job));
-    float *column_sums = result + line_length(job), *ring[2 * LARGEST_WINDOW];
+    float *column_sums = result + line_length(job), *ring[2 * LARGEST_WINDOW] = {0};
     for (int j = 0; j < rows; j++)
         ring[j] = ring[rows + j] = result + (size_t)(2 + j) * line_length(job);
     for (int j = 0; j < rows - 1; j++)

@@ -85,6 +85,7 @@ HR_INLINE void measure_tile(const hr_groups_job *job, uint32_t tile, column_tota
         measure_columns(columns, data, count, width, HR_FLOAT32, HR_MEASURE_EXTREMES);
     hr_barrier();
     HR_PARALLEL_FOR (i, 2 * inner) {
+        /* NOLINTNEXTLINE(*uninitialized.Assign): `width` is at least `inner` */
         double total = columns->totals[i % 2][i / 2];
         for (uint32_t column = i / 2 + inner; column < (uint32_t)width; column += inner)
             total = hr_join_reals(measure, (int)(i % 2), total, columns->totals[i % 2][column]);

@@ -125,7 +125,8 @@ HR_INLINE void apply_to_whole_words(const hr_map_job *job, hr_instruction in, ma
 /* Brings results into an integer type narrower than a word, or floats into any integer type. */
 HR_INLINE void fit_words(hr_instruction in, map_strip s, int32_t *r) {
     hr_dtype to = (hr_dtype)in.result_type;
-    int spare = 32 - 8 * hr_dtype_size(to), is_signed = hr_dtype_is_signed_integer(to);
+    int spare = 32 - 8 * hr_clamp(hr_dtype_size(to), 1, 4),
+        is_signed = hr_dtype_is_signed_integer(to);
     int32_t high = (int32_t)(UINT32_MAX >> (spare + is_signed)), low = is_signed ? -high - 1 : 0;
     if (in.operation < HR_CAST) {
         if (spare && !hr_is_comparison(in.operation)) {

@@ -93,7 +93,7 @@ static hr_error *prepare_coord_transform(const hr_call *call, void *opaque) {
     const hr_parameter *given = hr_given(call, &both) ? &both : &matrix;
     int size = last_extent(call->inputs[0]), count = hr_count(call, given);
     HR_TRY(begin_job(call, job, size));
-    int width = size + (given == &both), rows = count == 1 ? size : count / width;
+    int width = hr_max(size, 1) + (given == &both), rows = count == 1 ? size : count / width;
     if (count != 1 && (count % width || rows < 1 || rows > HR_MAX_COMPONENTS))
         return hr_fail(HR_ERROR_DATA,
                        "`%s` must have from 1 to %d rows of %d values, not %d values", given->name,

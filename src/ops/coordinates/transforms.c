@@ -148,8 +148,8 @@ static hr_error *prepare_rotation(const hr_call *call, void *job) {
     double length = hypot(hypot(u[0], u[1]), u[2]), c = cos(radians), s = sin(radians) / length;
     if (t.n == 3 && (hr_count(call, &axis) != 3 || !length))
         return hr_fail(HR_ERROR_DATA, "`axis` must have 3 values, not all 0");
-    for (int i = 0; i < t.n; i++)
-        for (int k = 0; k < t.n; k++)
+    for (int i = 0, n = t.n == 3 ? 3 : 2; i < n; i++)
+        for (int k = 0; k < n; k++)
             t.m[i][k] = u[i] / length * u[k] / length * (1 - c) +
                         (i == k ? c : u[3 - i - k] * (k == (i + 1) % 3 ? -s : s));
     return finish(call, &t);
