@@ -28,6 +28,7 @@ typedef struct hr_row_span {
     uint32_t row;
     int begin, end;
     int lane, lanes; /* this thread, and how many share the span */
+    int items;       /* of a strip for each GPU thread; a kernel with heavy places may take fewer */
 } hr_row_span;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
@@ -40,13 +41,13 @@ enum { HR_STRIP_ITEMS = 8 };
     for (hr_place place = (from) + (span).lane; place < (to); place += (span).lanes)
 
 #define HR_STRIP_FOR(item, place, span, from, to)                                                  \
-    _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < HR_STRIP_ITEMS;          \
+    _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < (span).items;            \
                            item++, place += HR_SPAN_LANES) if (place >= (from) && place < (to))
 #define HR_WHOLE_STRIP_FOR(item, place, span, length)                                              \
-    _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < HR_STRIP_ITEMS;          \
+    _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < (span).items;            \
                            item++, place += HR_SPAN_LANES)
 /* A thread that has a short row to itself takes one place at a time. */
-#define HR_STRIP_LENGTH(span) ((span).lanes == 1 ? 1 : HR_STRIP_ITEMS * HR_SPAN_LANES)
+#define HR_STRIP_LENGTH(span) ((span).lanes == 1 ? 1 : (span).items * HR_SPAN_LANES)
 
 #define HR_THREAD_INDEX threadIdx.x
 #define HR_THREAD_COUNT HR_SPAN_THREADS
@@ -95,8 +96,12 @@ HR_INLINE hr_row_span hr_span_at(hr_rows rows, uint32_t index) {
     uint32_t per_row = hr_divide_up(rows.length, HR_SPAN_LENGTH), lanes = HR_LANES_OF(rows);
     uint32_t row = per_row > 1 ? index / per_row : index;
     int begin = (int)(index - row * per_row) * HR_SPAN_LENGTH;
-    hr_row_span span = {row, begin, begin + hr_min((int)rows.length - begin, HR_SPAN_LENGTH),
-                        (int)(HR_THREAD_INDEX & (lanes - 1)), (int)lanes};
+    hr_row_span span = {row,
+                        begin,
+                        begin + hr_min((int)rows.length - begin, HR_SPAN_LENGTH),
+                        (int)(HR_THREAD_INDEX & (lanes - 1)),
+                        (int)lanes,
+                        HR_STRIP_ITEMS};
     return span;
 }
 

@@ -77,13 +77,31 @@ HR_INLINE void hr_store_strip(const float *__restrict__ values, hr_row_span span
     }
 }
 
+/* In aligned pairs, as far as they go. */
+HR_INLINE void hr_store_six_bytes(uint8_t *to, const uint32_t *bytes) {
+    if ((uintptr_t)to % 2) {
+        to[0] = (uint8_t)bytes[0];
+        to[5] = (uint8_t)bytes[5];
+        for (int k = 1; k < 5; k += 2)
+            *(uint16_t *)(to + k) = (uint16_t)(bytes[k] | bytes[k + 1] << 8);
+    } else {
+        for (int k = 0; k < 6; k += 2)
+            *(uint16_t *)(to + k) = (uint16_t)(bytes[k] | bytes[k + 1] << 8);
+    }
+}
+
 /* Stores the `count` units of place `i`, unless that is past the strip. Call it in
- * HR_WHOLE_STRIP_FOR, with constants for `count`, at most 6, and `size`. A warp first trades its
+ * HR_WHOLE_STRIP_FOR, with constants: 3 units of any size, or 6 bytes. A warp first trades its
  * units, since every store that leaves gaps costs the GPU as much as a full one. */
 HR_INLINE void hr_store_place(const uint32_t *units, int count, int size, hr_row_span span,
                               hr_place i, int length, void *to) {
 #ifdef __CUDACC__
-    __shared__ uint32_t traded[HR_SPAN_THREADS / HR_SPAN_LANES][6 * HR_SPAN_LANES];
+    __shared__ uint32_t traded[HR_SPAN_THREADS / HR_SPAN_LANES][3 * HR_SPAN_LANES];
+    if (count == 6 && size == 1) {
+        if (i < length)
+            hr_store_six_bytes((uint8_t *)to + 6 * i, units);
+        return;
+    }
     if (span.lanes > 1) {
         uint32_t *own = traded[threadIdx.x / HR_SPAN_LANES];
         int first = (i - span.lane) * count;

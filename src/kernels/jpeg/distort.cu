@@ -34,6 +34,7 @@ HR_INLINE void load_pairs(pair_levels v, hr_row_span span, int first, int length
 
 /* Past the image, the last column is repeated. So is the last row of luma, and that of chroma. */
 HR_INLINE void split_span(const hr_distort_job *job, hr_row_span span) {
+    span.items /= 2;
     const uint8_t *image = (const uint8_t *)job->base.input[0];
     int width = job->width, last = job->height - 1, top = hr_min(2 * (int)span.row, last & ~1);
     HR_EACH_STRIP (first, length, span, span.begin, span.end) {
@@ -69,7 +70,7 @@ HR_INLINE void split_span(const hr_distort_job *job, hr_row_span span) {
     }
 }
 
-HR_SPAN_PASS_WITH(hr_distort_split_pass, hr_distort_job, 128, chroma_rows, split_span);
+HR_SPAN_PASS(hr_distort_split_pass, hr_distort_job, chroma_rows, split_span);
 
 /* The transpose of jpeg_inverse_transform. */
 HR_INLINE void forward_transform(int *v, size_t step, int shift) {
@@ -192,6 +193,7 @@ HR_INLINE hr_rows pixel_pair_rows(const hr_distort_job *job) {
 }
 
 HR_INLINE void merge_span(const hr_distort_job *job, hr_row_span span) {
+    span.items /= 2;
     int y = (int)span.row, width = job->width, last = (width - 1) / 2;
     bool smooths = last > 1; /* or else libjpeg repeats the samples */
     uint32_t beside = (uint32_t)(smooths ? jpeg_neighbour(y, (job->height - 1) / 2) : y / 2);
@@ -228,7 +230,7 @@ HR_INLINE void merge_span(const hr_distort_job *job, hr_row_span span) {
     }
 }
 
-HR_SPAN_PASS_WITH(hr_distort_merge_pass, hr_distort_job, 80, pixel_pair_rows, merge_span);
+HR_SPAN_PASS(hr_distort_merge_pass, hr_distort_job, pixel_pair_rows, merge_span);
 
 #ifndef __CUDACC__
 static size_t distort_scratch_bytes(const void *job) {
