@@ -14,6 +14,7 @@ from ._sources.node import external_source
 
 ALIASES = {
     "coin_flip": "random.coin_flip",
+    "transform_translation": "transforms.translation",
     "uniform": "random.uniform",
     "normal_distribution": "random.normal",
     "file_reader": "readers.file",

@@ -18,6 +18,8 @@ LACKING = {
     "other formats": """
         caffe2_reader caffe_reader experimental.inflate experimental.readers.fits readers.caffe
         readers.caffe2""",
+    "expressions, which Python's own syntax stands for": """
+        arithmetic_generic_op constant subscript_dim_check tensor_subscript""",
     "debugging and callbacks": "dl_tensor_python_function dump_image",
 }
 

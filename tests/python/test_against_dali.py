@@ -70,7 +70,9 @@ def test_the_gpu_gives_the_cpus_bytes(name, image_folder):
 
 @pytest.mark.parametrize("name", [name for name in CASES if "as_(" not in name])
 def test_debug_mode_gives_the_same_bytes(name, device, image_folder):
-    case = dataclasses.replace(CASES[name], steps=min(CASES[name].steps, 2))
+    case = dataclasses.replace(
+        CASES[name], steps=min(CASES[name].steps, 2 if CASES[name].conditionals else 3)
+    )
     normal, debugged = (
         dali_cases.run(headrace, case, device, image_folder, debug=d) for d in (False, True)
     )
