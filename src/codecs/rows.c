@@ -28,6 +28,7 @@ static void write_bytes(const hr_decoding *d, piece p) {
         if (colour == HR_COLOUR_AS_STORED)
             memcpy(to + x * step, from, (size_t)p.channels);
         else
+            /* NOLINTNEXTLINE(*CallAndMessage): a row has at least one channel */
             hr_put_pixel(to + x * step, colour, from[0], from[green], from[blue]);
     }
 }

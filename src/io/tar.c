@@ -140,6 +140,7 @@ static hr_error *scan(const hr_file *file, hr_archive *archive) {
     uint64_t offset = 0;
     do {
         HR_TRY(read_member(file, offset, &m));
+        /* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): set unless the call before has failed */
         bool is_too_large = m.size > HR_MAX_RECORD_BYTES;
         hr_error *error = hr_file_check_range(file, m.data_at + (is_too_large ? m.size : 0),
                                               is_too_large ? 0 : m.size);
