@@ -114,6 +114,22 @@ static const uint8_t *window_row(const hr_image_job *job, const hr_row_functions
     return pixels;
 }
 
+/* The processor does not foresee reads that go backwards along each row, so the next is fetched. */
+static void mirror_rows(const hr_image_job *job, const hr_row_functions *functions) {
+    size_t length = (size_t)job->output.row_stride;
+    for (int y = 0; y < job->output.height; y++) {
+        int source = job->y.start + job->y.step * y;
+        const uint8_t *next =
+            input_pixel(job, y + 1 < job->output.height ? source + job->y.step : source,
+                        job->x.start + 1 - job->output.width);
+        for (size_t i = 0; i < length; i += 64)
+            __builtin_prefetch(next + i);
+        functions->reverse_row((uint8_t *)job->base.output[0] + y * length,
+                               input_pixel(job, source, job->x.start), job->output.width,
+                               job->input.channels);
+    }
+}
+
 /* Rows are made in pairs, which share the work on their taps. */
 static const uint8_t *resampled_row(const hr_image_job *job, const hr_row_functions *functions,
                                     hr_rect footprint, int y, uint8_t *pixels) {
@@ -174,6 +190,10 @@ void hr_image_rows_run(const hr_image_job *job, const hr_row_functions *function
     plan_store(&store, job);
     hr_rect footprint = hr_image_job_footprint(job);
     uint8_t *pixels = (uint8_t *)job->base.scratch + hr_all_taps_bytes(job);
+    if (store.method == STORE_BYTES && !job->resamples && job->x.step < 0) {
+        mirror_rows(job, functions);
+        return;
+    }
     if (job->is_pillows)
         filter_rows_as_pillow(job, footprint, pixels);
     for (int y = 0; y < job->output.height; y++)

@@ -19,7 +19,7 @@ typedef struct hr_row_functions {
     /* Writes pixel * multiplier + offset to three planes. */
     void (*normalize_to_planes)(float *to, size_t plane_stride, const uint8_t *pixels, int width,
                                 const float *multiplier, const float *offset);
-    /* Writes `width` pixels, from the one at `last` backwards, to a scratch row. */
+    /* Writes `width` pixels, from the one at `last` backwards, and nothing past them. */
     void (*reverse_row)(uint8_t *to, const uint8_t *last, int width, int channels);
 } hr_row_functions;
 

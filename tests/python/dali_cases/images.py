@@ -74,3 +74,6 @@ expressions(
     """,
     outliers=0.005,  # a point on a pixel's edge
 )
+expressions("""
+    fn.jpeg_compression_distortion(x), fn.jpeg_compression_distortion(x, quality=n * 14)
+""")
