@@ -35,7 +35,14 @@ target_compile_definitions(headrace_core PUBLIC _GNU_SOURCE PRIVATE HR_VERSION="
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   file(GLOB avx2_sources CONFIGURE_DEPENDS src/*/x86/*_avx2.c)
-  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi2")
+  set(avx2_options -mavx2 -mbmi2)
+  # Skylake processors decode a loop anew each round if a branch in it crosses such a boundary.
+  include(CheckCCompilerFlag)
+  check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries CAN_PLACE_BRANCHES)
+  if(CAN_PLACE_BRANCHES)
+    list(APPEND avx2_options -Wa,-mbranches-within-32B-boundaries)
+  endif()
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "${avx2_options}")
   target_sources(headrace_core PRIVATE ${avx2_sources})
 endif()
 

@@ -37,6 +37,14 @@ HR_INLINE int hr_clamp(int value, int low, int high) {
     return hr_min(hr_max(value, low), high);
 }
 
+HR_INLINE int hr_clamp_to_byte(int value) {
+#if __CUDA_ARCH__ >= 900
+    return __vimin_s32_relu(value, 255);
+#else
+    return hr_clamp(value, 0, 255);
+#endif
+}
+
 HR_INLINE uint32_t hr_divide_up(uint32_t value, uint32_t divisor) {
     return (value + divisor - 1) / divisor;
 }

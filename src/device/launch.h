@@ -9,15 +9,21 @@ typedef struct hr_launch {
     uint32_t job_size, job_count;
 } hr_launch;
 
-/* The job that owns a thread block. */
+/* The job that owns a thread block. Nothing else can start before this ends, so on the GPU a warp
+ * looks at 32 places at once. */
 HR_INLINE uint32_t hr_launch_find_job(hr_launch launch, uint32_t block) {
-    uint32_t low = 0, high = launch.job_count;
-    while (high - low > 1) {
-        uint32_t middle = (low + high) / 2;
-        if (launch.first_block[middle] <= block)
-            low = middle;
-        else
-            high = middle;
+    uint32_t low = 0;
+    for (uint32_t count = launch.job_count; count > 1;) {
+#ifdef __CUDACC__
+        uint32_t step = (count + 31) / 32, own = threadIdx.x % 32 * step;
+        bool is_reached = own < count && __ldg(launch.first_block + low + own) <= block;
+        uint32_t passed = (__popc(__ballot_sync(~0u, is_reached)) - 1) * step;
+#else
+        uint32_t step = (count + 1) / 2,
+                 passed = launch.first_block[low + step] <= block ? step : 0;
+#endif
+        low += passed;
+        count = (uint32_t)hr_min((int)step, (int)(count - passed));
     }
     return low;
 }
@@ -25,7 +31,7 @@ HR_INLINE uint32_t hr_launch_find_job(hr_launch launch, uint32_t block) {
 /* One GPU entry point, and the same body compiled for the host. */
 typedef struct hr_pass {
     const char *entry;
-    int threads;
+    int threads; /* a multiple of 32 */
     uint32_t (*count_blocks)(const void *job);
     void (*run_block_on_host)(const void *job, uint32_t block);
 } hr_pass;

@@ -85,18 +85,24 @@ HR_INLINE uint32_t hr_funnel_left(uint32_t high, uint32_t low, uint32_t shift) {
 #endif
 }
 
-/* Eight bytes from any address in a block. It may read three before them and four after. */
-HR_INLINE uint64_t hr_load_unaligned(const uint8_t *bytes) {
+/* The eight bytes from `offset` on. It may read four more. */
+HR_INLINE uint64_t hr_load_from_words(const uint32_t *words, uint32_t offset) {
 #ifdef __CUDACC__
-    const uint32_t *aligned = (const uint32_t *)((uintptr_t)bytes & ~(uintptr_t)3);
-    uint32_t middle = __ldg(aligned + 1), shift = 8 * (uint32_t)(uintptr_t)bytes;
-    return (uint64_t)__funnelshift_r(middle, __ldg(aligned + 2), shift) << 32 |
-           __funnelshift_r(__ldg(aligned), middle, shift);
+    words += offset / 4;
+    uint32_t middle = __ldg(words + 1), shift = 8 * offset;
+    return (uint64_t)__funnelshift_r(middle, __ldg(words + 2), shift) << 32 |
+           __funnelshift_r(__ldg(words), middle, shift);
 #else
     uint64_t eight;
-    memcpy(&eight, bytes, sizeof eight);
+    memcpy(&eight, (const char *)words + offset, sizeof eight);
     return eight;
 #endif
+}
+
+/* The same from any address in a block. It may also read three bytes before them. */
+HR_INLINE uint64_t hr_load_unaligned(const uint8_t *bytes) {
+    uint32_t misalignment = (uint32_t)(uintptr_t)bytes % 4;
+    return hr_load_from_words((const uint32_t *)(bytes - misalignment), misalignment);
 }
 
 /* Adds each byte of `first` times the low int16 of `weights`, and of `second` times the high. */
@@ -116,20 +122,34 @@ HR_INLINE void hr_add_weighted_bytes(int sums[4], uint32_t weights, uint32_t fir
 #endif
 }
 
-/* Two int16 in a word, each saturated. */
-HR_INLINE uint32_t hr_pack_shorts(int low, int high) {
+/* Bytes 1 and 2 of `low`, and above them those of `high`. */
+HR_INLINE uint32_t hr_pack_middle_bytes(uint32_t low, uint32_t high) {
 #ifdef __CUDACC__
-    uint32_t pair;
-    asm("cvt.pack.sat.s16.s32 %0, %1, %2;" : "=r"(pair) : "r"(high), "r"(low));
-    return pair;
+    return __byte_perm(low, high, 0x6521);
 #else
-    return (uint16_t)hr_clamp(low, INT16_MIN, INT16_MAX) |
-           (uint32_t)hr_clamp(high, INT16_MIN, INT16_MAX) << 16;
+    return (low >> 8 & 0xFFFF) | high >> 8 << 16;
 #endif
 }
 
-/* Copies whole words between places aligned to 4 bytes. The caller adds the barrier. */
+/* Four bytes in a word, the first lowest, each saturated. */
+HR_INLINE uint32_t hr_pack_bytes(const int values[4]) {
+    uint32_t word = 0;
+#ifdef __CUDACC__
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(values[3]), "r"(values[2]));
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(values[1]), "r"(values[0]));
+#else
+    for (int i = 0; i < 4; i++)
+        word |= (uint32_t)hr_clamp_to_byte(values[i]) << 8 * i;
+#endif
+    return word;
+}
+
+typedef struct __attribute__((aligned(16))) hr_quad {
+    uint32_t words[4];
+} hr_quad;
+
+/* The places and the size are multiples of 16 bytes. The caller adds the barrier. */
 HR_INLINE void hr_block_copy(void *to, const void *from, size_t bytes) {
-    HR_PARALLEL_FOR (i, bytes / 4)
-        ((uint32_t *)to)[i] = ((const uint32_t *)from)[i];
+    HR_PARALLEL_FOR (i, bytes / sizeof(hr_quad))
+        ((hr_quad *)to)[i] = ((const hr_quad *)from)[i];
 }

@@ -9,7 +9,7 @@
 enum { HR_PILLOW_BITS = 22, HR_PILLOW_HALF = 1 << (HR_PILLOW_BITS - 1) };
 
 HR_INLINE int hr_pillow_round(int sum) {
-    return hr_clamp((sum + HR_PILLOW_HALF) >> HR_PILLOW_BITS, 0, 255);
+    return hr_clamp_to_byte((sum + HR_PILLOW_HALF) >> HR_PILLOW_BITS);
 }
 
 /* sin(pi x) / (pi x), within 1e-15, for x in [0, 3]. */

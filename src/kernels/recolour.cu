@@ -3,7 +3,7 @@
 #include "kernels/strips.h"
 
 HR_INLINE int clamp_fixed(int value) {
-    return hr_clamp((value + 32768) >> 16, 0, 255);
+    return hr_clamp_to_byte((value + 32768) >> 16);
 }
 
 typedef int strip_levels[3][HR_STRIP_ITEMS];

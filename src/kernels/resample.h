@@ -18,7 +18,7 @@ HR_INLINE int hr_round_column_sum(int sum) {
 }
 
 HR_INLINE int hr_round_row_sum(int sum) {
-    return hr_clamp((sum + (1 << (HR_ROW_SHIFT - 1))) >> HR_ROW_SHIFT, 0, 255);
+    return hr_clamp_to_byte((sum + (1 << (HR_ROW_SHIFT - 1))) >> HR_ROW_SHIFT);
 }
 
 HR_INLINE bool hr_resamples_in_fixed_point(const hr_image_job *job) {

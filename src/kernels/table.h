@@ -5,7 +5,7 @@
 
 enum { HR_TABLE_THREADS = 256, HR_TABLE_TILE = 8192 };
 
-typedef struct hr_table_space {
+typedef struct __attribute__((aligned(16))) hr_table_space {
     uint32_t entries[256];
 } hr_table_space;
 
@@ -25,7 +25,7 @@ HR_INLINE void hr_look_up_as(const uint32_t *entries, const uint8_t *__restrict_
 }
 
 /* Stores the low `size` bytes, at most 4, of the entries for `count` bytes that lie `stride` apart.
- * Every thread calls it. */
+ * Every thread calls it. `entries` is aligned to 16 bytes. */
 HR_INLINE void hr_look_up_bytes(const uint32_t *entries, hr_table_space *space, const uint8_t *from,
                                 void *to, uint32_t count, uint32_t stride, int size) {
     hr_barrier();

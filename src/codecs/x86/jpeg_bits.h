@@ -11,7 +11,7 @@ typedef struct bit_reader {
     unsigned count;
 } bit_reader;
 
-/* Leaves at least 56 bits: enough for two symbols from the tables. */
+/* Leaves at least 56 bits. */
 ALWAYS_INLINE void refill(bit_reader *r) {
     uint64_t bytes;
     memcpy(&bytes, r->next, sizeof bytes);

@@ -1,210 +1,233 @@
 /* Huffman decoding on the CPU. Within a block, no branch depends on the data but the loop's end. */
 #include "codecs/x86/jpeg_bits.h"
 #include "codecs/x86/jpeg_stages.h"
+#include "codecs/x86/jpeg_tables.h"
 #include "codecs/x86/jpeg_transform.h"
-#include "kernels/jpeg/huffman.h"
 
 enum {
-    LOOK_UP_BITS = 11,
-    /* The symbols of a hop, but for its last, advance by less than this. So a hop that starts this
-     * far from a block's end cannot take a symbol of the next block. */
-    HOP_MARGIN = 6,
+    /* Blocks are transformed in groups, so that their transforms overlap. */
+    HELD_BLOCKS = 60,
+    /* Places after a block's values: for one that runs past its end, and for what is no value. */
+    OVERRUN = 64,
+    NOWHERE,
 };
 
-/* `bits` is 0 where the code, with its value's first bit, is too long for the table. */
-typedef struct symbol {
-    uint8_t bits, advance;
-    uint16_t offset; /* added to those bits, it takes the code away and gives the value its sign */
-} symbol;
-
-/* As many AC symbols as one look-up can tell, for a block whose values are not wanted. */
-typedef struct hop {
-    uint8_t bits, advance;
-} hop;
-
-typedef struct host_table {
-    symbol symbols[1 << LOOK_UP_BITS];
-    hop hops[1 << LOOK_UP_BITS];
-    jpeg_table codes; /* without its quick part */
-} host_table;
+/* A block of an MCU. */
+typedef struct slot {
+    const jpeg_host_table *dc_table, *ac_table;
+    uint16_t *dc;
+} slot;
 
 typedef struct decoder {
-    const hr_jpeg_job *job;
-    host_table tables[HR_JPEG_MAX_TABLES];
-    jpeg_quantizers quantizers[3];
-    jpeg_values block;
-    uint8_t stored_index[64 + JPEG_NO_SUCH_CODE];
+    jpeg_values blocks[HELD_BLOCKS];
+    uint8_t stored_index[JPEG_TOO_LONG + 64];
+    slot slots[HR_JPEG_MAX_BLOCKS_IN_MCU], *slots_end;
+    bit_reader reader;
+    const uint8_t *limit; /* a reader past this has left its interval */
+    uint16_t dc[3];
     bool damaged;
+    const hr_jpeg_job *job;
+    hr_rect wanted; /* in MCUs */
+    jpeg_quantizers quantizers[3];
+    jpeg_host_table tables[HR_JPEG_MAX_TABLES];
 } decoder;
 
-static hop unpack(uint32_t packed) {
-    return (hop){(uint8_t)jpeg_symbol_bits(packed), (uint8_t)jpeg_symbol_advance(packed)};
-}
-
-/* Fills the hops that begin with `so_far`: those from `first` on, whose other bits are free. */
-static void fill_hops(host_table *table, const uint8_t *counts, int first, hop so_far) {
-    int free_bits = LOOK_UP_BITS - so_far.bits, place = first, end = first + (1 << free_bits);
-    const uint16_t *packed = table->codes.symbols;
-    for (int length = 1; length <= free_bits; length++) {
-        for (int k = 0; k < counts[length - 1]; k++) {
-            hop s = unpack(*packed++);
-            hop longer = {(uint8_t)(so_far.bits + s.bits), (uint8_t)(so_far.advance + s.advance)};
-            int past = place + (1 << (free_bits - length));
-            if (longer.bits < LOOK_UP_BITS && longer.advance < HOP_MARGIN) {
-                int span = 1 << (LOOK_UP_BITS - longer.bits); /* the same for each of its values */
-                fill_hops(table, counts, place, longer);
-                for (place += span; place < past; place++)
-                    table->hops[place] = table->hops[place - span];
-            }
-            for (; place < past; place++)
-                table->hops[place] = longer;
-        }
-    }
-    for (; place < end; place++)
-        table->hops[place] = so_far;
-}
-
-static void build_table(host_table *table, const uint8_t *counts, bool is_ac) {
-    jpeg_describe_codes(&table->codes, counts, is_ac);
-    const uint16_t *packed = table->codes.symbols;
-    int place = 0;
-    for (int length = 1; length <= LOOK_UP_BITS; length++) {
-        for (int k = 0; k < counts[length - 1]; k++) {
-            hop s = unpack(*packed);
-            int size = (int)jpeg_symbol_value_bits(*packed++), span = 1 << (LOOK_UP_BITS - length);
-            int code = place / span << size;
-            symbol negative = {s.bits, s.advance, (uint16_t)(1 - (1 << size) - code)};
-            symbol positive = {size && span == 1 ? 0 : s.bits, s.advance, (uint16_t)-code};
-            for (int i = 0; i < span / 2; i++)
-                table->symbols[place++] = negative;
-            for (int i = span / 2; i < span; i++)
-                table->symbols[place++] = positive;
-        }
-    }
-    memset(table->symbols + place, 0, sizeof table->symbols - (size_t)place * sizeof(symbol));
-    if (is_ac)
-        fill_hops(table, counts, 0, (hop){0});
+static void want_component(decoder *d, int index) {
+    const hr_jpeg_component *c = &d->job->components[index];
+    jpeg_load_quantizers(&d->quantizers[index], d->job, c);
+    d->wanted.top = hr_min(d->wanted.top, c->blocks.top / c->blocks_down);
+    d->wanted.left = hr_min(d->wanted.left, c->blocks.left / c->blocks_across);
+    d->wanted.right = hr_max(d->wanted.right, (c->blocks.right - 1) / c->blocks_across + 1);
 }
 
 static void set_up(decoder *d, const hr_jpeg_job *job) {
     d->job = job;
     d->damaged = false;
-    memset(&d->block, 0, sizeof d->block);
     for (size_t z = 0; z < sizeof d->stored_index; z++)
-        d->stored_index[z] = (uint8_t)(z < 64 ? jpeg_stored_index(jpeg_natural_order[z]) : 64);
+        d->stored_index[z] = (uint8_t)(z < 64 ? jpeg_stored_index(jpeg_natural_order[z])
+                                       : z < JPEG_TOO_LONG ? OVERRUN
+                                                           : NOWHERE);
     for (int i = 0; i < job->table_count; i++)
-        build_table(&d->tables[i], jpeg_file(job) + job->tables[i].counts_at, job->tables[i].is_ac);
+        hr_jpeg_build_host_table(&d->tables[i], jpeg_file(job) + job->tables[i].counts_at,
+                                 job->tables[i].is_ac);
+    d->slots_end = d->slots;
+    for (int i = 0; i < job->component_count; i++) {
+        const hr_jpeg_component *c = &job->components[i];
+        for (int k = 0; k < c->blocks_across * c->blocks_down; k++)
+            *d->slots_end++ = (slot){&d->tables[c->dc_table], &d->tables[c->ac_table], &d->dc[i]};
+    }
+    d->wanted = (hr_rect){.top = INT32_MAX, .left = INT32_MAX};
     for (int i = 0; i < job->output_components; i++)
-        jpeg_load_quantizers(&d->quantizers[i], job, &job->components[i]);
+        want_component(d, i);
 }
 
-static __attribute__((noinline)) uint32_t find_long_code(decoder *d, const host_table *table,
-                                                         uint32_t window) {
-    uint32_t packed = jpeg_search_table(&table->codes, window, LOOK_UP_BITS, 16);
-    d->damaged |= !packed;
-    return packed ? packed : jpeg_symbol(16, 0, JPEG_NO_SUCH_CODE);
+/* Takes one symbol, and gives its value modulo 2^16. Here and below, `zigzag` is the index of the
+ * last value taken. */
+ALWAYS_INLINE uint16_t take_entry(const jpeg_host_table *table, int index_bits, bit_reader *r,
+                                  size_t *zigzag) {
+    uint64_t before = r->buffer, index = before >> (64 - index_bits);
+    unsigned bits = table->symbols.bits[index];
+    drop(r, bits);
+    *zigzag += table->symbols.advance[index];
+    return (uint16_t)((before >> (-bits & 63)) + table->offsets[index]);
 }
 
-/* Takes one symbol, adds its advance to `zigzag`, and returns its value modulo 2^16. */
-ALWAYS_INLINE uint16_t take_symbol(decoder *d, const host_table *table, bit_reader *r,
-                                   size_t *zigzag) {
-    const symbol *s = &table->symbols[r->buffer >> (64 - LOOK_UP_BITS)];
-    unsigned bits = s->bits;
-    if (__builtin_expect(bits != 0, 1)) {
-        uint16_t value = (uint16_t)((r->buffer >> (-bits & 63)) + s->offset);
-        *zigzag += s->advance;
-        drop(r, bits);
-        return value;
-    }
+/* The same, after an entry has said that the symbol is too long. */
+ALWAYS_INLINE uint16_t take_long_symbol(decoder *d, const jpeg_host_table *table, bit_reader *r,
+                                        size_t *zigzag) {
     refill(r);
-    uint32_t window = (uint32_t)(r->buffer >> 32), packed = find_long_code(d, table, window);
-    *zigzag += jpeg_symbol_advance(packed);
-    drop(r, jpeg_symbol_bits(packed));
-    refill(r);
-    return (uint16_t)jpeg_symbol_value(packed, window);
-}
-
-ALWAYS_INLINE void take_hop(decoder *d, const host_table *table, bit_reader *r, size_t *zigzag) {
-    const hop *h = &table->hops[r->buffer >> (64 - LOOK_UP_BITS)];
-    if (__builtin_expect(!h->bits, 0)) {
-        take_symbol(d, table, r, zigzag);
-        return;
+    uint32_t window = (uint32_t)(r->buffer >> 32);
+    uint32_t symbol = jpeg_search_table(&table->codes, window, 1, 16);
+    if (!symbol) {
+        d->damaged = true;
+        symbol = jpeg_symbol(16, 0, JPEG_END_OF_BLOCK);
     }
-    *zigzag += h->advance;
-    drop(r, h->bits);
+    *zigzag += (size_t)jpeg_symbol_advance(symbol) - JPEG_TOO_LONG;
+    drop(r, jpeg_symbol_bits(symbol));
+    refill(r);
+    return (uint16_t)jpeg_symbol_value(symbol, window);
 }
 
-/* Here and below, `zigzag` is the index of the last value taken. */
-ALWAYS_INLINE void pass_over_ac(decoder *d, const host_table *table, bit_reader *r) {
+ALWAYS_INLINE uint16_t take_symbol(decoder *d, const jpeg_host_table *table, int index_bits,
+                                   bit_reader *r, size_t *zigzag) {
+    uint16_t value = take_entry(table, index_bits, r, zigzag);
+    return __builtin_expect(*zigzag < JPEG_TOO_LONG, 1) ? value
+                                                        : take_long_symbol(d, table, r, zigzag);
+}
+
+/* Leaves bits for two more entries. */
+ALWAYS_INLINE uint16_t take_dc(decoder *d, const slot *s, bit_reader *r) {
     size_t zigzag = 0;
-    for (;;) {
-        take_hop(d, table, r, &zigzag);
-        if (zigzag >= 64 - HOP_MARGIN)
-            break;
-        refill(r);
-        take_hop(d, table, r, &zigzag);
-        if (zigzag >= 64 - HOP_MARGIN)
-            break;
-    }
+    refill(r);
+    return *s->dc += take_symbol(d, s->dc_table, JPEG_DC_BITS, r, &zigzag);
+}
+
+/* Returns whether another hop may follow. */
+ALWAYS_INLINE bool take_hop(const jpeg_host_table *table, bit_reader *r, size_t *zigzag) {
+    size_t index = r->buffer >> (64 - JPEG_AC_BITS);
+    drop(r, table->hops.bits[index]);
+    *zigzag += table->hops.advance[index];
+    return *zigzag < 64 - JPEG_HOP_MARGIN;
+}
+
+ALWAYS_INLINE void pass_over_ac(decoder *d, const jpeg_host_table *table, bit_reader *r) {
+    size_t zigzag = 0;
+    do {
+        while (take_hop(table, r, &zigzag) && take_hop(table, r, &zigzag)) {
+            refill(r);
+            if (!take_hop(table, r, &zigzag))
+                break;
+        }
+        if (__builtin_expect(zigzag >= JPEG_TOO_LONG, 0))
+            take_long_symbol(d, table, r, &zigzag);
+    } while (__builtin_expect(zigzag < 64 - JPEG_HOP_MARGIN, 0));
     while (zigzag < 63) {
         refill(r);
-        take_symbol(d, table, r, &zigzag);
+        take_symbol(d, table, JPEG_AC_BITS, r, &zigzag);
     }
 }
 
-ALWAYS_INLINE void decode_ac(decoder *d, const host_table *table, bit_reader *r) {
-    for (size_t zigzag = 0; zigzag < 63;) {
-        uint16_t value = take_symbol(d, table, r, &zigzag);
-        d->block.at[d->stored_index[zigzag]] = (int16_t)value;
-        if (zigzag >= 63)
+/* Returns whether the block goes on. */
+ALWAYS_INLINE bool take_value(const decoder *d, const jpeg_host_table *table, bit_reader *r,
+                              size_t *zigzag, jpeg_values *block) {
+    uint16_t value = take_entry(table, JPEG_AC_BITS, r, zigzag);
+    block->at[d->stored_index[*zigzag]] = (int16_t)value;
+    return *zigzag < 63;
+}
+
+ALWAYS_INLINE void decode_ac(decoder *d, const jpeg_host_table *table, bit_reader *r,
+                             jpeg_values *block) {
+    size_t zigzag = 0;
+    do {
+        while (take_value(d, table, r, &zigzag, block) && take_value(d, table, r, &zigzag, block)) {
+            refill(r);
+            if (!take_value(d, table, r, &zigzag, block))
+                break;
+        }
+        if (__builtin_expect(zigzag < JPEG_TOO_LONG, 1))
             break;
-        refill(r);
-        value = take_symbol(d, table, r, &zigzag);
-        d->block.at[d->stored_index[zigzag]] = (int16_t)value;
-    }
+        uint16_t value = take_long_symbol(d, table, r, &zigzag);
+        block->at[d->stored_index[zigzag]] = (int16_t)value;
+    } while (zigzag < 63);
 }
 
-/* `row` and `column` count the component's blocks. */
-ALWAYS_INLINE void take_block(decoder *d, bit_reader *r, int component, int row, int column,
-                              uint32_t *dc) {
-    const hr_jpeg_component *c = &d->job->components[component];
-    size_t unused = 0;
-    refill(r);
-    *dc += take_symbol(d, &d->tables[c->dc_table], r, &unused);
-    if (row < c->blocks.top || column < c->blocks.left || column >= c->blocks.right ||
-        row >= c->blocks.bottom || component >= d->job->output_components) {
-        pass_over_ac(d, &d->tables[c->ac_table], r);
-        return;
-    }
-    d->block.at[0] = (int16_t)*dc;
-    decode_ac(d, &d->tables[c->ac_table], r);
-    d->damaged |= d->block.at[64] != 0;
-    d->damaged |=
-        !jpeg_transform_block(&d->block, &d->quantizers[component],
-                              jpeg_block_samples(d->job, c, row, column), jpeg_plane_stride(c));
-}
-
-/* Decodes `count` MCUs from number `first` on, out of bits [begin, end) of the stream. */
-static bool decode_interval(decoder *d, uint32_t first, uint32_t count, uint32_t begin,
-                            uint32_t end) {
-    const hr_jpeg_job *job = d->job;
-    const uint8_t *stream = (const uint8_t *)jpeg_words(job);
-    bit_reader r = {.next = stream + begin / 8};
-    uint32_t dc[3] = {0};
-    int row = (int)(first / job->mcus_across), column = (int)(first % job->mcus_across);
-    for (; count; count--) {
-        for (int i = 0; i < job->component_count; i++) {
-            int down = job->components[i].blocks_down, across = job->components[i].blocks_across;
-            for (int y = 0; y < down; y++)
-                for (int x = 0; x < across; x++)
-                    take_block(d, &r, i, row * down + y, column * across + x, &dc[i]);
+/* This and the next are functions of their own, so that their loops keep to registers. */
+static __attribute__((noinline)) void pass_over_mcus(decoder *d, int count) {
+    bit_reader r = d->reader;
+    for (; count > 0 && r.next <= d->limit; count--) {
+        for (const slot *s = d->slots; s < d->slots_end; s++) {
+            take_dc(d, s, &r);
+            pass_over_ac(d, s->ac_table, &r);
         }
-        if (d->damaged || bits_taken(&r, stream) > end)
+    }
+    d->reader = r;
+}
+
+static __attribute__((noinline)) void decode_mcus(decoder *d, int count) {
+    bit_reader r = d->reader;
+    jpeg_values *block =
+        memset(d->blocks, 0, (size_t)count * d->job->blocks_in_mcu * sizeof *block);
+    for (; count > 0 && r.next <= d->limit; count--) {
+        for (const slot *s = d->slots; s < d->slots_end; s++, block++) {
+            block->at[0] = (int16_t)take_dc(d, s, &r);
+            decode_ac(d, s->ac_table, &r, block);
+        }
+    }
+    d->reader = r;
+}
+
+/* A component's wanted blocks among the held MCUs, which are [first, past) of a row. */
+static void transform_held(decoder *d, int component, int row, int first, int past) {
+    const hr_jpeg_component c = d->job->components[component];
+    const size_t blocks_in_mcu = d->job->blocks_in_mcu;
+    const int left = hr_max(first * c.blocks_across, c.blocks.left),
+              right = hr_min(past * c.blocks_across, c.blocks.right);
+    bool is_safe = true;
+    for (int y = hr_max(row * c.blocks_down, c.blocks.top);
+         left < right && y < hr_min((row + 1) * c.blocks_down, c.blocks.bottom); y++) {
+        const jpeg_values *mcu =
+            &d->blocks[(size_t)(left / c.blocks_across - first) * blocks_in_mcu + c.first_in_mcu +
+                       (size_t)(y % c.blocks_down * c.blocks_across)];
+        uint8_t *to = jpeg_block_samples(d->job, &c, y, left);
+        for (int x = left, in_mcu = left % c.blocks_across; x < right; x++, to += 8) {
+            is_safe &= !mcu[in_mcu].at[OVERRUN];
+            is_safe &= jpeg_transform_block(&mcu[in_mcu], &d->quantizers[component], to,
+                                            jpeg_plane_stride(&c));
+            if (++in_mcu == c.blocks_across) {
+                in_mcu = 0;
+                mcu += blocks_in_mcu;
+            }
+        }
+    }
+    d->damaged |= !is_safe;
+}
+
+/* Takes MCUs [first, past) of a row. */
+static void take_row(decoder *d, int row, int first, int past) {
+    const int most = HELD_BLOCKS / (int)d->job->blocks_in_mcu;
+    const int left = row < d->wanted.top ? past : hr_clamp(d->wanted.left, first, past),
+              right = hr_clamp(d->wanted.right, left, past);
+    pass_over_mcus(d, left - first);
+    for (int column = left; column < right; column += most) {
+        int count = hr_min(most, right - column);
+        decode_mcus(d, count);
+        for (int i = 0; i < d->job->output_components; i++)
+            transform_held(d, i, row, column, column + count);
+    }
+    pass_over_mcus(d, past - right);
+}
+
+/* Decodes MCUs [first, past) out of bits [begin, end) of the stream. */
+static bool decode_interval(decoder *d, int first, int past, uint32_t begin, uint32_t end) {
+    const uint8_t *stream = (const uint8_t *)jpeg_words(d->job);
+    const int across = (int)d->job->mcus_across;
+    d->reader = (bit_reader){.next = stream + begin / 8};
+    d->limit = stream + end / 8 + sizeof d->reader.buffer;
+    memset(d->dc, 0, sizeof d->dc);
+    for (int row = first / across; row * across < past; row++) {
+        take_row(d, row, hr_max(first - row * across, 0), hr_min(past - row * across, across));
+        if (d->damaged || bits_taken(&d->reader, stream) > end)
             return false;
-        if (++column == (int)job->mcus_across) {
-            column = 0;
-            row++;
-        }
     }
     return true;
 }
@@ -213,11 +236,11 @@ bool hr_jpeg_decode_planes_avx2(const hr_jpeg_job *job) {
     decoder d;
     set_up(&d, job);
     const uint32_t *ends = jpeg_interval_ends(job);
-    uint32_t length = job->blocks_in_interval / job->blocks_in_mcu;
-    uint32_t needed = job->needed_blocks / job->blocks_in_mcu;
-    for (uint32_t i = 0, first = 0; first < needed; i++, first += length)
-        if (!decode_interval(&d, first, (uint32_t)hr_min((int)length, (int)(needed - first)),
-                             i ? ends[i - 1] : 0, ends[i]))
+    int length = (int)(job->blocks_in_interval / job->blocks_in_mcu);
+    int needed = (int)(job->needed_blocks / job->blocks_in_mcu);
+    for (int i = 0, first = 0; first < needed; i++, first += length)
+        if (!decode_interval(&d, first, hr_min(first + length, needed), i ? ends[i - 1] : 0,
+                             ends[i]))
             return false;
     return true;
 }

@@ -14,7 +14,7 @@ static inline int jpeg_stored_index(int natural) {
 }
 
 typedef union jpeg_values {
-    int16_t at[64 + 1]; /* the last takes what runs past the block */
+    int16_t at[64 + 2]; /* the last two are for a decoder's own use */
     __m256i rows[4];
 } jpeg_values;
 
@@ -87,8 +87,8 @@ static inline void store_two_rows(__m128i samples, uint8_t *first, uint8_t *seco
     _mm_storeh_pi((__m64 *)second, _mm_castsi128_ps(samples));
 }
 
-/* Clears `block` for its next use. Returns false if a value is not safe. */
-static inline bool jpeg_transform_block(jpeg_values *block, const jpeg_quantizers *quantizers,
+/* Returns false if a value is not safe. */
+static inline bool jpeg_transform_block(const jpeg_values *block, const jpeg_quantizers *quantizers,
                                         uint8_t *to, size_t stride) {
     const __m256i in_order = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 1, 2, 3, 7, 6, 5, 4, 8, 9, 10, 11, 15, 14, 13, 12));
@@ -97,7 +97,6 @@ static inline bool jpeg_transform_block(jpeg_values *block, const jpeg_quantizer
         excess = _mm256_or_si256(excess, _mm256_subs_epu16(_mm256_abs_epi16(block->rows[i]),
                                                            quantizers->largest_safe.rows[i]));
         v[i] = _mm256_mullo_epi16(block->rows[i], quantizers->factors.rows[i]);
-        block->rows[i] = _mm256_setzero_si256();
     }
     transform_columns(v, pairs);
     for (int i = 0; i < 4; i++)

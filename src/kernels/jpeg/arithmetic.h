@@ -32,9 +32,9 @@ HR_INLINE int jpeg_channel_of(int channel, int luma, int cb, int cr) {
 }
 
 HR_INLINE void jpeg_put_ycbcr(uint8_t *to, hr_colour colour, int luma, int cb, int cr) {
-    hr_put_pixel(to, colour, hr_clamp(jpeg_channel_of(0, luma, cb, cr), 0, 255),
-                 hr_clamp(jpeg_channel_of(1, luma, cb, cr), 0, 255),
-                 hr_clamp(jpeg_channel_of(2, luma, cb, cr), 0, 255));
+    hr_put_pixel(to, colour, hr_clamp_to_byte(jpeg_channel_of(0, luma, cb, cr)),
+                 hr_clamp_to_byte(jpeg_channel_of(1, luma, cb, cr)),
+                 hr_clamp_to_byte(jpeg_channel_of(2, luma, cb, cr)));
 }
 
 /* The subsampled neighbour on the side of pixel `i`. */

@@ -87,11 +87,8 @@ HR_INLINE bool transform_block(const block_space *space, uint32_t thread, uint8_
     HR_UNROLL
     for (size_t row = 0; row < 8; row++) {
         jpeg_inverse_transform(v + 8 * row, 1, (1 << 17) + (128 << 18), 18);
-        uint64_t samples = 0;
-        HR_UNROLL
-        for (size_t i = 0; i < 8; i++)
-            samples |= (uint64_t)hr_clamp(v[8 * row + i], 0, 255) << (8 * i);
-        *(uint64_t *)(to + row * stride) = samples;
+        *(uint64_t *)(to + row * stride) =
+            hr_pack_bytes(v + 8 * row) | (uint64_t)hr_pack_bytes(v + 8 * row + 4) << 32;
     }
     return true;
 }
@@ -137,7 +134,7 @@ HR_INLINE void make_blocks(const hr_jpeg_job *job, uint32_t group, block_space *
     while (group >= groups_of(&job->components[component]))
         group -= groups_of(&job->components[component++]);
     const hr_jpeg_component *c = &job->components[component];
-    hr_block_copy(&space->table, jpeg_tables(job) + c->ac_table, sizeof(jpeg_table));
+    hr_block_copy(&space->table, &jpeg_tables(job)[c->ac_table].codes, sizeof(jpeg_table));
     HR_PARALLEL_FOR (i, 64)
         space->steps[i] = jpeg_quantizer(job, c, i) << 6 | jpeg_natural_order[i];
     hr_barrier();
@@ -152,5 +149,5 @@ HR_INLINE void make_blocks(const hr_jpeg_job *job, uint32_t group, block_space *
             jpeg_progress_of(job)->bad_values = 1;
 }
 
-HR_PASS(hr_jpeg_blocks_pass, hr_jpeg_job, block_space, BLOCK_THREADS, count_block_groups,
-        make_blocks);
+HR_WIDE_PASS(hr_jpeg_blocks_pass, hr_jpeg_job, block_space, BLOCK_THREADS, 80, count_block_groups,
+             make_blocks);

@@ -168,7 +168,7 @@ HR_INLINE void distort_span(const hr_distort_job *job, hr_row_span span) {
                 rows[n].halves[0] = rows[n].halves[1] = 0;
                 HR_UNROLL_BY_8
                 for (size_t x = 0; x < 8; x++)
-                    rows[n].halves[x / 4] |= (uint32_t)hr_clamp(v[8 * y + x][n], 0, 255)
+                    rows[n].halves[x / 4] |= (uint32_t)hr_clamp_to_byte(v[8 * y + x][n])
                                              << x % 4 * 8;
             }
             if (count == BLOCKS_AT_ONCE)

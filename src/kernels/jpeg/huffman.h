@@ -40,13 +40,22 @@ HR_INLINE uint32_t jpeg_search_table(const jpeg_table *table, uint32_t window, u
     return table->symbols[table->first_symbol[length] + (int32_t)(window >> (32 - length))];
 }
 
-/* A code that does not exist still takes up bits, so that a walk from a wrong guess moves on. */
-HR_INLINE uint32_t jpeg_look_up(const jpeg_table *table, uint32_t window) {
-    uint32_t symbol = table->quick[window >> (32 - JPEG_QUICK_BITS)];
+/* Completes what a quick look-up gave. A code that does not exist still takes up bits, so that a
+ * walk from a wrong guess moves on. */
+HR_INLINE uint32_t jpeg_complete(uint32_t symbol, const jpeg_table *table, uint32_t window) {
     if (symbol)
         return symbol;
     symbol = jpeg_search_table(table, window, JPEG_QUICK_BITS + 1, 16);
     return symbol ? symbol : jpeg_symbol(16, 0, JPEG_NO_SUCH_CODE);
+}
+
+HR_INLINE uint32_t jpeg_look_up(const jpeg_table *table, uint32_t window) {
+    return jpeg_complete(table->quick[window >> (32 - JPEG_QUICK_BITS)], table, window);
+}
+
+HR_INLINE uint32_t jpeg_look_ahead(const jpeg_walking_table *table, uint32_t window, bool may_hop) {
+    const uint16_t *entries = may_hop ? table->hops : table->codes.quick;
+    return jpeg_complete(entries[window >> (32 - JPEG_QUICK_BITS)], &table->codes, window);
 }
 
 HR_INLINE uint32_t jpeg_describe_symbol(uint32_t code_bits, uint32_t byte, bool is_ac) {
@@ -72,12 +81,29 @@ HR_INLINE void jpeg_describe_codes(jpeg_table *table, const uint8_t *counts, boo
     }
 }
 
-HR_INLINE void jpeg_build_table(jpeg_table *table, const uint8_t *counts, bool is_ac) {
-    jpeg_describe_codes(table, counts, is_ac);
+HR_INLINE uint32_t jpeg_make_hop(const jpeg_table *table, uint32_t index) {
+    uint32_t bits = 0, advance = 0;
+    while (bits < JPEG_QUICK_BITS && advance < JPEG_HOP_MARGIN) {
+        uint32_t symbol = table->quick[(index << bits) % (1 << JPEG_QUICK_BITS)];
+        uint32_t code_end = bits + jpeg_symbol_bits(symbol) - jpeg_symbol_value_bits(symbol);
+        if (!symbol || code_end > JPEG_QUICK_BITS)
+            break;
+        bits += jpeg_symbol_bits(symbol);
+        advance += jpeg_symbol_advance(symbol);
+    }
+    return jpeg_symbol(bits, 0, advance);
+}
+
+HR_INLINE void jpeg_build_table(jpeg_walking_table *table, const uint8_t *counts, bool is_ac) {
+    jpeg_table *codes = &table->codes;
+    jpeg_describe_codes(codes, counts, is_ac);
     hr_barrier();
     HR_PARALLEL_FOR (i, 1 << JPEG_QUICK_BITS)
-        table->quick[i] =
-            (uint16_t)jpeg_search_table(table, i << (32 - JPEG_QUICK_BITS), 1, JPEG_QUICK_BITS);
+        codes->quick[i] =
+            (uint16_t)jpeg_search_table(codes, i << (32 - JPEG_QUICK_BITS), 1, JPEG_QUICK_BITS);
+    hr_barrier();
+    HR_PARALLEL_FOR (i, 1 << JPEG_QUICK_BITS)
+        table->hops[i] = is_ac ? (uint16_t)jpeg_make_hop(codes, i) : codes->quick[i];
 }
 
 /* The stream is stored as words whose top bit comes first. Three more words follow its end. */

@@ -1,7 +1,13 @@
 /* Pass 8: upsample the chroma, convert the colours, and store the turned and cropped image. */
 #include "kernels/jpeg/scratch.h"
 
-enum { PIXEL_TILE_WIDTH = 32, PIXEL_TILE_HEIGHT = 64 };
+/* A warp goes along a few rows of a tile. */
+enum {
+    PIXEL_LANES = 32,
+    ROWS_AT_ONCE = 4,
+    PIXEL_TILE_WIDTH = 256,
+    PIXEL_TILE_HEIGHT = JPEG_THREADS / PIXEL_LANES * ROWS_AT_ONCE
+};
 
 typedef struct plane {
     const uint8_t *samples;
@@ -54,34 +60,76 @@ HR_INLINE uint32_t count_pixel_tiles(const hr_jpeg_job *job) {
            hr_divide_up((uint32_t)(region.bottom - region.top), PIXEL_TILE_HEIGHT);
 }
 
+/* Copies, which the byte stores cannot alias. */
+typedef struct picture {
+    hr_decode_target target;
+    void *output;
+    plane luma, cb, cr;
+    bool is_gray, stores_rgb;
+} picture;
+
+/* Converts every PIXEL_LANES-th pixel of `rows` rows, which is a constant. All loads come first. */
+HR_INLINE void convert_rows(picture p, int top, int rows, int left, int right) {
+    int last = p.target.region.bottom - 1;
+    for (int x = left; x < right; x += PIXEL_LANES) {
+        int values[ROWS_AT_ONCE][3];
+        HR_UNROLL
+        for (int i = 0; i < rows; i++) {
+            int y = hr_min(top + i, last);
+            values[i][0] = upsample(&p.luma, y, x);
+            values[i][1] = p.is_gray ? values[i][0] : upsample(&p.cb, y, x);
+            values[i][2] = p.is_gray ? values[i][0] : upsample(&p.cr, y, x);
+        }
+        HR_UNROLL
+        for (int i = 0; i < rows; i++) {
+            uint8_t *to = hr_target_pixel(&p.target, p.output, hr_min(top + i, last), x);
+            if (p.is_gray || p.stores_rgb)
+                hr_put_pixel(to, p.target.colour, values[i][0], values[i][1], values[i][2]);
+            else
+                jpeg_put_ycbcr(to, p.target.colour, values[i][0], values[i][1] - 128,
+                               values[i][2] - 128);
+        }
+    }
+}
+
+/* The usual kinds of picture get copies of the code in which their traits are constants. */
+HR_INLINE bool convert_usual(picture p, hr_jpeg_upsampling chroma, int top, int left, int right) {
+    if (p.is_gray || p.stores_rgb || p.target.colour != HR_COLOUR_RGB ||
+        p.luma.upsampling != HR_JPEG_FULL_SIZE || p.cb.upsampling != chroma ||
+        p.cr.upsampling != chroma)
+        return false;
+    picture usual = {p.target, p.output, p.luma, p.cb, p.cb, false, false};
+    usual.target.colour = HR_COLOUR_RGB;
+    usual.luma.upsampling = HR_JPEG_FULL_SIZE;
+    usual.cb.upsampling = usual.cr.upsampling = chroma;
+    usual.cr.samples = p.cr.samples;
+    convert_rows(usual, top, ROWS_AT_ONCE, left, right);
+    return true;
+}
+
 HR_INLINE void make_pixel_tile(const hr_jpeg_job *job, uint32_t tile, hr_unshared *shared) {
     bool decoded = jpeg_is_indexed(job) && !jpeg_progress_of(job)->bad_values;
     HR_PARALLEL_FOR (i, tile == 0)
         *(uint32_t *)job->base.output[1] = decoded;
     if (!decoded)
         return;
-    /* Copies, which the byte stores cannot alias. */
-    const hr_decode_target target = job->target;
-    const plane first = plane_of(job, 0), second = plane_of(job, 1), third = plane_of(job, 2);
-    const bool is_gray = job->output_components == 1, stores_rgb = job->stores_rgb;
-    void *output = job->base.output[0];
-
-    uint32_t across = pixel_tiles_across(target.region);
-    int top = target.region.top + (int)(tile / across * PIXEL_TILE_HEIGHT);
-    int left = target.region.left + (int)(tile % across * PIXEL_TILE_WIDTH);
-    HR_PARALLEL_FOR (i, PIXEL_TILE_WIDTH * hr_min(target.region.bottom - top, PIXEL_TILE_HEIGHT)) {
-        int y = top + (int)(i / PIXEL_TILE_WIDTH), x = left + (int)(i % PIXEL_TILE_WIDTH);
-        if (x >= target.region.right)
+    const picture p = {job->target,      job->base.output[0], plane_of(job, 0),
+                       plane_of(job, 1), plane_of(job, 2),    job->output_components == 1,
+                       job->stores_rgb};
+    const hr_rect region = p.target.region;
+    uint32_t across = pixel_tiles_across(region);
+    int tile_top = region.top + (int)(tile / across * PIXEL_TILE_HEIGHT);
+    int tile_left = region.left + (int)(tile % across * PIXEL_TILE_WIDTH);
+    int right = hr_min(tile_left + PIXEL_TILE_WIDTH, region.right);
+    HR_PARALLEL_FOR (i, JPEG_THREADS) {
+        int top = tile_top + (int)(i / PIXEL_LANES * ROWS_AT_ONCE),
+            left = tile_left + (int)(i % PIXEL_LANES);
+        if (top >= region.bottom || convert_usual(p, HR_JPEG_FULL_SIZE, top, left, right) ||
+            convert_usual(p, HR_JPEG_SMOOTH_XY, top, left, right))
             continue;
-        uint8_t *to = hr_target_pixel(&target, output, y, x);
-        int luma = upsample(&first, y, x);
-        if (is_gray)
-            hr_put_pixel(to, target.colour, luma, luma, luma);
-        else if (stores_rgb)
-            hr_put_pixel(to, target.colour, luma, upsample(&second, y, x), upsample(&third, y, x));
-        else
-            jpeg_put_ycbcr(to, target.colour, luma, upsample(&second, y, x) - 128,
-                           upsample(&third, y, x) - 128);
+        HR_ROLLED
+        for (int y = top; y < hr_min(top + ROWS_AT_ONCE, region.bottom); y++)
+            convert_rows(p, y, 1, left, right);
     }
 }
 

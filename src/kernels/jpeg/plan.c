@@ -84,7 +84,7 @@ void hr_jpeg_job_plan(hr_jpeg_job *job) {
     job->max_pieces = hr_divide_up(8 * scan_bytes, JPEG_PIECE_BITS);
 
     size_t end = sizeof(jpeg_progress), pieces = job->max_pieces;
-    job->at.tables = reserve(&end, (size_t)job->table_count, sizeof(jpeg_table));
+    job->at.tables = reserve(&end, (size_t)job->table_count, sizeof(jpeg_walking_table));
     job->at.chunks = reserve(&end, job->max_chunks, sizeof(jpeg_chunk));
     job->at.words = reserve(&end, scan_bytes + JPEG_STREAM_SLACK, 1);
     job->at.interval_ends = reserve(&end, job->interval_count, sizeof(uint32_t));

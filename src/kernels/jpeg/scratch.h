@@ -10,6 +10,9 @@ enum {
     JPEG_CHUNK_BYTES = 16384, /* of the file, for one block of the unstuffing passes */
     JPEG_PIECE_BITS = 1024,   /* of the unstuffed stream, for one thread of the walking passes */
     JPEG_QUICK_BITS = 10,
+    /* The symbols of a hop, but for its last, advance by less than this. So a hop that starts this
+     * far from a block's end cannot take a symbol of the next block. */
+    JPEG_HOP_MARGIN = 6,
     /* Room after the stream: the CPU looks for its end only after each MCU. */
     JPEG_STREAM_SLACK = HR_JPEG_MAX_BLOCKS_IN_MCU * 256 + 16,
     /* libjpeg-turbo's SIMD transform adds pairs of values in 16 bits. No real image comes near the
@@ -30,17 +33,27 @@ typedef struct jpeg_chunk {
 
 /* A symbol is described by 16 bits: the bits that it takes up with its value (5), the value's bits
  * (4), and how far it moves along the zig-zag (7). */
-typedef struct jpeg_table {
+typedef struct __attribute__((aligned(16))) jpeg_table {
     uint16_t quick[1 << JPEG_QUICK_BITS]; /* 0 where the code is longer */
     uint32_t limits[17]; /* the next 16 bits are below limits[n] if the code has at most n */
     int32_t first_symbol[17];
     uint16_t symbols[256];
 } jpeg_table;
 
-typedef struct __attribute__((aligned(8))) jpeg_block {
-    uint32_t ac_position;
-    uint16_t dc_sum;  /* of its component's differences since the start of the piece */
-    uint16_t dc_bits; /* between the block's start and ac_position */
+/* For a walk that wants no AC values, a hop describes as many symbols as one look-up can tell, as
+ * if they were one. */
+typedef struct jpeg_walking_table {
+    uint16_t hops[1 << JPEG_QUICK_BITS];
+    jpeg_table codes;
+} jpeg_walking_table;
+
+typedef union jpeg_block {
+    struct {
+        uint32_t ac_position;
+        uint16_t dc_sum;  /* of its component's differences since the start of the piece */
+        uint16_t dc_bits; /* between the block's start and ac_position */
+    };
+    uint64_t whole; /* for a single store */
 } jpeg_block;
 
 enum { JPEG_NOT_WALKED = 0xFFFF }; /* which is no state */
@@ -64,7 +77,7 @@ typedef struct jpeg_queued {
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-JPEG_ARRAY(jpeg_table, tables)
+JPEG_ARRAY(jpeg_walking_table, tables)
 JPEG_ARRAY(jpeg_chunk, chunks)
 JPEG_ARRAY(uint32_t, words)         /* the unstuffed stream */
 JPEG_ARRAY(uint32_t, interval_ends) /* in bits */

@@ -2,12 +2,8 @@
  * interval ends, and build the Huffman tables. */
 #include "kernels/jpeg/huffman.h"
 
-enum { GROUP_BYTES = 16, CHUNK_GROUPS = JPEG_CHUNK_BYTES / GROUP_BYTES };
-
 /* Groups are aligned in memory, so the first and last may reach a little outside the scan. */
-typedef struct __attribute__((aligned(GROUP_BYTES))) byte_group {
-    uint32_t words[GROUP_BYTES / 4];
-} byte_group;
+enum { GROUP_BYTES = sizeof(hr_quad), CHUNK_GROUPS = JPEG_CHUNK_BYTES / GROUP_BYTES };
 
 typedef struct chunk_space {
     uint32_t masks[CHUNK_GROUPS];  /* bytes to keep, and above them the restart markers' FFs */
@@ -27,7 +23,7 @@ HR_INLINE uint32_t bytes_before(int position, uint32_t limit) {
     return (1U << hr_clamp((int)limit - position, 0, GROUP_BYTES)) - 1;
 }
 
-HR_INLINE uint32_t find_ff_bytes(const byte_group *group) {
+HR_INLINE uint32_t find_ff_bytes(const hr_quad *group) {
     uint32_t mask = 0;
     HR_UNROLL
     for (int i = 0; i < GROUP_BYTES / 4; i++) {
@@ -45,7 +41,7 @@ HR_INLINE uint32_t classify_group(const hr_jpeg_job *job, int position, uint32_t
         bytes_before(position, job->file_bytes - 1) & ~bytes_before(position, job->scan_at);
     if (!inside)
         return 0;
-    byte_group group = *(const byte_group *)(file + position);
+    hr_quad group = *(const hr_quad *)(file + position);
     uint32_t ff = find_ff_bytes(&group) & inside, restarts = 0;
     uint32_t follows_ff = ff << 1 | (position > (int)job->scan_at && file[position - 1] == 0xFF);
     for (; ff; ff &= ff - 1) {
@@ -140,7 +136,7 @@ HR_INLINE void stage_group(const hr_jpeg_job *job, uint32_t chunk, uint32_t inde
     if (!mask)
         return;
     int position = group_position(job, chunk, index);
-    byte_group group = *(const byte_group *)(jpeg_file(job) + position);
+    hr_quad group = *(const hr_quad *)(jpeg_file(job) + position);
     uint32_t place = space->before.kept_bytes % 4 + (counts & 0xFFFF);
     HR_UNROLL
     for (int i = 0; i < GROUP_BYTES; i++)

@@ -7,7 +7,7 @@
 #include "kernels/jpeg/huffman.h"
 
 enum {
-    SETTLE_THREADS = 512,
+    WALK_THREADS = 512,
     /* A periodic stream, or one of full blocks, may never fall into step. Then each round settles
      * only one piece, and past either of these limits the CPU is faster. */
     MAX_ROUNDS = 512,
@@ -16,12 +16,12 @@ enum {
 };
 
 typedef struct table_space {
-    jpeg_table tables[HR_JPEG_MAX_TABLES];
+    jpeg_walking_table tables[HR_JPEG_MAX_TABLES];
 } table_space;
 
 typedef struct walker {
     jpeg_reader reader;
-    const jpeg_table *tables;
+    const jpeg_walking_table *tables;
     const uint32_t *interval_ends;
     uint32_t interval, last_interval, interval_end;
     uint32_t dc_tables, ac_tables, last_field;
@@ -62,9 +62,17 @@ HR_INLINE walker walker_at(const hr_jpeg_job *job, const table_space *space, uin
     return w;
 }
 
-HR_INLINE uint32_t walker_symbol(const walker *w) {
+/* Whether all the symbols of a hop would start in this block, and before bit `end`. */
+HR_INLINE bool may_hop(uint32_t zigzag, uint32_t position, int end) {
+    return zigzag <= 64 - JPEG_HOP_MARGIN && (int)position <= end - JPEG_QUICK_BITS;
+}
+
+/* The next symbol or hop, in a piece that ends at bit `end`. A hop surely fits its interval. */
+HR_INLINE uint32_t walker_symbol(const walker *w, uint32_t end) {
     uint32_t table = (w->zigzag ? w->ac_tables : w->dc_tables) >> w->field & 7;
-    return jpeg_look_up(&w->tables[table], jpeg_peek(&w->reader));
+    return jpeg_look_ahead(
+        &w->tables[table], jpeg_peek(&w->reader),
+        may_hop(w->zigzag, w->reader.position, hr_min((int)end, (int)w->interval_end - 32)));
 }
 
 /* An interval is padded with 1 bits, which are never a whole code: a symbol that would cross its
@@ -98,12 +106,14 @@ HR_INLINE bool walker_restart(walker *w) {
 HR_INLINE uint32_t walk_freely(walker *w, uint32_t end) {
     jpeg_reader r = w->reader;
     uint32_t blocks = 0, zigzag = w->zigzag, field = w->field, ahead = r.words[r.position / 32 + 2];
-    const jpeg_table *table = &w->tables[(zigzag ? w->ac_tables : w->dc_tables) >> field & 7];
+    const jpeg_walking_table *table =
+        &w->tables[(zigzag ? w->ac_tables : w->dc_tables) >> field & 7];
     while (r.position < end) {
         uint32_t next_field = field == w->last_field ? 0 : field + 3;
-        const jpeg_table *ac = &w->tables[w->ac_tables >> field & 7];
-        const jpeg_table *next_dc = &w->tables[w->dc_tables >> next_field & 7];
-        uint32_t symbol = jpeg_look_up(table, jpeg_peek(&r));
+        const jpeg_walking_table *ac = &w->tables[w->ac_tables >> field & 7];
+        const jpeg_walking_table *next_dc = &w->tables[w->dc_tables >> next_field & 7];
+        uint32_t symbol =
+            jpeg_look_ahead(table, jpeg_peek(&r), may_hop(zigzag, r.position, (int)end));
         uint32_t position = r.position + jpeg_symbol_bits(symbol);
         blocks += zigzag == 0;
         zigzag += jpeg_symbol_advance(symbol);
@@ -127,7 +137,7 @@ HR_INLINE uint32_t walk_piece(walker *w, uint32_t piece) {
     uint32_t end = (piece + 1) * JPEG_PIECE_BITS;
     uint32_t blocks = end + 32 <= w->interval_end ? walk_freely(w, end) : 0;
     while (w->reader.position < end) {
-        uint32_t symbol = walker_symbol(w);
+        uint32_t symbol = walker_symbol(w, end);
         if (walker_fits(w, symbol)) {
             blocks += w->zigzag == 0;
             walker_take(w, symbol);
@@ -152,20 +162,21 @@ HR_INLINE void adopt_walk(const hr_jpeg_job *job, uint32_t piece, jpeg_walk walk
 }
 
 HR_INLINE void load_tables(const hr_jpeg_job *job, table_space *space) {
-    hr_block_copy(space->tables, jpeg_tables(job), (size_t)job->table_count * sizeof(jpeg_table));
+    hr_block_copy(space->tables, jpeg_tables(job),
+                  (size_t)job->table_count * sizeof(jpeg_walking_table));
     hr_barrier();
 }
 
 HR_INLINE uint32_t count_piece_groups(const hr_jpeg_job *job) {
-    return hr_divide_up(job->max_pieces, JPEG_THREADS);
+    return hr_divide_up(job->max_pieces, WALK_THREADS);
 }
 
 HR_INLINE int pieces_in_group(const hr_jpeg_job *job, uint32_t group) {
-    return hr_clamp((int)jpeg_piece_count(job) - (int)(group * JPEG_THREADS), 0, JPEG_THREADS);
+    return hr_clamp((int)jpeg_piece_count(job) - (int)(group * WALK_THREADS), 0, WALK_THREADS);
 }
 
 HR_INLINE uint32_t count_guess_groups(const hr_jpeg_job *job) {
-    return hr_divide_up(job->max_pieces * job->guesses, JPEG_THREADS);
+    return hr_divide_up(job->max_pieces * job->guesses, WALK_THREADS);
 }
 
 /* Guesses start in each block of the cycle, and then at places spread over a block. */
@@ -179,8 +190,8 @@ HR_INLINE void guess_pieces(const hr_jpeg_job *job, uint32_t group, table_space 
     if (jpeg_progress_of(job)->bad_markers)
         return;
     load_tables(job, space);
-    uint32_t first = group * JPEG_THREADS, total = jpeg_piece_count(job) * job->guesses;
-    HR_PARALLEL_FOR (i, hr_clamp((int)total - (int)first, 0, JPEG_THREADS)) {
+    uint32_t first = group * WALK_THREADS, total = jpeg_piece_count(job) * job->guesses;
+    HR_PARALLEL_FOR (i, hr_clamp((int)total - (int)first, 0, WALK_THREADS)) {
         uint32_t piece = (first + i) / job->guesses, guess = (first + i) % job->guesses;
         walker w =
             walker_at(job, space, piece ? piece - 1 : 0, piece > 1 ? guessed_state(job, guess) : 0);
@@ -194,7 +205,7 @@ HR_INLINE void guess_pieces(const hr_jpeg_job *job, uint32_t group, table_space 
     }
 }
 
-HR_PASS(hr_jpeg_guess_pass, hr_jpeg_job, table_space, JPEG_THREADS, count_guess_groups,
+HR_PASS(hr_jpeg_guess_pass, hr_jpeg_job, table_space, WALK_THREADS, count_guess_groups,
         guess_pieces);
 
 typedef struct settle_space {
@@ -257,7 +268,7 @@ HR_INLINE void settle_pieces(const hr_jpeg_job *job, uint32_t block, settle_spac
     load_tables(job, &space->tables);
     for (queue_unsettled(job, space); space->queued; queue_unsettled(job, space)) {
         if (effort >= MAX_ROUNDS * LOOK_UPS_A_WALK ||
-            walks > MAX_WALKS_A_PIECE * (pieces + SETTLE_THREADS))
+            walks > MAX_WALKS_A_PIECE * (pieces + WALK_THREADS))
             break;
         effort += space->guessed ? 1 : LOOK_UPS_A_WALK;
         walks += space->guessed ? 0 : space->queued;
@@ -268,7 +279,7 @@ HR_INLINE void settle_pieces(const hr_jpeg_job *job, uint32_t block, settle_spac
         jpeg_progress_of(job)->unsettled = space->queued || blocks < job->block_count;
 }
 
-HR_PASS(hr_jpeg_settle_pass, hr_jpeg_job, settle_space, SETTLE_THREADS, one_block, settle_pieces);
+HR_PASS(hr_jpeg_settle_pass, hr_jpeg_job, settle_space, WALK_THREADS, one_block, settle_pieces);
 
 /* Notes the blocks that start in a piece, as far as the region needs them, and adds up each
  * component's DC differences. Returns false if the stream is damaged. */
@@ -279,7 +290,7 @@ HR_INLINE bool index_piece(const hr_jpeg_job *job, walker *w, uint32_t piece, ui
     uint32_t needed = job->needed_blocks, components = job->block_components;
     uint32_t blocks_in_mcu = job->blocks_in_mcu, in_mcu = next % blocks_in_mcu;
     while (w->reader.position < end && next + (w->zigzag == 0) <= needed) {
-        uint32_t symbol = walker_symbol(w);
+        uint32_t symbol = walker_symbol(w, end);
         if (!walker_fits(w, symbol)) {
             if (w->zigzag || next != (w->interval + 1) * per_interval || !walker_restart(w))
                 return false;
@@ -296,8 +307,8 @@ HR_INLINE bool index_piece(const hr_jpeg_job *job, walker *w, uint32_t piece, ui
             for (uint32_t c = 0; c < 3; c++)
                 sums[c] += c == component ? difference : 0;
             uint32_t sum = component == 0 ? sums[0] : component == 1 ? sums[1] : sums[2];
-            jpeg_block block = {w->reader.position + bits, (uint16_t)sum, (uint16_t)bits};
-            blocks[next++] = block;
+            jpeg_block block = {{w->reader.position + bits, (uint16_t)sum, (uint16_t)bits}};
+            blocks[next++].whole = block.whole;
             in_mcu = in_mcu + 1 == blocks_in_mcu ? 0 : in_mcu + 1;
         }
         walker_take(w, symbol);
@@ -310,7 +321,7 @@ HR_INLINE void index_pieces(const hr_jpeg_job *job, uint32_t group, table_space 
         return;
     load_tables(job, space);
     HR_PARALLEL_FOR (i, pieces_in_group(job, group)) {
-        uint32_t piece = group * JPEG_THREADS + i, sums[3] = {0, 0, 0};
+        uint32_t piece = group * WALK_THREADS + i, sums[3] = {0, 0, 0};
         walker w = walker_at(job, space, piece, jpeg_entries(job)[piece]);
         if (!index_piece(job, &w, piece, sums))
             jpeg_progress_of(job)->bad_codes = 1;
@@ -320,7 +331,7 @@ HR_INLINE void index_pieces(const hr_jpeg_job *job, uint32_t group, table_space 
     }
 }
 
-HR_PASS(hr_jpeg_index_pass, hr_jpeg_job, table_space, JPEG_THREADS, count_piece_groups,
+HR_PASS(hr_jpeg_index_pass, hr_jpeg_job, table_space, WALK_THREADS, count_piece_groups,
         index_pieces);
 
 HR_INLINE uint32_t count_output_components(const hr_jpeg_job *job) {
@@ -333,5 +344,4 @@ HR_INLINE void sum_dc(const hr_jpeg_job *job, uint32_t component, hr_scan_space 
                       jpeg_piece_count(job), space);
 }
 
-HR_PASS(hr_jpeg_dc_pass, hr_jpeg_job, hr_scan_space, SETTLE_THREADS, count_output_components,
-        sum_dc);
+HR_PASS(hr_jpeg_dc_pass, hr_jpeg_job, hr_scan_space, WALK_THREADS, count_output_components, sum_dc);
