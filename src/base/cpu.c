@@ -1,8 +1,13 @@
 #include "base/cpu.h"
 
 #include <sched.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 static bool has_avx2;
 
@@ -23,4 +28,21 @@ bool hr_cpu_has_avx2(void) {
 int hr_cpu_count(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void hr_copy_past_cache(void *to, const void *from, size_t bytes) {
+    size_t done = 0;
+#ifdef __x86_64__
+    enum { LINE = 64, WORTH_A_FENCE = 4096 };
+    if (bytes >= WORTH_A_FENCE) {
+        done = -(uintptr_t)to % LINE;
+        memcpy(to, from, done);
+        for (; done + LINE <= bytes; done += LINE)
+            for (size_t i = done; i < done + LINE; i += sizeof(__m128i))
+                _mm_stream_si128((__m128i *)((char *)to + i),
+                                 _mm_loadu_si128((const __m128i *)((const char *)from + i)));
+        _mm_sfence();
+    }
+#endif
+    memcpy((char *)to + done, (const char *)from + done, bytes - done);
 }

@@ -64,12 +64,13 @@ static hr_error *run_job(hr_iteration *it, const hr_step *step, int sample, char
     return NULL;
 }
 
-static hr_error *run_early(hr_iteration *it, const hr_step *step, int sample, int worker) {
+static hr_error *run_early(hr_iteration *it, const hr_step *step, int sample, int worker,
+                           const hr_call *call) {
     if (!step->node->op->kernel && !step->node->op->run_sample)
         return NULL;
     for (int i = 0; i < step->node->output_count; i++) {
         hr_tensor *output = hr_tensor_at(it, step->outputs[i], sample);
-        HR_TRY(hr_workspace_allocate(&it->workspace, hr_tensor_bytes(output), &output->data));
+        HR_TRY(hr_call_allocate(call, hr_tensor_bytes(output), &output->data));
     }
     char *scratch;
     HR_TRY(take_scratch(it, worker, scratch_bytes(it, step, sample), &scratch));
@@ -175,7 +176,7 @@ static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample,
     if (hr_job_at(it, step, sample)->is_skipped)
         return NULL;
     hr_apply_fusion(it, step, sample);
-    return step->is_early && !step->is_absorbed ? run_early(it, step, sample, worker) : NULL;
+    return step->is_early && !step->is_absorbed ? run_early(it, step, sample, worker, call) : NULL;
 }
 
 /* Charges `weight` times the time since `*since` to the step. */
@@ -189,7 +190,7 @@ static bool prepare_steps(hr_iteration *it, int sample, int worker) {
     const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
     /* The last sample of each stride stands for it; the first would find cold caches. */
     bool is_timed = (sample + 1) % it->timing_stride == 0 || sample + 1 == it->count;
-    hr_call call = {0};
+    hr_call call = {.stock = &(hr_stock){0}};
     int64_t since = is_timed ? hr_meter_now(&it->meter) : 0;
     for (const hr_step *step = steps; step < end; step++) {
         if (step->stage != it->stage)

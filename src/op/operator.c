@@ -127,8 +127,20 @@ hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes)
     return NULL;
 }
 
+/* Threads that all cut from the workspace's chunk wait for each other, so they do it seldom. */
 hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data) {
-    return hr_workspace_allocate(call->workspace, bytes, data);
+    enum { STOCK_BYTES = 512 };
+    hr_stock *stock = call->stock;
+    if (!stock || bytes > STOCK_BYTES / 2)
+        return hr_workspace_allocate(call->workspace, bytes, data);
+    if (bytes >= stock->left) {
+        HR_TRY(hr_workspace_allocate(call->workspace, STOCK_BYTES, (void **)&stock->next));
+        stock->left = STOCK_BYTES;
+    }
+    *data = stock->next;
+    stock->next += hr_align(bytes, 64);
+    stock->left -= hr_align(bytes, 64);
+    return NULL;
 }
 
 hr_error *hr_allocate_output(const hr_call *call, int index) {

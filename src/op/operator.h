@@ -24,6 +24,12 @@ typedef struct hr_batch_view {
     void *notes; /* the survey's own */
 } hr_batch_view;
 
+/* Memory that one thread has in hand for small allocations. */
+typedef struct hr_stock {
+    char *next;
+    size_t left;
+} hr_stock;
+
 /* One sample's view of a node. Before any sample exists, in `check` and `create`, there are no
  * tensors, and only constant arguments may be read. */
 typedef struct hr_call {
@@ -37,6 +43,7 @@ typedef struct hr_call {
     int64_t position;  /* how many samples the pipeline has made before this one */
     uint64_t stand_in; /* if not 0, a random number by which readers choose another sample */
     hr_workspace *workspace;
+    hr_stock *stock;            /* optional */
     const hr_batch_view *batch; /* with a `survey` */
     int place;                  /* of this sample in `batch` */
 } hr_call;

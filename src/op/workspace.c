@@ -155,4 +155,5 @@ void hr_workspace_clear(hr_workspace *workspace) {
     while (workspace->held_count)
         hr_block_release(workspace->held[--workspace->held_count]);
     workspace->chunk = NULL;
+    workspace->has_copied_bulk = false;
 }

@@ -31,6 +31,7 @@ typedef struct hr_workspace {
     /* The rest is private. */
     hr_event event, alarm;
     bool owns_stream;
+    atomic_bool has_copied_bulk;
     hr_block **held;
     size_t held_count, held_capacity;
     hr_block *passing[HR_PASSING_BLOCKS]; /* of launches and mirrors */

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from headrace import Pipeline, fn, ops
-from helpers import arrays, build
+from helpers import apply, arrays, build
 
 
 def epoch(pipeline):
@@ -155,6 +155,16 @@ def test_repeat_last_keeps_a_copy():
         1,
         2,
     ]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_large_ragged_batch_arrives_whole(device, threads):
+    random = np.random.default_rng(0)
+    sizes = [0, 1, 4095, 4096, 4097, 700_001, 63, 0, 1_300_003, 64, 900_000, 5000]
+    batch = [random.integers(0, 256, size + 3, np.uint8)[3:] for size in sizes]
+    results = apply(lambda x: x ^ np.uint8(5), batch, device=device, num_threads=threads)
+    for result, sample in zip(results, batch, strict=True):
+        np.testing.assert_array_equal(result, sample ^ 5)
 
 
 def test_blocking_waits_for_another_thread():
