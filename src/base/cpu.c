@@ -30,7 +30,7 @@ int hr_cpu_count(void) {
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-void hr_copy_past_cache(void *to, const void *from, size_t bytes) {
+void *hr_copy_past_cache(void *to, const void *from, size_t bytes) {
     size_t done = 0;
 #ifdef __x86_64__
     enum { LINE = 64, WORTH_A_FENCE = 4096 };
@@ -45,4 +45,5 @@ void hr_copy_past_cache(void *to, const void *from, size_t bytes) {
     }
 #endif
     memcpy((char *)to + done, (const char *)from + done, bytes - done);
+    return to;
 }

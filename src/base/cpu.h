@@ -9,4 +9,4 @@ bool hr_cpu_has_avx2(void);
 /* The cores that this process may run on. */
 int hr_cpu_count(void);
 /* memcpy for data that a device will read: it neither fetches the target nor leaves it cached. */
-void hr_copy_past_cache(void *to, const void *from, size_t bytes);
+void *hr_copy_past_cache(void *to, const void *from, size_t bytes);

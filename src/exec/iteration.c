@@ -85,14 +85,19 @@ static hr_error *run_samples(hr_iteration *it) {
                      hr_workspace_parallel_for(&it->workspace, it->count, hr_run_sample, it));
 }
 
+static hr_error *pack_outputs(hr_iteration *it, const hr_step *step) {
+    for (int i = 0; i < step->node->output_count; i++)
+        if (it->plan->slots[step->outputs[i]].storage == HR_STORAGE_PACKED)
+            HR_TRY(hr_pack_slot(it, step->outputs[i]));
+    return NULL;
+}
+
 static hr_error *run_whole_batch_steps(hr_iteration *it) {
     bool downloaded = false;
     for (const hr_step *step = it->plan->steps; step < it->plan->steps + it->plan->step_count;
          step++) {
         if (step->stage == it->stage && step->takes_whole_batch && !step->is_absorbed) {
-            for (int i = 0; i < step->node->output_count; i++) /* as late as can be */
-                if (it->plan->slots[step->outputs[i]].storage == HR_STORAGE_PACKED)
-                    HR_TRY(hr_pack_slot(it, step->outputs[i]));
+            HR_TRY(pack_outputs(it, step)); /* as late as can be */
             HR_TRY(hr_run_whole_batch(it, step));
             downloaded |= hr_step_downloads(step);
         }
@@ -120,13 +125,9 @@ static hr_error *run_stage(hr_iteration *it) {
             HR_TRY(hr_survey_batch(it, step));
     }
     HR_TRY(prepare_samples(it, steps, reads_data));
-    for (int i = 0; i < plan->slot_count; i++) {
-        const hr_slot *slot = &plan->slots[i];
-        const hr_step *producer = &plan->steps[slot->producer];
-        if (slot->storage == HR_STORAGE_PACKED && producer->stage == it->stage &&
-            !producer->takes_whole_batch)
-            HR_TRY(hr_pack_slot(it, i));
-    }
+    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (step->stage == it->stage && !step->takes_whole_batch)
+            HR_TRY(pack_outputs(it, step));
     if (has_cpu_steps)
         HR_TRY(run_samples(it));
     return run_whole_batch_steps(it);

@@ -162,12 +162,12 @@ static size_t image_scratch_bytes(const void *job) {
 }
 
 static void run_image_on_cpu(const void *job) {
-    hr_pass_run_on_cpu(&hr_image_taps_pass, job);
-    if (hr_image_rows_accept(job))
+    if (hr_image_rows_accept(job)) {
+        hr_pass_run_on_cpu(&hr_image_taps_pass, job);
         hr_image_rows_run(job, hr_best_rows());
-    else
-        for (int i = 1; hr_image_kernel.passes[i]; i++)
-            hr_pass_run_on_cpu(hr_image_kernel.passes[i], job);
+    } else {
+        hr_kernel_run_passes(&hr_image_kernel, job);
+    }
 }
 
 const hr_kernel hr_image_kernel = {

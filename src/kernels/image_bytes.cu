@@ -125,7 +125,8 @@ HR_INLINE void add_two_taps(int sums[STEPS][STEP], const uint32_t *input, uint32
 }
 
 /* One lane's share of the `count` bytes from `left` on, for rows `y` and `y` + 1. The weight after
- * an odd number of taps is zero, so that pair repeats its row. */
+ * an odd number of taps is zero, so that pair repeats its row. The last step may read a leap past
+ * the image, into its block's slack. */
 HR_INLINE void filter_columns(const hr_image_job *job, int y, int left, int count, int lane,
                               step_sums *to) {
     const uint32_t stride = (uint32_t)job->input.row_stride, taps = (uint32_t)job->y.taps;

@@ -12,7 +12,7 @@ static hr_error *run_batch(const hr_batch_call *call) {
     void *packed = input->samples[0].data;
     if (!input->block || input->block->kind == HR_MEMORY_HOST) {
         HR_TRY(hr_workspace_allocate(call->workspace, bytes, &packed));
-        hr_samples_gather(input->samples, call->count, packed);
+        hr_samples_gather(input->samples, call->count, packed, memcpy);
     }
     return hr_workspace_copy(call->workspace, call->output->block->data, packed, bytes);
 }

@@ -181,13 +181,15 @@ static hr_error *parse_json(hr_bytes text, json_t **document) {
         return hr_fail(HR_ERROR_DATA, "it is damaged or truncated at line %d: %s", fault.line,
                        fault.text);
     const char *format = json_string_value(json_object_get(*document, "format"));
-    double version = json_number_value(json_object_get(*document, "version"));
+    const json_t *version = json_object_get(*document, "version");
     if (!format || strcmp(format, HR_SAVED_FORMAT) != 0)
         return hr_fail(HR_ERROR_DATA, "it is JSON, but its \"format\" is not \"%s\"",
                        HR_SAVED_FORMAT);
-    if (version != HR_SAVED_VERSION)
-        return hr_fail(HR_ERROR_DATA, "it has version %g, but Headrace %s reads up to %d", version,
-                       hr_version(), HR_SAVED_VERSION);
+    if (!json_is_number(version))
+        return hr_fail(HR_ERROR_DATA, "its \"version\" is missing, or is not a number");
+    if (json_number_value(version) != HR_SAVED_VERSION)
+        return hr_fail(HR_ERROR_DATA, "it has version %g, but Headrace %s reads up to %d",
+                       json_number_value(version), hr_version(), HR_SAVED_VERSION);
     return NULL;
 }
 

@@ -45,23 +45,15 @@ typedef struct gathering {
     hr_batch_origin origin;
     char *to;
     int parts;
-    bool passes_cache;
+    hr_copier *copy;
 } gathering;
 
 static hr_error *gather_part(void *context, int part, int worker) {
     const gathering *g = context;
     int first = (int)((int64_t)g->origin.count * part / g->parts);
     int past = (int)((int64_t)g->origin.count * (part + 1) / g->parts);
-    const hr_tensor *samples = g->origin.samples;
-    char *to = g->to + hr_samples_bytes(samples, first);
-    if (!g->passes_cache)
-        hr_samples_gather(samples + first, past - first, to);
-    for (int i = first; g->passes_cache && i < past; i++) {
-        size_t bytes = hr_tensor_bytes(&samples[i]);
-        if (bytes)
-            hr_copy_past_cache(to, samples[i].data, bytes);
-        to += bytes;
-    }
+    hr_samples_gather(g->origin.samples + first, past - first,
+                      g->to + hr_samples_bytes(g->origin.samples, first), g->copy);
     return NULL;
 }
 
@@ -72,7 +64,8 @@ hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, hr_batch_origin orig
     HR_TRY(hr_pool_take(pool, kind, bytes, origin.stream, &block));
     /* A part must be worth waking a thread for. */
     int parts = hr_clamp((int)(bytes >> 19), 1, hr_min(origin.count, 12));
-    gathering g = {origin, block->data, parts, kind == HR_MEMORY_PINNED && parts > 1};
+    gathering g = {origin, block->data, parts,
+                   kind == HR_MEMORY_PINNED && parts > 1 ? hr_copy_past_cache : memcpy};
     hr_error *error = origin.on_gpu
                           ? copy_from_gpu(block, origin.samples, origin.count, origin.stream)
                           : hr_workers_share(workers, 0, g.parts, gather_part, &g);

@@ -73,12 +73,12 @@ bool hr_samples_are_packed(const hr_tensor *samples, int count) {
     return true;
 }
 
-void hr_samples_gather(const hr_tensor *samples, int count, void *to) {
+void hr_samples_gather(const hr_tensor *samples, int count, void *to, hr_copier *copy) {
     char *next = to;
     for (int i = 0; i < count; i++) {
         size_t bytes = hr_tensor_bytes(&samples[i]);
         if (bytes)
-            memcpy(next, samples[i].data, bytes);
+            copy(next, samples[i].data, bytes);
         next += bytes;
     }
 }

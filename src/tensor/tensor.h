@@ -20,8 +20,9 @@ size_t hr_samples_bytes(const hr_tensor *samples, int count);
 /* Points the samples at consecutive places from `data` on. */
 void hr_samples_place(hr_tensor *samples, int count, void *data);
 bool hr_samples_are_packed(const hr_tensor *samples, int count);
+typedef void *hr_copier(void *to, const void *from, size_t bytes); /* such as memcpy */
 /* Copies host samples back to back. */
-void hr_samples_gather(const hr_tensor *samples, int count, void *to);
+void hr_samples_gather(const hr_tensor *samples, int count, void *to, hr_copier *copy);
 
 /* Stands for a sample that a condition has left out. It takes no bytes. */
 #define HR_ABSENT_FIELDS .dtype = HR_UINT8, .ndim = 1, .layout = "\x01"

@@ -48,12 +48,12 @@ static size_t bytes_of(hr_image_view view) {
 static void *run_with(hr_image_job job, const hr_row_functions *functions) {
     job.base.output[0] = noise(bytes_of(job.output));
     job.base.scratch = noise(hr_image_kernel.scratch_bytes(&job));
-    hr_pass_run_on_cpu(hr_image_kernel.passes[0], &job);
-    if (functions)
+    if (functions) {
+        hr_pass_run_on_cpu(hr_image_kernel.passes[0], &job);
         hr_image_rows_run(&job, functions);
-    else
-        for (int i = 1; hr_image_kernel.passes[i]; i++)
-            hr_pass_run_on_cpu(hr_image_kernel.passes[i], &job);
+    } else {
+        hr_kernel_run_passes(&hr_image_kernel, &job);
+    }
     free(job.base.scratch);
     return job.base.output[0];
 }

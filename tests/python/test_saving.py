@@ -118,6 +118,7 @@ def test_a_callback_is_refused_by_name(graph, named):
     [
         (SAVED[:300], "damaged or truncated at line"),
         (SAVED.replace('"version": 1', '"version": 2'), "has version 2, but Headrace"),
+        (SAVED.replace('"version": 1', '"version": "1"'), "or is not a number"),
         (SAVED.replace('"resize"', '"resise"'), "resise"),
         (SAVED.replace('"mean"', '"meen"'), "meen"),
         (SAVED.replace("[1, 0]", "[99, 0]"), "node"),
@@ -126,7 +127,7 @@ def test_a_callback_is_refused_by_name(graph, named):
         ('{"a":' + "[" * 100_000, "depth"),
         ((FIXTURES / "pipeline-dali-1.53.dali").read_bytes()[:500], "damaged or truncated"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_file_gets_its_reason(data, message):
     with pytest.raises(RuntimeError, match=message):
