@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 SHOWN = ["train", "train-randaugment", "val", "simclr", "resize"]
-WIDTH, ROW, LEFT, PIXELS_A_TIME = 720, 22, 140, 40
+WIDTH, ROW, LEFT, LONGEST_BAR = 720, 22, 140, 400
 
 
 def rates(path: Path) -> list[tuple[str, float, float]]:
@@ -29,19 +29,22 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 
 
 def main() -> None:
+    named = (argument.rpartition("=") for argument in sys.argv[2:])
+    groups = {title: rates(Path(path)) for title, _, path in named}
+    unit = LONGEST_BAR / max(ours / theirs for rows in groups.values() for _, ours, theirs in rows)
     parts, y = [], 0
-    for title, _, path in (argument.rpartition("=") for argument in sys.argv[2:]):
+    for title, rows in groups.items():
         top = y = y + ROW + 6
         parts.append(text(10, y - 6, title, 'font-weight="bold"'))
-        for name, ours, theirs in rates(Path(path)):
-            width = ours / theirs * PIXELS_A_TIME
+        for name, ours, theirs in rows:
+            width = ours / theirs * unit
             parts += [
                 text(LEFT - 8, y + 15, name, 'text-anchor="end"'),
                 f'<rect x="{LEFT}" y="{y + 3}" width="{width:.0f}" height="16" fill="#2a7ab0"/>',
                 text(LEFT + width + 6, y + 15, f"{ours / theirs:.1f}x, {ours:,.0f} images/s"),
             ]
             y += ROW
-        x = LEFT + PIXELS_A_TIME
+        x = round(LEFT + unit)
         parts.append(f'<path d="M{x} {top}V{y + 4}" stroke="#d95f02" stroke-width="2"/>')
         parts.append(text(x, y := y + 17, "DALI", 'text-anchor="middle" fill="#d95f02"'))
     head = f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y + 10}" '
