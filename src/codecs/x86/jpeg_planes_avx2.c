@@ -113,6 +113,7 @@ ALWAYS_INLINE bool take_hop(const jpeg_host_table *table, bit_reader *r, size_t 
 ALWAYS_INLINE void pass_over_ac(decoder *d, const jpeg_host_table *table, bit_reader *r) {
     size_t zigzag = 0;
     do {
+        /* NOLINTNEXTLINE(misc-redundant-expression): each call moves the reader on */
         while (take_hop(table, r, &zigzag) && take_hop(table, r, &zigzag)) {
             refill(r);
             if (!take_hop(table, r, &zigzag))
@@ -139,6 +140,7 @@ ALWAYS_INLINE void decode_ac(decoder *d, const jpeg_host_table *table, bit_reade
                              jpeg_values *block) {
     size_t zigzag = 0;
     do {
+        /* NOLINTNEXTLINE(misc-redundant-expression): each call moves the reader on */
         while (take_value(d, table, r, &zigzag, block) && take_value(d, table, r, &zigzag, block)) {
             refill(r);
             if (!take_value(d, table, r, &zigzag, block))
