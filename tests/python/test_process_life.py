@@ -74,6 +74,11 @@ def test_dropped_iterators_leave_nothing_behind(script):
     script("""
 from headrace.plugin.pytorch import DALIClassificationIterator
 
+# Left to adapt this threshold, glibc keeps up to 45 MiB of the emulated GPU's freed blocks in
+# threads' arenas, where malloc_trim does not reach.
+M_MMAP_THRESHOLD = -3
+ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 << 10)
+
 def counts():
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)  # the allocator keeps a varying amount of freed memory
