@@ -13,7 +13,7 @@ typedef struct hr_translation {
 /* One of DALI's operators. Its arguments are as in the document. */
 typedef struct hr_dali_operator {
     const char *schema, *device;
-    json_t *name; /* or NULL */
+    json_t *name; /* may be empty */
     json_t *inputs, *arguments;
     json_t *outputs; /* to be given the edges */
     int output_count;
@@ -24,3 +24,6 @@ json_t *hr_emit(hr_translation *t, const char *op, const char *device, json_t *i
                 json_t *arguments);
 json_t *hr_emit_transfer(hr_translation *t, json_t *edge, const char *device);
 hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op);
+/* Fills `arguments` for Headrace's operator `index`. An input that becomes one leaves `op`. */
+hr_error *hr_translate_arguments(hr_translation *t, const hr_dali_operator *op, int index,
+                                 bool is_experimental, json_t *arguments);

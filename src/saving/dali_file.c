@@ -27,14 +27,16 @@ static json_t *text_of(hr_message message, uint64_t number) {
     return text ? text : json_string("");
 }
 
-/* A list has its values one level down, each as an argument of its own. */
-static void read_values(hr_translation *t, hr_message argument, bool is_element, json_t *values) {
+static void set_named(hr_translation *t, json_t *object, json_t *name, json_t *value) {
+    t->is_out_of_memory |= json_object_set_new(object, json_string_value(name), value);
+    json_decref(name);
+}
+
+static void read_plain_values(hr_translation *t, hr_message argument, json_t *values) {
     for (hr_field field; hr_next_field(&argument, &field);) {
         hr_message inner = hr_inside(argument, field);
         uint64_t integer;
         float real;
-        if (field.number == ELEMENTS && !is_element)
-            read_values(t, inner, true, values);
         if (field.number == STRINGS)
             t->is_out_of_memory |= json_array_append_new(values, hr_json_of_text(field.bytes));
         while ((field.number == INTEGERS || field.number == FLAGS) &&
@@ -48,9 +50,26 @@ static void read_values(hr_translation *t, hr_message argument, bool is_element,
     }
 }
 
-static void set_named(hr_translation *t, json_t *object, json_t *name, json_t *value) {
-    t->is_out_of_memory |= json_object_set_new(object, json_string_value(name), value);
-    json_decref(name);
+/* A TFRecord feature is an element with named parts, and becomes an object. */
+static void read_element(hr_translation *t, hr_message element, json_t *values) {
+    json_t *parts = NULL;
+    read_plain_values(t, element, values);
+    for (hr_field field; hr_find_field(&element, ELEMENTS, &field);) {
+        json_t *part = json_array();
+        read_plain_values(t, hr_inside(element, field), part);
+        parts = parts ? parts : json_object();
+        set_named(t, parts, text_of(hr_inside(element, field), NAME), part);
+    }
+    t->is_out_of_memory |= parts && json_array_append_new(values, parts);
+}
+
+/* A new list. An argument that is a list has its values one level down, each in an element. */
+static json_t *values_of(hr_translation *t, hr_message argument) {
+    json_t *values = json_array();
+    read_plain_values(t, argument, values);
+    for (hr_field field; hr_find_field(&argument, ELEMENTS, &field);)
+        read_element(t, hr_inside(argument, field), values);
+    return values;
 }
 
 /* A new reference to the edge of a tensor, on the device that the message asks for. */
@@ -75,8 +94,7 @@ static hr_error *read_operator(hr_translation *t, hr_message message, hr_dali_op
         json_t *value = NULL;
         op->output_count += field.number == OPERATOR_OUTPUTS;
         if (field.number == ARGUMENTS) {
-            read_values(t, part, false, value = json_array());
-            set_named(t, op->arguments, text_of(part, NAME), value);
+            set_named(t, op->arguments, text_of(part, NAME), values_of(t, part));
         } else if (field.number == OPERATOR_INPUTS) {
             HR_TRY(find_tensor(t, part, &value));
             if (integer_of(part, IS_ARGUMENT, 0))

@@ -90,9 +90,9 @@ static hr_error *read_operand(hr_translation *t, const hr_dali_operator *op, con
 static hr_error *read_expression(hr_translation *t, const hr_dali_operator *op, const char **text,
                                  int depth, json_t **edge) {
     static const char *const functions[] = {
-        "minus", "negate", "add", "+",       "sub", "-",      "mul", "*",       "div", "//", "fdiv",
-        "/",     "pow",    "**",  "bit_and", "&",   "bit_or", "|",   "bit_xor", "^",   "eq", "==",
-        "neq",   "!=",     "lt",  "<",       "leq", "<=",     "gt",  ">",       "geq", ">="};
+        "minus", "negate", "add", "+",      "sub", "-",     "mul", "*",      "div", "//", "fdiv",
+        "/",     "pow",    "**",  "bitand", "&",   "bitor", "|",   "bitxor", "^",   "eq", "==",
+        "neq",   "!=",     "lt",  "<",      "leq", "<=",    "gt",  ">",      "geq", ">="};
     if (**text == '&' || **text == '$')
         return read_operand(t, op, text, edge);
     const char *name = *text;
@@ -144,10 +144,19 @@ static hr_error *translate_constant(hr_translation *t, const hr_dali_operator *o
     return give(t, op, hr_emit(t, "_constant", "cpu", json_array(), arguments));
 }
 
-/* Whoever takes its result moves that to the right device. */
+/* Whoever takes its result moves that to the right device. Only a name that the user gave, which
+ * may be an output's, needs a node. */
 static hr_error *translate_copy(hr_translation *t, const hr_dali_operator *op) {
     json_t *input = json_array_get(op->inputs, 0);
-    return input ? give(t, op, json_incref(input)) : hr_fail(HR_ERROR_DATA, "it has no input");
+    const char *name = json_string_value(op->name);
+    if (!input)
+        return hr_fail(HR_ERROR_DATA, "it has no input");
+    if (!*name || strncmp(name, "__", 2) == 0)
+        return give(t, op, json_incref(input));
+    json_t *inputs = json_pack("[o]", hr_emit_transfer(t, input, op->device));
+    json_t *edge = hr_emit(t, "copy", op->device, inputs, json_object());
+    name_last(t, op);
+    return give(t, op, edge);
 }
 
 static hr_error *translate_not(hr_translation *t, const hr_dali_operator *op) {
@@ -177,32 +186,6 @@ static void simplify(const char *name, char simple[NAME_BYTES]) {
     *simple = 0;
 }
 
-static bool has_parameter(int operator_index, const char *name) {
-    hr_parameter_info info = {sizeof info};
-    for (int i = 0; hr_describe_parameter(operator_index, i, &info); i++)
-        if (strcmp(info.name, name) == 0)
-            return true;
-    return false;
-}
-
-/* DALI's notes to itself are dropped, and so is what only tells it how to take fed data. */
-static json_t *keep_arguments(hr_translation *t, const hr_dali_operator *op, int index,
-                              bool is_source) {
-    json_t *kept = json_object(), *value;
-    const char *name;
-    json_object_foreach(op->arguments, name, value) {
-        json_t *first = json_array_get(value, 0);
-        bool is_unset = strcmp(name, "dtype") == 0 && json_integer_value(first) < 0;
-        bool is_note = *name == '_' || !strcmp(name, "device") || !strcmp(name, "preserve_name");
-        if (is_note || is_unset || (is_source && !has_parameter(index, name)))
-            continue;
-        if (strcmp(name, "seed") == 0 && json_integer_value(first) > 0)
-            json_integer_set(first, json_integer_value(first) % ((json_int_t)1 << 53));
-        t->is_out_of_memory |= json_object_set(kept, name, value);
-    }
-    return kept;
-}
-
 static hr_error *translate_plainly(hr_translation *t, const hr_dali_operator *op,
                                    const char *wanted, bool is_experimental) {
     hr_operator_info info = {sizeof info};
@@ -213,13 +196,10 @@ static hr_error *translate_plainly(hr_translation *t, const hr_dali_operator *op
             return hr_fail(HR_ERROR_DATA, "Headrace does not have this operator");
         simplify(info.name, simple);
     }
-    json_t *arguments = keep_arguments(t, op, index, strcmp(wanted, "externalsource") == 0);
-    /* DALI 1.x's usual decoders leave images unturned. */
-    if (!is_experimental && has_parameter(index, "adjust_orientation") &&
-        !json_object_get(arguments, "adjust_orientation"))
-        t->is_out_of_memory |=
-            json_object_set_new(arguments, "adjust_orientation", json_pack("[i]", 0));
+    json_t *arguments = json_object();
+    hr_error *error = hr_translate_arguments(t, op, index, is_experimental, arguments);
     json_decref(hr_emit(t, info.name, op->device, json_incref(op->inputs), arguments));
+    HR_TRY(error);
     name_last(t, op);
     for (int i = 0; i < op->output_count; i++)
         HR_TRY(give(t, op, json_pack("[Ii]", (json_int_t)json_array_size(t->nodes), i)));
@@ -244,7 +224,12 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
         {"coinflip", "randomcoinflip"},
         {"uniform", "randomuniform"},
         {"normaldistribution", "randomnormal"},
+        {"transformtranslation", "transformstranslation"},
         {"filereader", "readersfile"},
+        {"cocoreader", "readerscoco"},
+        {"mxnetreader", "readersmxnet"},
+        {"numpyreader", "readersnumpy"},
+        {"tfrecordreader", "readerstfrecord"},
         {"fastresizecropmirror", "resizecropmirror"},
         {"imagedecoder", "decodersimage"},
         {"imagedecodercrop", "decodersimagecrop"},

@@ -1,4 +1,4 @@
-"""Readers, for Headrace and for DALI. As a script, it saves what DALI reads in a folder."""
+"""Readers, for Headrace and for DALI. As a script, it saves DALI's files and what it reads."""
 
 import os
 import pickle
@@ -15,6 +15,7 @@ def cases(library):
         "boxes": tf.VarLenFeature([4], tf.float32, 0.0),
         "big": tf.FixedLenFeature([2, 2], tf.int64, 0),
     }
+    plain = {"label": tf.FixedLenFeature([], tf.int64, 7), "big": tf.VarLenFeature(tf.int64, 0)}
     coco = {"annotations_file": "coco.json", "file_root": "."}
     tar = {"paths": "plain.tar", "ext": ["bin", "cls"]}
     return [
@@ -23,6 +24,10 @@ def cases(library):
             {"path": "data.tfrecord", "index_path": "tf.idx", "features": features},
         ),
         (fn.readers.mxnet, {"path": "data.rec", "index_path": "data.idx"}),
+        (fn.tfrecord_reader, {"path": "data.tfrecord", "index_path": "tf.idx", "features": plain}),
+        (fn.mxnet_reader, {"path": "data.rec", "index_path": "data.idx"}),
+        (fn.coco_reader, coco | {"save_img_ids": True}),
+        (fn.numpy_reader, {"file_root": "arrays"}),
         (
             fn.readers.mxnet,
             {"path": "data.rec", "index_path": "data.idx", "num_shards": 5, "shard_id": 3},
@@ -56,22 +61,27 @@ def cases(library):
     ]
 
 
-def read_all(library):
-    results = []
+def pipelines(library):
     for reader, arguments in cases(library):
         pipeline = library.Pipeline(4, 1, None)
         with pipeline:
             outputs = reader(**arguments)
             outputs = list(outputs.values()) if isinstance(outputs, dict) else outputs
             pipeline.set_outputs(*(outputs if isinstance(outputs, list) else [outputs]))
-        batches = [batch for _ in range(16) for batch in pipeline.run()]
-        results.append([(batch.layout(), [np.array(s) for s in batch]) for batch in batches])
-    return results
+        yield pipeline
+
+
+def read(pipeline):
+    batches = (batch for _ in range(16) for batch in pipeline.run())
+    return [(batch.layout(), [np.array(sample) for sample in batch]) for batch in batches]
 
 
 if __name__ == "__main__":
     import nvidia.dali.tfrecord
 
     os.chdir(sys.argv[1])
+    files = [pipeline.serialize() for pipeline in pipelines(nvidia.dali)]
+    loaded = [nvidia.dali.Pipeline.deserialize(file) for file in files]
+    results = [read(pipeline) for pipeline in [*pipelines(nvidia.dali), *loaded]]
     with open("dali.pickle", "wb") as file:
-        pickle.dump(read_all(nvidia.dali), file)
+        pickle.dump((files, results), file)

@@ -38,7 +38,8 @@ def augmentation(library, folder):
     matrix = fn.transforms.rotation(angle=9, center=[40, 30])
     images = fn.warp_affine(fn.slice(images, start=[2, 3], shape=[80, 70]), matrix, fill_value=0)
     images = fn.erase(fn.pad(images, align=[32, 32, 1]), anchor=[5, 5], shape=[9, 9])
-    return fn.brightness(images, brightness=0.5), math.sqrt(fn.reductions.mean(images))
+    level = fn.copy(math.sqrt(fn.reductions.mean(images)), name="LEVEL")
+    return fn.brightness(images, brightness=0.5), level
 
 
 GRAPHS = [val, serve, syntax, augmentation]

@@ -12,6 +12,8 @@ import headrace
 from dali_cases import CASES
 from helpers import assert_same
 
+SAVABLE = [name for name, case in CASES.items() if not case.calls_python]
+
 
 @pytest.fixture(scope="module")
 def dali_results(dali_python, image_folder, tmp_path_factory):
@@ -37,11 +39,7 @@ def assert_close(ours, theirs, case):
         np.testing.assert_allclose(ours, theirs, case.relative, case.tolerance)
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_agrees_with_dali(name, dali_results, image_folder):
-    case, expected = CASES[name], dali_results[name]
-    assert not isinstance(expected, str), expected
-    actual = dali_cases.run(headrace, case, "cpu", image_folder)
+def assert_agree(actual, expected, case):
     for (layout, ours), (their_layout, theirs) in zip(actual, expected, strict=True):
         assert layout == their_layout
         assert [(x.shape, x.dtype) for x in ours] == [(x.shape, x.dtype) for x in theirs]
@@ -52,6 +50,36 @@ def test_agrees_with_dali(name, dali_results, image_folder):
         else:
             for a, b in zip(ours, theirs, strict=True):
                 assert_close(a.astype(float), b.astype(float), case)
+
+
+def assert_identical(actual, expected):
+    for (layout, ours), (their_layout, theirs) in zip(actual, expected, strict=True):
+        assert layout == their_layout
+        assert_same(ours, theirs)
+
+
+def run_saved(case, file, inputs):
+    return dali_cases.results(headrace.Pipeline.deserialize(file), case, **inputs)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_agrees_with_dali(name, dali_results, image_folder):
+    assert not isinstance(dali_results[name], str), dali_results[name]
+    case, (expected, _) = CASES[name], dali_results[name]
+    assert_agree(dali_cases.run(headrace, case, "cpu", image_folder), expected, case)
+
+
+@pytest.mark.parametrize("name", SAVABLE)
+def test_the_file_that_dali_saves_agrees_with_dali(name, dali_results):
+    expected, saved = dali_results[name]
+    assert_agree(run_saved(CASES[name], *saved), expected, CASES[name])
+
+
+@pytest.mark.parametrize("name", SAVABLE)
+def test_saving_keeps_the_bytes(name, image_folder):
+    case = dataclasses.replace(CASES[name], steps=1)
+    loaded = run_saved(case, *dali_cases.save(headrace, case, image_folder))
+    assert_identical(loaded, dali_cases.run(headrace, case, "cpu", image_folder))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -76,6 +104,4 @@ def test_debug_mode_gives_the_same_bytes(name, device, image_folder):
     normal, debugged = (
         dali_cases.run(headrace, case, device, image_folder, debug=d) for d in (False, True)
     )
-    for (layout, ours), (normal_layout, expected) in zip(debugged, normal, strict=True):
-        assert layout == normal_layout
-        assert_same(ours, expected)
+    assert_identical(debugged, normal)

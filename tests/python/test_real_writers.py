@@ -93,8 +93,9 @@ def test_readers_agree_with_dali(indexed, dali_python, monkeypatch):
         array = np.random.default_rng(index).random((3 + index, 13 - index))
         np.save(f"arrays/{'sub/' * (index % 2)}{index}.npy", array.T if index % 3 else array)
     subprocess.run([dali_python, HERE / "reader_cases.py", indexed], check=True)
-    theirs = pickle.loads(Path("dali.pickle").read_bytes())
-    for our_case, their_case in zip(reader_cases.read_all(headrace), theirs, strict=True):
+    files, theirs = pickle.loads(Path("dali.pickle").read_bytes())
+    pipelines = [*reader_cases.pipelines(headrace), *map(headrace.Pipeline.deserialize, files)]
+    for our_case, their_case in zip(map(reader_cases.read, pipelines), theirs, strict=True):
         for (layout, samples), (their_layout, expected) in zip(our_case, their_case, strict=True):
             assert layout == their_layout
             if layout == "HWC":  # DALI merges overlapping masks wrongly; pycocotools is the judge

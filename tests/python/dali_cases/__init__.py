@@ -1,6 +1,18 @@
 """Graphs that run unchanged on DALI and on Headrace."""
 
 from . import arithmetic, auto_aug, boxes, core, images, random, tensors
-from .kit import CASES, run
+from .kit import CASES, results, run, save
 
-__all__ = ["CASES", "arithmetic", "auto_aug", "boxes", "core", "images", "random", "run", "tensors"]
+__all__ = [
+    "CASES",
+    "arithmetic",
+    "auto_aug",
+    "boxes",
+    "core",
+    "images",
+    "random",
+    "results",
+    "run",
+    "save",
+    "tensors",
+]

@@ -1,4 +1,4 @@
-"""Runs the cases on DALI, which lives in another interpreter, and pickles the results."""
+"""Runs the cases on DALI, which lives in another interpreter, and pickles its results and files."""
 
 import pickle
 import sys
@@ -7,12 +7,14 @@ from pathlib import Path
 import nvidia.dali
 import nvidia.dali.math
 
-from . import CASES, run
+from . import CASES, run, save
 
+folder, path = sys.argv[1:]
 results = {}
 for name, case in CASES.items():
     try:
-        results[name] = run(nvidia.dali, case, "cpu", sys.argv[1])
+        saved = None if case.calls_python else save(nvidia.dali, case, folder)
+        results[name] = run(nvidia.dali, case, "cpu", folder), saved
     except Exception as error:
         results[name] = str(error)
-Path(sys.argv[2]).write_bytes(pickle.dumps(results))
+Path(path).write_bytes(pickle.dumps(results))

@@ -372,6 +372,7 @@ add(
         function=lambda x: (x + 1, x[::2].copy()),
         num_outputs=2,
     ),
+    calls_python=True,
 )
 
 

@@ -22,6 +22,7 @@ class Case:
     steps: int = 1
     in_distribution: bool = False
     conditionals: bool = False
+    calls_python: bool = False
 
 
 def noise(channels, shapes):
@@ -32,14 +33,19 @@ def noise(channels, shapes):
 class Kit:
     """What a case builds its graph from."""
 
-    def __init__(self, library, device, folder):
+    def __init__(self, library, device, folder, inputs):
         self.library, self.fn, self.types = library, library.fn, library.types
         self.device, self.folder = device, str(folder)
         self.decoder = "cpu" if device == "cpu" else "mixed"
+        self.inputs = inputs
 
     def on_host(self, samples, dtype=np.float32, layout=None):
         samples = [np.asarray(sample, dtype) for sample in samples]
-        return self.fn.external_source(lambda: samples, layout=layout)
+        if self.inputs is None:
+            return self.fn.external_source(lambda: samples, layout=layout)
+        name = f"input{len(self.inputs):03}"
+        self.inputs[name] = samples
+        return self.fn.external_source(name=name, layout=layout)
 
     def data(self, samples, dtype=np.float32, layout=None):
         node = self.on_host(samples, dtype, layout)
@@ -124,17 +130,32 @@ def random_case(name, graph):
     add(name, graph, **MANY)
 
 
-def run(library, case, device, folder, **options):
-    """Gives each output's layout and samples."""
+def make(library, case, device, folder, inputs=None, **options):
+    """Given a dictionary, the pipeline has named inputs, and their samples are put there."""
 
     @library.pipeline_def(enable_conditionals=case.conditionals, **options)
     def graph():
-        outputs = case.graph(Kit(library, device, folder))
+        outputs = case.graph(Kit(library, device, folder, inputs))
         return tuple(outputs) if isinstance(outputs, list) else outputs
 
-    pipeline = graph(batch_size=case.batch_size, num_threads=2, device_id=None, seed=3)
-    steps = [[batch.as_cpu() for batch in pipeline.run()] for _ in range(case.steps)]
+    return graph(batch_size=case.batch_size, num_threads=2, device_id=None, seed=3)
+
+
+def results(pipeline, case, **inputs):
+    """Gives each output's layout and samples."""
+    steps = [[batch.as_cpu() for batch in pipeline.run(**inputs)] for _ in range(case.steps)]
     return [
         (batches[0].layout(), [np.array(sample) for batch in batches for sample in batch])
         for batches in zip(*steps, strict=True)
     ]
+
+
+def run(library, case, device, folder, **options):
+    return results(make(library, case, device, folder, **options), case)
+
+
+def save(library, case, folder):
+    """Gives the pipeline's file, and what to feed it. DALI leaves out an input that is not used."""
+    inputs = {}
+    file = make(library, case, "cpu", folder, inputs).serialize()
+    return file, {name: samples for name, samples in inputs.items() if name.encode() in file}
