@@ -102,11 +102,18 @@ static json_t *find_named(const json_t *entries, const char *name) {
     return NULL;
 }
 
+static bool has_input(const hr_graph *graph, const char *name) {
+    hr_port_info port = {sizeof port};
+    for (int i = 0; hr_graph_input(graph, i, &port); i++)
+        if (strcmp(port.name, name) == 0)
+            return true;
+    return false;
+}
+
 static triton_error *settle_inputs(const model *m, bool completes, bool is_batched) {
     json_t *inputs = json_object_get(m->config, "input");
     hr_port_info port = {sizeof port};
-    int count = 0;
-    for (; hr_graph_input(m->graph, count, &port); count++) {
+    for (int i = 0; hr_graph_input(m->graph, i, &port); i++) {
         if (!find_named(inputs, port.name) && completes &&
             json_array_append_new(
                 inputs, json_pack("{sssb}", "name", port.name, "allow_ragged_batch", is_batched)))
@@ -115,10 +122,13 @@ static triton_error *settle_inputs(const model *m, bool completes, bool is_batch
             return fail(TRITON_INVALID_ARGUMENT, "the configuration lacks the input %s", port.name);
         TRY(settle_port(find_named(inputs, port.name), &port, !is_batched));
     }
-    if (count && (size_t)count == json_array_size(inputs))
-        return NULL;
-    return fail(TRITON_INVALID_ARGUMENT,
-                "the configuration's inputs must be the pipeline's %d external source(s)", count);
+    for (size_t i = 0; i < json_array_size(inputs); i++) {
+        const char *name = text_in(json_array_get(inputs, i), "name");
+        if (!has_input(m->graph, name))
+            return fail(TRITON_INVALID_ARGUMENT, "the pipeline has no external source named %s",
+                        name);
+    }
+    return NULL;
 }
 
 bool is_split(const json_t *config, const char *name) {

@@ -71,9 +71,13 @@ static triton_error *load_script(triton_model *handle, char *script, model *m) {
     return error;
 }
 
+/* For a model that names its backend by its folder's suffix, the server chooses "model.headrace".
+ */
 triton_error *load_pipeline(triton_model *handle, model *m) {
     const char *folder, *chosen = text_in(m->config, "default_model_filename");
-    const char *names[] = {*chosen ? chosen : "model.dali", *chosen ? NULL : "dali.py", NULL};
+    bool is_chosen = *chosen && strcmp(chosen, "model.headrace") != 0;
+    const char *usual = is_chosen ? chosen : "model.dali";
+    const char *names[] = {*chosen ? chosen : usual, usual, "dali.py", NULL};
     uint64_t version;
     TRY(TRITONBACKEND_ModelRepository(handle, &(int){0}, &folder));
     TRY(TRITONBACKEND_ModelVersion(handle, &version));
@@ -87,6 +91,6 @@ triton_error *load_pipeline(triton_model *handle, model *m) {
             return load_script(handle, path, m);
         return converted(hr_graph_load_file(path, &m->graph, &m->options));
     }
-    return fail(TRITON_INVALID_ARGUMENT, "%s/%" PRIu64 " has no %s", folder, version,
-                *chosen ? chosen : "model.dali or dali.py");
+    return fail(TRITON_INVALID_ARGUMENT, "%s/%" PRIu64 " has no %s or dali.py", folder, version,
+                usual);
 }

@@ -1,3 +1,4 @@
+import ctypes
 import io
 
 import numpy as np
@@ -97,3 +98,14 @@ def samples_of(graph, count, batch_size=None, **options):
 
 def texts(samples):
     return [sample.tobytes().decode() for sample in samples]
+
+
+def gpu_used():
+    """Bytes, by all processes, so a test that reads it must have the GPU to itself."""
+    driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    assert driver.cuInit(0) == 0
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert driver.cuCtxSetCurrent(context) == 0
+    assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+    return total.value - free.value

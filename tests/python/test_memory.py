@@ -4,20 +4,12 @@ import json
 from pathlib import Path
 
 SCRIPT = """
-import ctypes, json, sys, time
+import json, sys, time
 sys.path.insert(0, {tests!r})
-from helpers import build, training
+from helpers import build, gpu_used, training
 
 def resident():
     return int(open("/proc/self/statm").read().split()[1]) * 4096
-
-def gpu_used():
-    driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
-    free, total = ctypes.c_size_t(), ctypes.c_size_t()
-    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
-    assert driver.cuCtxSetCurrent(context) == 0
-    assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
-    return total.value - free.value
 
 pipeline = build(lambda: training({folder!r}, {decoder!r}), {batch})
 readings = []

@@ -15,6 +15,7 @@ from helpers import arrays, assert_same, build, encode, picture, training
 from saved_graphs import GRAPHS, SIZES, first_batch, make, serve
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+SCRIPT = Path(__file__).parents[2] / "examples/model_repository/preprocess/1/dali.py"
 SAVED = (FIXTURES / "pipeline-1.json").read_text()
 
 
@@ -96,6 +97,11 @@ def test_a_gpu_file_from_dali_runs_on_the_gpu(dali_files, image_folder):
     assert "gpu" in loaded.explain()
 
 
+def test_an_output_keeps_the_name_of_its_copy(dali_files):
+    saved = json.loads(Pipeline.deserialize(filename=dali_files / "augmentation.dali").serialize())
+    assert saved["nodes"][saved["outputs"][1]["edge"][0] - 1]["name"] == "LEVEL"
+
+
 def test_a_missing_operator_is_named(dali_files):
     with pytest.raises(RuntimeError, match=r"(?i)lacking\.dali.*mfcc.*does not have"):
         Pipeline.deserialize(filename=dali_files / "lacking.dali")
@@ -153,13 +159,20 @@ def test_a_mutated_file_loads_or_is_refused():
     assert 0 < loaded < 3000
 
 
+def test_the_marked_pipeline_may_be_in_a_module_that_the_script_imports(python, tmp_path):
+    (tmp_path / "version").mkdir()
+    (tmp_path / "version/neighbour.py").write_bytes(SCRIPT.read_bytes())
+    (tmp_path / "version/dali.py").write_text("import neighbour")
+    python("-m", "headrace", "save", "version/dali.py", "model")
+    assert b"PIXELS" in (tmp_path / "model").read_bytes()
+
+
 def test_the_commands_save_and_run(python, tmp_path):
-    script = Path(__file__).parents[2] / "examples/model_repository/preprocess/1/dali.py"
     files = [encode(picture(50, 70, seed=seed)) for seed in range(2)]
     for name, data in zip(["a.jpg", "b.jpg", "bad.jpg"], [*files, b"no image"], strict=True):
         (tmp_path / name).write_bytes(data)
     np.save(tmp_path / "size.npy", SIZES[0])
-    python("-m", "headrace", "save", script, "model")
+    python("-m", "headrace", "save", SCRIPT, "model")
     python("-m", "headrace", "run", "model", "a.jpg", "b.jpg", "SIZE=size.npy")
     expected, _ = Pipeline.deserialize(filename=tmp_path / "model").run(
         IMAGE=files, SIZE=[SIZES[0]] * 2

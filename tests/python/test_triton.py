@@ -12,11 +12,13 @@ import pytest
 
 from conftest import REAL_GPU
 from headrace import fn, types
-from helpers import arrays, build, encode, picture
+from helpers import arrays, build, encode, gpu_used, picture
 
 PROGRAM = os.environ.get("HEADRACE_TRITON_SERVER")
 if not PROGRAM:
     pytest.skip("HEADRACE_TRITON_SERVER does not name tritonserver", allow_module_level=True)
+
+from tritonclient.utils import np_to_triton_dtype  # noqa: E402
 
 from triton_server import PROTOCOLS, InferenceServerException, Server, infer  # noqa: E402
 
@@ -27,6 +29,7 @@ BACKEND = 'backend: "headrace"\n'
 SIZE = np.float32([[16, 20, 1.5]])
 FILES = [np.frombuffer(encode(picture(60 + i, 90 - i, seed=i)), np.uint8) for i in range(8)]
 PIXELS = arrays(preprocess(device_id="auto").run(IMAGE=FILES, SIZE=[SIZE[0]] * 8)[0])
+CONSTANT = build(fn.random.coin_flip, 1, output_dtype=types.INT32, output_ndim=0).serialize()
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +41,17 @@ def server(tmp_path_factory):
         yield server
     finally:
         server.stop()
+
+
+@pytest.fixture(params=["CPU", "GPU"])
+def kind(request):
+    if request.param == "GPU" and not REAL_GPU:
+        pytest.skip("needs a real GPU")
+    return request.param
+
+
+def gpu_mib():
+    return gpu_used() / 2**20 if REAL_GPU else 0
 
 
 def check_pixels(client, model, index=0):
@@ -94,20 +108,19 @@ def test_bad_images_fail_only_their_own_requests(server):
 
     with concurrent.futures.ThreadPoolExecutor(8) as clients:
         bad = sum(clients.map(send, range(8), [250] * 8))
-        before = server.resident_mib()
+        before, on_gpu = server.resident_mib(), gpu_mib()
         bad += sum(clients.map(send, range(8, 16), [1000] * 8))
     print(f"{bad} bad; resident {before:.0f} MiB, then {server.resident_mib():.0f}")
+    print(f"on the GPU {on_gpu:.0f} MiB, then {gpu_mib():.0f}")
     assert server.resident_mib() < before + 16
+    assert gpu_mib() < on_gpu + 16
     (counts,) = server.control.get_inference_statistics("busy").model_stats
     assert 400 < bad == counts.inference_stats.fail.count
     assert counts.inference_stats.success.count == 10_000 - bad
     assert counts.execution_count < counts.inference_count  # so ragged requests shared batches
 
 
-@pytest.mark.parametrize("kind", ["CPU", "GPU"])
 def test_a_repository_made_for_dali_is_served(server, kind):
-    if kind == "GPU" and not REAL_GPU:
-        pytest.skip("needs a real GPU")
     config = f"""max_batch_size: 8 default_model_filename: "graph.bin"
         input [{{ name: "IMAGE" data_type: TYPE_UINT8 dims: -1 allow_ragged_batch: true }},
                {{ name: "SIZE" data_type: TYPE_FP32 dims: 3 }}]
@@ -121,6 +134,70 @@ def test_a_repository_made_for_dali_is_served(server, kind):
     np.testing.assert_allclose(pixels / 58, PIXELS[:3], atol=1e-5)
     with pytest.raises(InferenceServerException, match="shape"):
         infer(server.control, kind, IMAGE=padded[:2], SIZE=np.float32([[8, 8, 1], [9, 9, 1]]))
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "file"),
+    [
+        ("script.headrace", None, "dali.py"),
+        ("saved.headrace", None, "model.dali"),
+        ("own.headrace", None, "model.headrace"),
+        ("fallback", BACKEND + 'default_model_filename: "model.dali"', "dali.py"),
+    ],
+    ids=range(4),
+)
+def test_the_pipeline_is_found_where_dalis_backend_finds_it(server, name, config, file):
+    data = (EXAMPLE / "1/dali.py").read_bytes() if file == "dali.py" else preprocess().serialize()
+    server.load(name, config, {file: data})
+    check_pixels(server.control, name)
+
+
+def test_a_server_that_completes_nothing(tmp_path):
+    server = Server(PROGRAM, tmp_path, "--disable-auto-complete-config")
+    try:
+        server.load("full", BACKEND + "max_batch_size: 4\n" + ports([2], [2]), doubling())
+        assert infer(server.control, "full", X=np.int32([[1, 2]]))("Y").tolist() == [[2, 4]]
+        with pytest.raises(InferenceServerException, match="lacks the input X"):
+            server.load("bare", BACKEND, doubling(dtype=types.INT32, ndim=1))
+    finally:
+        server.stop()
+
+
+def test_a_scalar_is_sent_as_one_element(server):
+    def graph():
+        return fn.external_source(name="X", dtype=types.INT32, ndim=0) + 1
+
+    pipeline = build(graph, 4, output_dtype=types.INT32, output_ndim=0)
+    server.load("scalar", BACKEND, {"model.dali": pipeline.serialize()})
+    found = infer(server.control, "scalar", X=np.int32([[1], [5]]))("OUTPUT_0")
+    assert found.tolist() == [[2], [6]]
+
+
+def test_requests_and_results_may_lie_on_the_gpu(server, real_gpu, kind):
+    shared = pytest.importorskip("tritonclient.utils.cuda_shared_memory")
+    config = BACKEND + f"instance_group {{ kind: KIND_{kind} }}"
+    server.load(f"shared_{kind}", config, {"model.dali": preprocess().serialize()})
+    inputs, outputs = {"IMAGE": FILES[2][None], "SIZE": SIZE}, {"PIXELS": PIXELS[2][None]}
+    outputs["OUTPUT_1"] = SIZE
+    grpc, regions, named = PROTOCOLS["grpc"], {}, {}
+    for name, array in (inputs | outputs).items():
+        regions[name] = shared.create_shared_memory_region(name, array.nbytes, 0)
+        shared.set_shared_memory_region(regions[name], [array * (name in inputs)])
+        handle = shared.get_raw_handle(regions[name])
+        server.control.register_cuda_shared_memory(name, handle, 0, array.nbytes)
+        named[name] = (
+            grpc.InferInput(name, array.shape, np_to_triton_dtype(array.dtype))
+            if name in inputs
+            else grpc.InferRequestedOutput(name)
+        )
+        named[name].set_shared_memory(name, array.nbytes)
+    server.control.infer(
+        f"shared_{kind}", [named[n] for n in inputs], outputs=[named[n] for n in outputs]
+    )
+    server.control.unregister_cuda_shared_memory()
+    for name, array in outputs.items():
+        found = shared.get_contents_as_numpy(regions[name], array.dtype, array.shape)
+        np.testing.assert_array_equal(found, array, strict=True)
 
 
 def test_writing_the_device_changes_nothing(server, real_gpu):
@@ -154,32 +231,36 @@ def test_an_output_is_split_along_its_outer_axis(server):
     np.testing.assert_array_equal(found, values.reshape(6, 2) * 2)
 
 
-def test_an_ensemble_joins_two_models(server):
+def test_an_ensemble_joins_models(server):
+    """With a GPU, the data passes between each two kinds of instance."""
     files = {"model.dali": build(lambda: fn.external_source(name="X").gpu() * 2, 4).serialize()}
-    server.load("double", BACKEND + ports([2], [2]), files)
+    server.load("any", BACKEND + ports([2], [2]), files)
+    server.load("host", BACKEND + ports([2], [2]) + "instance_group { kind: KIND_CPU }", files)
     steps = ", ".join(
-        f"""{{ model_name: "double" model_version: -1 input_map {{ key: "X" value: "{a}" }}
+        f"""{{ model_name: "{model}" model_version: -1 input_map {{ key: "X" value: "{a}" }}
             output_map {{ key: "Y" value: "{b}" }} }}"""
-        for a, b in ["XM", "MY"]
+        for model, a, b in zip(["any", "any", "host", "any"], "XABC", "ABCY", strict=True)
     )
     config = 'platform: "ensemble" max_batch_size: 4\n' + ports([2], [2])
-    server.load("twice", config + f"ensemble_scheduling {{ step [{steps}] }}", {})
-    assert infer(server.control, "twice", X=np.int32([[1, 2]]))("Y").tolist() == [[4, 8]]
+    server.load("chain", config + f"ensemble_scheduling {{ step [{steps}] }}", {})
+    assert infer(server.control, "chain", X=np.int32([[1, 2]]))("Y").tolist() == [[16, 32]]
 
 
-def test_unloading_frees_the_memory(server):
+def test_unloading_frees_the_memory(server, kind):
     def graph():
-        return fn.resize(fn.resize(fn.external_source(name="X"), size=[7000, 7000]), size=[2, 2])
+        large = fn.resize(fn.external_source(name="X").gpu(), size=[7000, 7000])
+        return fn.resize(large, size=[2, 2])
 
-    config = """input { name: "X" data_type: TYPE_UINT8 dims: [2, 2, 3] }
-        output { name: "Y" data_type: TYPE_UINT8 dims: [2, 2, 3] }
-        instance_group { kind: KIND_CPU }"""
-    before = server.resident_mib()
-    server.load("large", BACKEND + config, {"model.dali": build(graph, 1).serialize()})
-    infer(server.control, "large", X=np.ones((1, 2, 2, 3), np.uint8))
-    assert server.resident_mib() > before + 100
-    server.control.unload_model("large")
-    server.wait_until(lambda: server.resident_mib() < before + 30)
+    config = f"""input {{ name: "X" data_type: TYPE_UINT8 dims: [2, 2, 3] }}
+        output {{ name: "Y" data_type: TYPE_UINT8 dims: [2, 2, 3] }}
+        instance_group {{ kind: KIND_{kind} }}"""
+    name, used_mib = f"large_{kind}", gpu_mib if kind == "GPU" else server.resident_mib
+    before = used_mib()
+    server.load(name, BACKEND + config, {"model.dali": build(graph, 1).serialize()})
+    infer(server.control, name, X=np.ones((1, 2, 2, 3), np.uint8))
+    assert used_mib() > before + 100
+    server.control.unload_model(name)
+    server.wait_until(lambda: used_mib() < before + 30)
 
 
 @pytest.mark.parametrize(
@@ -190,9 +271,11 @@ def test_unloading_frees_the_memory(server):
         ("raising", "", {"dali.py": b"1 / 0"}, "(?s)script failed.*division by zero"),
         ("unmarked", "", {"dali.py": b""}, "one function with @autoserialize, not 0"),
         ("undeclared", "", doubling(), "X needs `data_type` and `dims`"),
+        ("extra", ports([2], [2]) + 'input { name: "Z" }', doubling(), "source named Z"),
+        ("unfed", "", {"model.dali": CONSTANT}, "no output depends on an input"),
         ("retyped", ports([2], [2]), doubling(dtype=types.INT8), "TYPE_INT32 in the conf"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_wrong_model_gets_its_reason(server, name, config, files, message):
     with pytest.raises(InferenceServerException, match=message):

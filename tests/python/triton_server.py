@@ -23,13 +23,13 @@ def free_port():
 class Server:
     """Models are loaded when asked for."""
 
-    def __init__(self, program, folder):
+    def __init__(self, program, folder, *options):
         self.models, self.log = folder / "models", folder / "log"
         self.ports = {protocol: free_port() for protocol in PROTOCOLS}
         self.models.mkdir()
         install = [sys.executable, "-m", "headrace", "install-triton", folder / "backends"]
         subprocess.run(install, check=True)
-        command = [program, f"--model-repository={self.models}", "--allow-metrics=false"]
+        command = [program, *options, f"--model-repository={self.models}", "--allow-metrics=false"]
         command += [f"--backend-directory={folder}/backends", "--model-control-mode=explicit"]
         for protocol, port in self.ports.items():
             command += [f"--{protocol}-address=127.0.0.1", f"--{protocol}-port={port}"]
@@ -61,7 +61,8 @@ class Server:
 
     def load(self, name, config, files):
         (self.models / name / "1").mkdir(parents=True)
-        (self.models / name / "config.pbtxt").write_text(config)
+        if config is not None:
+            (self.models / name / "config.pbtxt").write_text(config)
         for file, data in files.items():
             (self.models / name / "1" / file).write_bytes(data)
         self.control.load_model(name)
