@@ -2,6 +2,7 @@
  * the chroma's. */
 #include "kernels/jpeg/distort.h"
 
+#include "kernels/block.h"
 #include "kernels/jpeg/arithmetic.h"
 #include "kernels/strips.h"
 
@@ -165,11 +166,12 @@ HR_INLINE void distort_span(const hr_distort_job *job, hr_row_span span) {
         for (size_t y = 0; y < 8; y++) {
             block_row rows[BLOCKS_AT_ONCE];
             EACH_BLOCK (n) {
-                rows[n].halves[0] = rows[n].halves[1] = 0;
+                int row[8];
                 HR_UNROLL_BY_8
                 for (size_t x = 0; x < 8; x++)
-                    rows[n].halves[x / 4] |= (uint32_t)hr_clamp_to_byte(v[8 * y + x][n])
-                                             << x % 4 * 8;
+                    row[x] = v[8 * y + x][n];
+                rows[n].halves[0] = hr_pack_bytes(row);
+                rows[n].halves[1] = hr_pack_bytes(row + 4);
             }
             if (count == BLOCKS_AT_ONCE)
                 EACH_BLOCK (n)
