@@ -1,7 +1,7 @@
 """Times each image operator on Headrace and on DALI, and checks that none is slower.
 
-The input is a ragged batch of decoded photos that is already on the device. DALI is shown at the
-best of its settings.
+The input is a ragged batch of decoded photos that is already on the device, or for a decoder the
+files. DALI is shown at the best of its settings.
 """
 
 import argparse
@@ -32,6 +32,8 @@ OPERATORS = {
     "copy": "fn.copy(x)",
     "crop": "fn.crop(x, crop=[224, 224], out_of_bounds_policy='pad')",
     "crop_mirror_normalize": "fn.crop_mirror_normalize(x, mean=[128.0], std=[64.0], mirror=1)",
+    "decoders.image_crop": "fn.decoders.image_crop(x, crop=[64, 64], crop_pos_x=u(0, 1), **mixed)",
+    "decoders.image_slice": "fn.decoders.image_slice(x, rel_shape=[0.7, 0.7], **mixed)",
     "equalize": "fn.experimental.equalize(x)",
     "erase": "fn.erase(x, anchor=[0.2, 0.3], shape=[0.4, 0.4], normalized=True)",
     "filter": "fn.experimental.filter(x, t.Constant(np.ones((3, 3), 'f') / 9, device=x.device))",
@@ -83,9 +85,17 @@ def make_step(setup: Setup, text: str) -> Step:
         "t": library.types,
         "math": importlib.import_module(f"{library.__name__}.math"),
         "np": np,
+        "mixed": setup.decoding,
         "u": lambda low, high: library.fn.random.uniform(range=[low, high]),
     }
-    return on_decoded_photos(setup, lambda images: eval(text, {**names, "x": images}))
+
+    def apply(source: Any) -> Any:
+        return eval(text, {**names, "x": source})
+
+    if "decoders" not in text:
+        return on_decoded_photos(setup, apply)
+    run: Step = setup.build(lambda fn: [apply(fn.readers.file(file_root=str(setup.photos))[0])]).run
+    return run
 
 
 def measure(options: argparse.Namespace) -> None:
