@@ -142,19 +142,28 @@ bool is_split(const json_t *config, const char *name) {
     return false;
 }
 
+/* Its node's name, as in DALI, unless it has none or that is taken. NULL if memory runs out. */
+static json_t *name_output(const json_t *config, const hr_port_info *port, int index) {
+    if (port->name) {
+        json_t *name = port->place < 0 ? json_string(port->name)
+                                       : json_sprintf("%s[%d]", port->name, port->place);
+        if (name && !find_named(json_object_get(config, "output"), json_string_value(name)) &&
+            !find_named(json_object_get(config, "input"), json_string_value(name)))
+            return name;
+        json_decref(name);
+    }
+    return json_sprintf("OUTPUT_%d", index);
+}
+
 /* Outputs are matched by their order. */
 static triton_error *settle_outputs(const model *m, bool completes, bool is_batched) {
     json_t *outputs = json_object_get(m->config, "output");
     hr_port_info port = {sizeof port};
     int count = 0;
     for (; hr_graph_output(m->graph, count, &port); count++) {
-        char numbered[32];
-        snprintf(numbered, sizeof numbered, "OUTPUT_%d", count);
-        bool is_free = port.name && !find_named(outputs, port.name) &&
-                       !find_named(json_object_get(m->config, "input"), port.name);
         if ((size_t)count == json_array_size(outputs) && completes &&
             json_array_append_new(outputs,
-                                  json_pack("{ss}", "name", is_free ? port.name : numbered)))
+                                  json_pack("{so}", "name", name_output(m->config, &port, count))))
             return out_of_memory();
         json_t *entry = json_array_get(outputs, (size_t)count);
         if (entry)

@@ -220,9 +220,10 @@ typedef struct hr_port_info {
     const char *name;   /* of its node; an output may have none */
     const char *layout; /* or NULL */
     int dtype, ndim;    /* or -1 */
+    int place;          /* among its node's outputs, or -1 if the node has only one */
 } hr_port_info;
 
-/* Records an output's type, rank and layout for whoever loads the graph. `name` is not read. */
+/* Records an output's `dtype`, `ndim` and `layout` for whoever loads the graph. */
 HR_API hr_error *hr_graph_declare_output(hr_graph *graph, int index, const hr_port_info *info);
 /* Each returns false once `index` is past the end. The inputs are the external sources. */
 HR_API bool hr_graph_input(const hr_graph *graph, int index, hr_port_info *info);

@@ -32,9 +32,12 @@ static hr_port_info describe_source(const hr_node *node) {
     const hr_binding *layout = find_argument(node, "layout");
     const char *letters = layout ? hr_strings_at(&layout->strings, 0) : "";
     int implied_ndim = *letters ? (int)strlen(letters) : -1;
-    return (hr_port_info){0, node->name, *letters ? letters : NULL,
+    return (hr_port_info){0,
+                          node->name,
+                          *letters ? letters : NULL,
                           dtype ? (int)dtype->numbers[0] : -1,
-                          ndim ? (int)ndim->numbers[0] : implied_ndim};
+                          ndim ? (int)ndim->numbers[0] : implied_ndim,
+                          -1};
 }
 
 bool hr_graph_input(const hr_graph *graph, int index, hr_port_info *result) {
@@ -52,11 +55,16 @@ bool hr_graph_output(const hr_graph *graph, int index, hr_port_info *result) {
     if ((size_t)index >= graph->output_count)
         return false;
     const hr_output *output = &graph->outputs[index];
-    const hr_node *node = &graph->nodes[output->edge.node - 1];
-    while (node->op == &hr_transfer_operator)
-        node = &graph->nodes[node->edges[0].node - 1];
-    hr_port_info info = {0, node->name, *output->layout ? output->layout : NULL, output->dtype,
-                         output->ndim};
+    hr_edge edge = output->edge;
+    while (graph->nodes[edge.node - 1].op == &hr_transfer_operator)
+        edge = graph->nodes[edge.node - 1].edges[0];
+    const hr_node *node = &graph->nodes[edge.node - 1];
+    hr_port_info info = {0,
+                         node->name,
+                         *output->layout ? output->layout : NULL,
+                         output->dtype,
+                         output->ndim,
+                         node->output_count > 1 ? edge.output : -1};
     hr_write_sized(result, &info, sizeof info);
     return true;
 }

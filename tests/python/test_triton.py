@@ -90,6 +90,18 @@ def test_the_configuration_is_completed(server):
     assert config["max_batch_size"] == 32
 
 
+def test_the_outputs_of_one_node_are_numbered_as_in_dali(server):
+    def graph():
+        image = fn.external_source(name="X", dtype=types.UINT8, layout="HWC")
+        anchor, shape = fn.random_crop_generator(image.shape(), name="window")
+        return shape.gpu(), anchor
+
+    pipeline = build(graph, 4, output_dtype=[types.INT64] * 2, output_ndim=[1, 1])
+    server.load("numbered", BACKEND, {"model.dali": pipeline.serialize()})
+    outputs = server.control.get_model_metadata("numbered").outputs
+    assert [output.name for output in outputs] == ["window[1]", "window[0]"]
+
+
 def test_bad_images_fail_only_their_own_requests(server):
     server.load("busy", BACKEND, {"model.dali": preprocess().serialize()})
 
