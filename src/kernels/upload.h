@@ -3,7 +3,7 @@
 
 #include "kernels/kernel.h"
 
-/* It is a launch's only job, and lies in pinned memory. Places and size are multiples of 16. */
+/* It is a launch's only job, and lies in pinned memory. The places are multiples of 16. */
 typedef struct hr_upload_job {
     void *to;
     const void *from; /* pinned */

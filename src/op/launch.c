@@ -13,6 +13,22 @@ hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from,
     return bytes ? device->methods->copy(device, workspace->stream, to, from, bytes) : NULL;
 }
 
+/* If this batch has copied much, so do those around it, and a copy would wait behind theirs. */
+hr_error *hr_workspace_upload(hr_workspace *workspace, void *to, const void *from, size_t bytes) {
+    bool suits_kernel =
+        bytes && bytes <= MOST_KERNEL_UPLOAD && ((uintptr_t)to | (uintptr_t)from) % 16 == 0;
+    if (!workspace->has_copied_bulk || !suits_kernel)
+        return hr_workspace_copy(workspace, to, from, bytes);
+    hr_upload_job *job;
+    HR_TRY(hr_workspace_allocate(workspace, sizeof *job, (void **)&job));
+    *job = (hr_upload_job){to, from, (uint32_t)bytes};
+    job->first_block[1] = hr_upload_pass.count_blocks(job);
+    hr_launch launch = {(const char *)job, job->first_block, sizeof *job, 1};
+    workspace->copies++;
+    return workspace->device->methods->launch(workspace->device, workspace->stream, &hr_upload_pass,
+                                              job->first_block[1], launch);
+}
+
 static bool lies_in(const hr_tensor *sample, const hr_block *block) {
     return (uintptr_t)sample->data - (uintptr_t)block->data < block->capacity;
 }
@@ -112,20 +128,6 @@ static hr_error *number_blocks(uint32_t *first_block, const hr_pass *pass, hr_jo
                              : NULL;
 }
 
-/* If this batch has copied much, so do those around it, and a copy would wait behind theirs. */
-static hr_error *upload_package(hr_workspace *workspace, const package *p) {
-    if (!workspace->has_copied_bulk || p->uploaded_bytes > MOST_KERNEL_UPLOAD)
-        return hr_workspace_copy(workspace, p->target, p->host, p->uploaded_bytes);
-    hr_upload_job *job;
-    HR_TRY(hr_workspace_allocate(workspace, sizeof *job, (void **)&job));
-    *job = (hr_upload_job){p->target, p->host, (uint32_t)p->uploaded_bytes};
-    job->first_block[1] = hr_upload_pass.count_blocks(job);
-    hr_launch launch = {(const char *)job, job->first_block, sizeof *job, 1};
-    workspace->copies++;
-    return workspace->device->methods->launch(workspace->device, workspace->stream, &hr_upload_pass,
-                                              job->first_block[1], launch);
-}
-
 hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, hr_job *const *jobs,
                               int job_count) {
     size_t count = (size_t)job_count;
@@ -138,7 +140,7 @@ hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, 
     uint32_t *numbers = (uint32_t *)(p.host + p.numbers_at);
     for (size_t i = 0; i < (size_t)p.passes; i++)
         HR_TRY(number_blocks(numbers + i * (count + 1), kernel->passes[i], jobs, count));
-    HR_TRY(upload_package(workspace, &p));
+    HR_TRY(hr_workspace_upload(workspace, p.target, p.host, p.uploaded_bytes));
 
     hr_device *device = workspace->device;
     for (size_t i = 0; i < (size_t)p.passes; i++) {

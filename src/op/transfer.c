@@ -14,7 +14,9 @@ static hr_error *run_batch(const hr_batch_call *call) {
         HR_TRY(hr_workspace_allocate(call->workspace, bytes, &packed));
         hr_samples_gather(input->samples, call->count, packed, memcpy);
     }
-    return hr_workspace_copy(call->workspace, call->output->block->data, packed, bytes);
+    const hr_block *target = call->output->block;
+    return (target->kind == HR_MEMORY_GPU ? hr_workspace_upload : hr_workspace_copy)(
+        call->workspace, target->data, packed, bytes);
 }
 
 const hr_operator hr_transfer_operator = {

@@ -57,6 +57,8 @@ hr_error *hr_workspace_take_passing(hr_workspace *workspace, size_t bytes, hr_bl
 hr_error *hr_workspace_parallel_for(hr_workspace *workspace, int count, hr_task *task,
                                     void *context);
 hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from, size_t bytes);
+/* A copy from pinned memory to the GPU. A small one does not queue behind other batches' copies. */
+hr_error *hr_workspace_upload(hr_workspace *workspace, void *to, const void *from, size_t bytes);
 /* Uploads host samples as they lie, in a few copies, and gives each one's address on the GPU. A
  * kernel may read up to 15 bytes on either side of one. */
 hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_value *value, int count,

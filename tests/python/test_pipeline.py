@@ -73,6 +73,15 @@ def test_fed_batches_queue_in_order_and_are_copied(device):
     assert len(pipeline.run(x=buffer)[0]) == 8
 
 
+def test_a_small_upload_of_any_size_follows_a_large_one():
+    pipeline = build(lambda: [fn.external_source(name=name).gpu() for name in "ab"], 1)
+    large = np.random.default_rng(0).integers(0, 256, 1 << 20, np.uint8)
+    for size in (0, 1, 15, 16, 17, 4095, 4096, 4097, 2**18 - 1, 2**18, 2**18 + 1):
+        small = large[size : 2 * size]
+        outputs = pipeline.run(a=[large], b=[small])
+        assert_same([arrays(batch)[0] for batch in outputs], [large, small])
+
+
 @pytest.mark.parametrize("source", ["cpu", "gpu"])
 def test_one_pipeline_feeds_another(source, device):
     data = [np.arange(5), np.arange(2)]
