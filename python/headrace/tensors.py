@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
@@ -17,6 +18,12 @@ _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
 _DLPACK_BFLOAT16 = (4, 16)
 _DEFAULT_STREAM = 0
+
+
+@functools.cache
+def _dlpack_device(gpu: int) -> tuple[int, int]:
+    is_emulated = _core.describe_gpu(gpu)[-1]
+    return (_DLPACK_CPU, 0) if is_emulated else (_DLPACK_CUDA, gpu)
 
 
 def _stream_handle(stream: Any) -> int:
@@ -156,8 +163,7 @@ class TensorGPU(_Tensor):
         return self._interface()
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        is_emulated = _core.describe_gpu(self._gpu)[-1]
-        return (_DLPACK_CPU, 0) if is_emulated else (_DLPACK_CUDA, self._gpu)
+        return _dlpack_device(self._gpu)
 
     def __array__(self, *arguments: Any, **keywords: Any) -> Any:
         raise TypeError("the tensor is on the GPU; bring it to the host with as_cpu()")

@@ -107,7 +107,8 @@ class Compiled:
             prefetch_queue_depth=settings.depth,
             on_error=settings.on_error,
         )
-        self._ahead = settings.depth + 2 * on_gpu  # as many as the library has lanes
+        # One more than the library has lanes, so that a lane which is freed need not wait for us.
+        self._ahead = settings.depth + 2 * on_gpu + 1
         with self.pipeline:
             files, labels = fn.readers.file(
                 file_root=root or None,

@@ -73,7 +73,7 @@ class Order:
         seed = torch.empty((), dtype=torch.int64, device="cpu").random_(generator=loader.generator)
         self.first_number = int(seed) % 2**40
         sampler = loader.batch_sampler
-        batches = ([int(index) for index in batch] for batch in on_cpu(sampler))
+        batches = (list(map(int, batch)) for batch in on_cpu(sampler))
         is_plain = type(sampler) is BatchSampler
         first = list(
             batches
