@@ -17,6 +17,11 @@ HR_INLINE void gather_span(const hr_gather_job *job, hr_row_span span) {
                        (size_t)(job->start + hr_walk_offset(&job->walk, 0, first)) * size;
     if (stride == 1 && count >= HR_SPAN_LANES)
         hr_copy_bytes(span, to, from, (size_t)count * size);
+#ifndef __CUDACC__
+    else if (size == 1 && stride == 3) /* a channel of RGB; only a known stride is vectorised */
+        HR_SPAN_FOR (i, span, 0, count)
+            to[i] = from[3 * i];
+#endif
     else if (size == 1)
         hr_copy_units(span, to, from, count, stride, 1);
     else if (size == 4)
