@@ -54,6 +54,7 @@ def main() -> None:
                 torch.save(state | {"random": torch.get_rng_state()}, f"{options.state}.new")
                 os.replace(f"{options.state}.new", options.state)
             report(f"rank {rank} epoch {epoch} loss {loss.item():.6f} labels {labels.tolist()}")
+    del model  # if it outlives the group, its destructor can deadlock with a thread of Gloo's
     torch.distributed.destroy_process_group()
 
 
