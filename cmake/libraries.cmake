@@ -1,6 +1,6 @@
 # Finds the libraries that the core uses, and links it to them.
 set(debian_packages "libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libopenjp2-7-dev"
-                    "libjansson-dev librandom123-dev pkg-config")
+                    "libjansson-dev libyyjson-dev librandom123-dev pkg-config")
 list(JOIN debian_packages " " debian_packages)
 
 find_package(Threads REQUIRED)
@@ -9,12 +9,14 @@ find_package(PNG)
 find_package(GIF 5.1)
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
-  pkg_check_modules(OTHERS IMPORTED_TARGET libwebp libwebpdemux libtiff-4>=4.5 libopenjp2 jansson)
+  pkg_check_modules(OTHERS IMPORTED_TARGET libwebp libwebpdemux libtiff-4>=4.5 libopenjp2 jansson
+                    yyjson>=0.10)
 endif()
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
 if(NOT JPEG_FOUND OR NOT PNG_FOUND OR NOT GIF_FOUND OR NOT OTHERS_FOUND OR NOT RANDOM123_INCLUDE_DIR)
   message(FATAL_ERROR "A library that Headrace needs is missing. On Debian or Ubuntu: "
-                      "apt-get install ${debian_packages}")
+                      "apt-get install ${debian_packages}\n"
+                      "Where the distribution lacks libyyjson-dev, run tools/install-yyjson.")
 endif()
 
 target_include_directories(headrace_core SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})

@@ -14,7 +14,8 @@ install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stubs/ DESTINATION headrace)
 
 # The wheel carries these libraries, so it carries their licences.
 foreach(package libjpeg62-turbo libjpeg-turbo8 libpng-dev libwebp-dev libtiff-dev libgif-dev
-        libopenjp2-7-dev libjansson-dev libdeflate0 liblerc4 liblzma5 libzstd1 librandom123-dev)
+        libopenjp2-7-dev libjansson-dev libyyjson-dev libdeflate0 liblerc4 liblzma5 libzstd1
+        librandom123-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${SKBUILD_METADATA_DIR}/licenses
           RENAME ${package}.txt OPTIONAL)
 endforeach()
