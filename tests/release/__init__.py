@@ -1,0 +1,1 @@
+"""Checks today's build against what each release did. docs/development.md has the rules."""
