@@ -1,5 +1,8 @@
 #include "base/cpu.h"
 
+#include "base/cgroup.h"
+#include "base/portable.h"
+
 #include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -27,7 +30,8 @@ bool hr_cpu_has_avx2(void) {
 
 int hr_cpu_count(void) {
     cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    return hr_min(count, hr_cgroup_cpu_quota(""));
 }
 
 void *hr_copy_past_cache(void *to, const void *from, size_t bytes) {
