@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import itertools
+from collections.abc import Container, Iterator
 from typing import Any
 
 from .. import _core
@@ -55,23 +57,26 @@ class Step:
         }
 
 
-def unique(name: str, taken: Any) -> str:
-    number, candidate = 1, name
-    while candidate in taken:
-        number += 1
-        candidate = f"{name}#{number}"
-    return candidate
+def _free_names(name: str, taken: Container[str]) -> Iterator[str]:
+    """Those of `name`, `name#2`, `name#3`... that are not taken when they are reached."""
+    numbered = (f"{name}#{number}" for number in itertools.count(2))
+    return (found for found in itertools.chain([name], numbered) if found not in taken)
+
+
+def unique(name: str, taken: Container[str]) -> str:
+    return next(_free_names(name, taken))
 
 
 def read_steps(handle: _core.Pipeline) -> list[Step]:
     steps: list[Step] = []
     rows = _core.pipeline_steps(handle)
     taken = {row[1] for row in rows}
+    free_names: dict[str, Iterator[str]] = {}  # by operator, so that no name is tried twice
     for operator, name, placement, role, *rest in rows:
         if role == Role.TRANSFER:
             operator = f"to_{_DEVICES[placement]}"
         operator = "python_function" if role == Role.CALLBACK else operator.lstrip("_")
-        name = name or unique(operator, taken)
+        name = name or next(free_names.setdefault(operator, _free_names(operator, taken)))
         taken.add(name)
         step = Step(operator, name, _DEVICES[placement], Role(role), *rest)
         step.members = (
