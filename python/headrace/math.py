@@ -53,6 +53,7 @@ def max(left: Any, right: Any) -> DataNode:
 
 
 def clamp(value: Any, lo: Any, hi: Any) -> DataNode:
+    """Where `lo` is above `hi`, the result is `hi`."""
     return _compute("clamp", value, lo, hi)
 
 

@@ -17,7 +17,7 @@ typedef enum hr_operation {
     HR_ABSOLUTE,
     HR_MINIMUM,
     HR_MAXIMUM,
-    HR_CLAMP,
+    HR_CLAMP, /* where the bounds cross, the upper one wins */
     HR_AND,
     HR_OR,
     HR_XOR,

@@ -8,7 +8,7 @@
 #define HR_ORDERING_FORMULAS(X)                                                                    \
     X(HR_MINIMUM, a < b ? a : b)                                                                   \
     X(HR_MAXIMUM, a > b ? a : b)                                                                   \
-    X(HR_CLAMP, a<b ? b : a> c ? c : a)                                                            \
+    X(HR_CLAMP, c < (a < b ? b : a) ? c : (a < b ? b : a))                                         \
     X(HR_EQUAL, a == b)                                                                            \
     X(HR_NOT_EQUAL, a != b)                                                                        \
     X(HR_LESS, (a < b))                                                                            \

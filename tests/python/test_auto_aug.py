@@ -74,3 +74,11 @@ def test_a_seed_of_its_own_decides_everything(method):
 def test_mistakes_are_named(graph, error, message):
     with pytest.raises(error, match=message):
         apply(graph, IMAGES)
+
+
+@pytest.mark.parametrize("layout", ["FHWC", "DHWC", "FCHW", "CHW", "FHW"])
+def test_auto_contrast_never_stretches_by_another_planes_range(layout, device):
+    """With equal extents, each plane's range would broadcast along the wrong axis."""
+    cubes = [picture(9, 3).ravel()[: 3 ** len(layout)].reshape([3] * len(layout))]
+    with pytest.raises(RuntimeError, match=f'the layouts "{layout}" and .* do not broadcast'):
+        apply(augmentations.auto_contrast, cubes, layout=layout, device=device)

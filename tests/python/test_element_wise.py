@@ -70,3 +70,37 @@ def test_a_value_that_is_an_output_is_kept(device):
     more, half = build(graph, 1).run(x=[np.arange(20)])
     assert_same([more.as_cpu().at(0) - 1], [half.as_cpu().at(0)])
     assert half.as_cpu().at(0).tolist() == (np.arange(20) / 2).tolist()
+
+
+@pytest.mark.parametrize("name", [*TYPES, "UINT32", "UINT64"])
+@pytest.mark.parametrize("fused", [False, True])
+def test_where_bounds_cross_the_upper_one_wins(name, fused, device):
+    """The sizes choose a table, strips and single elements."""
+    dtype = types.to_numpy_type(getattr(types, name))
+    pixels = picture(150, 120) // 2
+    images = [image.astype(np.uint8 if fused else dtype) for image in (pixels, pixels[:4])]
+    images.append(images[0][:1, :1])
+    low, high = dtype([70, 10, 127]), dtype([30, 90, 0])
+
+    def graph(x):
+        bounds = (types.Constant(bound, getattr(types, name)) for bound in (low, high))
+        return math.clamp(fn.cast(x, dtype=getattr(types, name)) if fused else x, *bounds)
+
+    expected = [np.minimum(np.maximum(image.astype(dtype), low), high) for image in images]
+    assert_same(apply(graph, images, device=device), expected)
+
+
+@pytest.mark.parametrize(("layout", "axes"), [("FHWC", "HW"), ("CHW", "HW"), ("HWC", "C")])
+def test_an_axis_does_not_broadcast_along_another(layout, axes):
+    cubes = [np.arange(3 ** len(layout), dtype=np.int32).reshape([3] * len(layout))]
+
+    def lowered(keep_dims):
+        def graph(x):
+            return x - fn.reductions.min(x, axis_names=axes, keep_dims=keep_dims)
+
+        return apply(graph, cubes, layout=layout)
+
+    least = cubes[0].min(tuple(map(layout.index, axes)), keepdims=True)
+    assert_same(lowered(True), [cubes[0] - least])
+    with pytest.raises(RuntimeError, match=f'the layouts "{layout}" and .* do not broadcast'):
+        lowered(False)

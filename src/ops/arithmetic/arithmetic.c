@@ -60,6 +60,22 @@ static hr_error *choose_types(const hr_call *call, hr_instruction *instruction) 
     return NULL;
 }
 
+/* An operand that has lost dimensions, such as "FC" beside "FHWC", would have its frames spread
+ * over the columns whenever the two extents happen to agree. */
+static hr_error *check_axes_line_up(const hr_tensor *lower, const hr_tensor *higher) {
+    for (int d = 0; lower->ndim < higher->ndim && lower->layout[d]; d++) {
+        int place = d + higher->ndim - lower->ndim;
+        char letter = lower->layout[d];
+        if (lower->shape[d] > 1 && strchr(higher->layout, letter) &&
+            higher->layout[place] != letter)
+            return hr_fail(HR_ERROR_DATA,
+                           "the layouts \"%s\" and \"%s\" do not broadcast, since axis %c would "
+                           "line up with axis %c",
+                           higher->layout, lower->layout, letter, higher->layout[place]);
+    }
+    return NULL;
+}
+
 /* As in NumPy: shapes line up at their ends, and an extent of 1 stretches. */
 static hr_error *broadcast(const hr_call *call, hr_tensor *output) {
     for (int i = 0; i < call->input_count; i++)
@@ -86,6 +102,9 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_tensor *output = call->outputs[0];
     HR_TRY(choose_types(call, job->instructions));
     output->dtype = (hr_dtype)job->instructions[0].result_type;
+    for (int i = 0; i < call->input_count; i++)
+        for (int k = 0; k < call->input_count; k++)
+            HR_TRY(check_axes_line_up(call->inputs[i], call->inputs[k]));
     HR_TRY(broadcast(call, output));
     for (int i = 0; i < call->input_count; i++) {
         if (!output->layout[0] && call->inputs[i]->ndim == output->ndim)

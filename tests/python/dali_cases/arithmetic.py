@@ -21,6 +21,12 @@ expressions(
     1e-6,
     relative=1e-5,
 )
+expressions(
+    """
+    math.clamp(x, 200, 50), math.clamp(f, 0.7, 0.2), math.clamp(x, x ^ 85, x ^ 170)
+    math.clamp(as_(x, 'INT64'), n * 40, 99), math.clamp(as_(f, 'FLOAT64'), 1, 0)
+    """
+)
 
 AXES = ["", "axes=[0, 1]", "axis_names='W', keep_dims=True", "axes=[-1]", "axes=[2, 0]"]
 for axes in AXES:
