@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _graph, types
+from . import _graph, _numbers, types
 from ._graph import Argument, Edge, Node
 from ._schema import OPERATORS, Kind, Operator, Parameter
 from .data_node import DataNode
@@ -34,13 +34,6 @@ def refuse_unknown(owner: str, given: Iterable[str], known: Iterable[str]) -> No
             raise UnknownArgumentError(f"{owner} has no argument `{name}`{suggestion(name, names)}")
 
 
-def _numbers(value: Any) -> Any:
-    numbers = np.asarray(value.value if isinstance(value, types.ScalarConstant) else value)
-    if numbers.dtype.kind not in "biuf":
-        raise TypeError(f"expected numbers, not {value!r:.80}")
-    return numbers
-
-
 def _constant_type(value: Any, numbers: Any) -> types.DALIDataType:
     """As in DALI, 64 bits become 32, except in a NumPy integer scalar or where they are needed."""
     if isinstance(value, types.ScalarConstant):
@@ -52,16 +45,23 @@ def _constant_type(value: Any, numbers: Any) -> types.DALIDataType:
     return types.to_dali_type(narrow if fits else numbers.dtype)
 
 
+def _type_number(dtype: Any) -> int:
+    return dtype if isinstance(dtype, int) else types.to_dali_type(dtype)
+
+
 def constant(
     value: Any, dtype: Any = None, shape: Any = None, layout: str | None = None
 ) -> DataNode:
-    numbers = _numbers(value)
+    numbers = _numbers.as_array(value)
+    dtype = _constant_type(value, numbers) if dtype is None else dtype
+    values, low_bits = _numbers.split_constant(numbers.ravel(), _type_number(dtype))
     node: DataNode = call(
         "_constant",
-        values=numbers.ravel(),
+        values=values,
         shape=np.array(numbers.shape if shape is None else shape, int).ravel(),
-        dtype=_constant_type(value, numbers) if dtype is None else dtype,
+        dtype=dtype,
         layout=layout,
+        low_bits=low_bits,
     )
     return node
 
@@ -74,6 +74,8 @@ def as_node(value: Any, what: str) -> DataNode:
         return DataNode(edge)
     try:
         return constant(value)
+    except _numbers.InexactError as error:
+        raise ValueError(f"{what}: {error}") from None
     except (TypeError, ValueError):
         raise TypeError(f"{what} must be a DataNode or numbers, not {value!r:.80}") from None
 
@@ -96,11 +98,10 @@ def _encode(operator: Operator, parameter: Parameter, value: Any) -> Argument:
         return [os.fsencode(text) for text in ([value] if single else value)]
     if parameter.kind == Kind.DTYPE:
         values = value if isinstance(value, list | tuple) else [value]
-        value = [v if isinstance(v, int) else types.to_dali_type(v) for v in values]
+        value = [_type_number(v) for v in values]
     if parameter.name == "seed" and value >= _SEED_LIMIT:
         value %= _SEED_LIMIT
-    data: bytes = _numbers(value).astype(np.float64).tobytes()
-    return data
+    return _numbers.as_doubles(value)
 
 
 def encode_arguments(operator: Operator, keywords: Mapping[str, Any]) -> dict[str, Argument]:

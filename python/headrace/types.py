@@ -128,16 +128,20 @@ def _element_size(dtype: DALIDataType) -> int:
     return 2 if dtype == BFLOAT16 else _NUMPY_TYPES[dtype].itemsize
 
 
+def _usual_type(value: Any) -> Any:
+    """Python's numbers have 32 bits, but for an integer that needs more."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        return INT32 if -(2**31) <= value < 2**31 else INT64 if value < 2**63 else UINT64
+    return FLOAT if isinstance(value, float) else type(value)
+
+
 class ScalarConstant:
     """A number with a type, for arithmetic. `.uint8()`, `.float32()` and so on give it another."""
 
     def __init__(self, value: Any, dtype: DALIDataType | None = None) -> None:
         if isinstance(value, ScalarConstant):
             value, dtype = value.value, value.dtype if dtype is None else dtype
-        usual: dict[type, DALIDataType] = {bool: BOOL, int: INT32, float: FLOAT, np.float64: FLOAT}
-        self.dtype: DALIDataType = to_dali_type(
-            usual.get(type(value), type(value)) if dtype is None else dtype
-        )
+        self.dtype: DALIDataType = to_dali_type(_usual_type(value) if dtype is None else dtype)
         is_real = self.dtype in (FLOAT16, BFLOAT16, FLOAT, FLOAT64)
         self.value: Any = (
             float(value) if is_real else bool(value) if self.dtype == BOOL else int(value)

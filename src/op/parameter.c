@@ -2,6 +2,7 @@
 
 #include "kernels/convert.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* Beyond this a double no longer holds every integer. */
@@ -36,11 +37,30 @@ static hr_error *check_count(const hr_parameter *parameter, size_t count) {
     return NULL;
 }
 
+/* Operators read their arguments as doubles. A type's largest value survives that, since storing
+ * saturates. A required real, such as an angle or a condition, is never stored, and may round. */
+static hr_error *check_exact(const hr_parameter *parameter, const hr_tensor *sample, size_t index) {
+    if ((sample->dtype != HR_INT64 && sample->dtype != HR_UINT64) ||
+        (parameter->type == HR_PARAMETER_FLOAT && parameter->flags & HR_REQUIRED))
+        return NULL;
+    uint64_t given = ((const uint64_t *)sample->data)[index], stored;
+    hr_store_double(&stored, 0, sample->dtype, hr_load_double(sample->data, index, sample->dtype));
+    if (stored == given)
+        return NULL;
+    bool is_negative = sample->dtype == HR_INT64 && (int64_t)given < 0;
+    return hr_fail(HR_ERROR_ARGUMENT,
+                   "`%s` has %s%" PRIu64
+                   ", which would be rounded, since an argument keeps 53 bits",
+                   parameter->name, is_negative ? "-" : "", is_negative ? -given : given);
+}
+
 hr_error *hr_parameter_check_sample(const hr_parameter *parameter, const hr_tensor *sample) {
     size_t count = hr_tensor_elements(sample);
     HR_TRY(check_count(parameter, count));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         HR_TRY(check_number(parameter, hr_load_double(sample->data, i, sample->dtype)));
+        HR_TRY(check_exact(parameter, sample, i));
+    }
     return NULL;
 }
 

@@ -6,6 +6,11 @@
 static const hr_parameter values =
     HR_PARAMETER(FLOAT, "values", "Every element, or one for them all.",
                  HR_REQUIRED | HR_ANY_NUMBER, .max_count = HR_ANY_COUNT);
+static const hr_parameter low_bits =
+    HR_PARAMETER(INT, "low_bits",
+                 "For 64-bit integers that a double would round: each one's last 11 bits, which "
+                 "are 0 in `values`.",
+                 .max_count = HR_ANY_COUNT, .min = 0, .max = 2047);
 static const hr_parameter shape =
     HR_PARAMETER(INT, "shape", "The default is a scalar.", .max_count = HR_MAX_DIMENSIONS, .min = 0,
                  .max = HR_MAX_ELEMENTS);
@@ -16,6 +21,16 @@ typedef struct constant {
     hr_tensor tensor;
     uint64_t data[];
 } constant;
+
+static hr_error *check(const hr_call *call) {
+    hr_dtype type = (hr_dtype)hr_integer(call, &dtype);
+    bool fits = (type == HR_INT64 || type == HR_UINT64) &&
+                hr_count(call, &low_bits) == hr_count(call, &values);
+    if (fits || !hr_given(call, &low_bits))
+        return NULL;
+    return hr_fail(HR_ERROR_ARGUMENT,
+                   "`low_bits` needs a 64-bit integer type, and a number for each of `values`");
+}
 
 static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     hr_tensor tensor = {.dtype = (hr_dtype)hr_integer(call, &dtype),
@@ -34,6 +49,8 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     c->tensor = tensor;
     for (int i = 0; i < count; i++)
         hr_store_double(c->data, (size_t)i, tensor.dtype, hr_number_at(call, &values, i));
+    for (int i = 0; i < count && hr_given(call, &low_bits); i++)
+        c->data[i] |= (uint64_t)hr_number_at(call, &low_bits, i);
     return NULL;
 }
 
@@ -56,7 +73,8 @@ const hr_operator hr_op_constant = {
     .help = "Gives the same tensor for every sample.",
     .devices = HR_ON_CPU,
     .outputs = 1,
-    .parameters = HR_PARAMETERS(&values, &shape, &dtype, &layout),
+    .parameters = HR_PARAMETERS(&values, &shape, &dtype, &layout, &low_bits),
+    .check = check,
     .create = create,
     .destroy = free,
     .survey = survey,

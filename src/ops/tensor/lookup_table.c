@@ -1,3 +1,4 @@
+#include "kernels/convert.h"
 #include "kernels/map.h"
 #include "op/operator.h"
 
@@ -18,7 +19,25 @@ typedef struct table {
     float entries[];
 } table;
 
+/* The table holds float32, which must not change an integer that the output could hold. */
+static hr_error *check_exact(const hr_call *call, const hr_parameter *parameter) {
+    hr_dtype to = (hr_dtype)hr_integer(call, &dtype);
+    for (int i = 0; !hr_dtype_is_float(to) && i < hr_count(call, parameter); i++) {
+        double value = hr_number_at(call, parameter, i);
+        uint64_t wanted = 0, stored = 0;
+        hr_store_double(&wanted, 0, to, value);
+        hr_store_float(&stored, 0, to, (float)value);
+        if (value == floor(value) && wanted != stored)
+            return hr_fail(HR_ERROR_ARGUMENT,
+                           "`%s` has %.0f, which would be rounded, since the table holds float32",
+                           parameter->name, value);
+    }
+    return NULL;
+}
+
 static hr_error *check(const hr_call *call) {
+    HR_TRY(check_exact(call, &values));
+    HR_TRY(check_exact(call, &default_value));
     if (hr_count(call, &keys) == hr_count(call, &values))
         return NULL;
     return hr_fail(HR_ERROR_ARGUMENT, "there are %d keys and %d values", hr_count(call, &keys),

@@ -17,6 +17,12 @@ static const hr_parameter off_value =
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_FLOAT32));
 
+/* As in DALI the value is a float32, but an integer is not rounded to one. */
+static double read_value(const hr_call *call, const hr_parameter *parameter) {
+    double value = hr_number(call, parameter);
+    return value == floor(value) ? value : (float)value;
+}
+
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_one_hot_job *job = opaque;
     hr_tensor *output = call->outputs[0];
@@ -31,8 +37,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     job->count = (uint32_t)hr_tensor_elements(output);
     job->from = output->dtype;
     job->to = output->dtype = (hr_dtype)hr_integer(call, &dtype);
-    job->on = (float)hr_number(call, &on_value);
-    job->off = (float)hr_number(call, &off_value);
+    job->on = read_value(call, &on_value);
+    job->off = read_value(call, &off_value);
     return NULL;
 }
 
