@@ -1,15 +1,18 @@
 """From a function to its rewritten twin, with the same globals, closure and line numbers."""
 
+import __future__
+
 import ast
 import functools
 import inspect
+import itertools
 import sys
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from . import runtime
-from .rewriting import CONVERT, RUNTIME, Rewriter
+from .rewriting import CONVERT, PREFIX, RUNTIME, Rewriter
 
 _Function = TypeVar("_Function")
 _LEFT_ALONE = {*sys.stdlib_module_names, "headrace", "numpy", "torch", "cupy", "jax", "PIL"}
@@ -51,7 +54,21 @@ def _parse(code: types.CodeType) -> ast.FunctionDef:
     definition = tree.body[0].body[0] if isinstance(tree.body[0], ast.If) else tree.body[0]
     if not isinstance(definition, ast.FunctionDef) or definition.name != code.co_name:
         raise OSError("it is not a `def`")
-    definition.decorator_list = []
+    return definition
+
+
+def _without_header(definition: ast.FunctionDef) -> ast.FunctionDef:
+    """Drops what a `def` evaluates around its body, which may have code objects of its own.
+
+    The twin gets the original's defaults, and finds type parameters in the closure.
+    """
+    header = definition.args
+    header.defaults, header.kw_defaults = [], [None] * len(header.kwonlyargs)
+    for node in ast.walk(header):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+    definition.decorator_list, definition.returns = [], None
+    vars(definition)["type_params"] = []  # a field since Python 3.12
     return definition
 
 
@@ -59,24 +76,31 @@ def _constant_code(code: types.CodeType, name: str) -> types.CodeType:
     return next(c for c in code.co_consts if isinstance(c, types.CodeType) and c.co_name == name)
 
 
-@functools.lru_cache(maxsize=1024)
-def _rewrite(code: types.CodeType, filename: str) -> types.CodeType:
-    """Compiles it inside a function that has its free variables, and a class for name mangling."""
-    outer = code.co_qualname.split(".")[:-1]
+def _enclosing_class(code: types.CodeType) -> str:
+    """The class that mangles private names here, or "_", which mangles none."""
+    names = code.co_qualname.split(".")
     classes = [
         name
-        for name, after in zip(outer, [*outer[1:], ""], strict=False)
-        if "<locals>" not in (name, after)
+        for name, after in itertools.pairwise(names)
+        if name.isidentifier() and after != "<locals>"
     ]
-    owner = classes[-1] if classes else "_"
+    return classes[-1] if classes else "_"
+
+
+@functools.lru_cache(maxsize=1024)
+def _rewrite(code: types.CodeType, filename: str, owner: str) -> types.CodeType:
+    """Compiles it inside a function that has its free variables, and a class for name mangling."""
     free = [name for name in code.co_freevars if name != "__class__"]
     declaration = "" if owner in free else f"global {owner}"
     module = ast.parse(
         f"def outer({', '.join([RUNTIME, CONVERT, *free])}):\n {declaration}\n class {owner}: pass"
     )
     holder = next(node for node in ast.walk(module) if isinstance(node, ast.ClassDef))
-    holder.body = [Rewriter().visit(_parse(code))]
-    compiled = compile(ast.fix_missing_locations(module), filename, "exec", dont_inherit=True)
+    holder.body = [Rewriter().visit(_without_header(_parse(code)))]
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    compiled = compile(
+        ast.fix_missing_locations(module), filename, "exec", flags, dont_inherit=True
+    )
     rewritten = _constant_code(
         _constant_code(_constant_code(compiled, "outer"), owner), code.co_name
     )
@@ -84,8 +108,10 @@ def _rewrite(code: types.CodeType, filename: str) -> types.CodeType:
 
 
 def _convert_function(function: types.FunctionType) -> types.FunctionType:
-    code = _rewrite(function.__code__, function.__code__.co_filename)
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    original = function.__code__
+    code = _rewrite(original, original.co_filename, _enclosing_class(original))
+    cells = {"__class__": types.CellType()}  # any function that names `super` now asks for it
+    cells |= zip(original.co_freevars, function.__closure__ or (), strict=True)
     cells |= {RUNTIME: types.CellType(runtime), CONVERT: types.CellType(convert)}
     closure = tuple(cells[name] for name in code.co_freevars)
     twin = types.FunctionType(
@@ -101,7 +127,15 @@ def _is_left_alone(function: types.FunctionType) -> bool:
     return package in _LEFT_ALONE or is_converted or hasattr(function, "_headrace_left_alone")
 
 
+def _own_locals() -> dict[str, Any]:
+    """The caller's `locals()`, without what rewriting has added."""
+    found = sys._getframe(1).f_locals
+    return {name: value for name, value in found.items() if not name.startswith(PREFIX)}
+
+
 def _convert(callee: Any) -> Any:
+    if callee is locals:
+        return _own_locals
     if isinstance(callee, types.FunctionType):
         return callee if _is_left_alone(callee) else _convert_function(callee)
     if isinstance(callee, types.MethodType):

@@ -147,7 +147,8 @@ class Branch:
         return self
 
     def __exit__(self, kind: Any, *details: object) -> None:
-        self._leave()
+        if self.is_graph:  # a generator may leave an ordinary `if` inside its caller's branch
+            self._leave()
         if self._is_open and kind is None:
             raise RuntimeError(
                 "a branch on a DataNode cannot use `break` or `continue`, or `return` from inside "
