@@ -8,6 +8,7 @@ import os
 from typing import Any
 
 from .. import _clock, _core
+from .._files import write_whole
 from ._steps import Role, Step, read_steps, running_steps
 
 _PHASES = {-1: "prepare samples", -2: "run CPU steps", -3: "wait for the GPU"}
@@ -165,5 +166,4 @@ def write_trace(handle: _core.Pipeline, clock: _clock.Clock, path: str | os.Path
         }
         for track, name, start, duration, details in spans
     ]
-    with open(path, "w", encoding="utf-8") as file:
-        json.dump({"traceEvents": events}, file)
+    write_whole(path, json.dumps({"traceEvents": events}).encode())
