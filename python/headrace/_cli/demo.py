@@ -1,6 +1,7 @@
 """Run the training pipeline, print its speed, and write a contact sheet."""
 
 import argparse
+import io
 import math
 import tempfile
 import time
@@ -12,8 +13,9 @@ from PIL import Image, ImageDraw
 from tqdm import tqdm
 
 from .. import _core, fn
+from .._files import write_whole
 from ..pipeline import pipeline_def
-from .arguments import positive
+from .arguments import batch_size, positive
 
 MEAN = np.array([0.485, 0.456, 0.406]) * 255
 STD = np.array([0.229, 0.224, 0.225]) * 255
@@ -22,7 +24,7 @@ SIDE = 224
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="images; without it, some are drawn")
-    parser.add_argument("--batch-size", type=positive, default=64)
+    parser.add_argument("--batch-size", type=batch_size, default=64)
     parser.add_argument("--batches", type=positive, default=50)
     parser.add_argument("--output", type=Path, default=Path("headrace-demo.png"))
 
@@ -58,7 +60,9 @@ def _write_sheet(batch: Any, path: Path) -> None:
     sheet = Image.new("RGB", (columns * SIDE, math.ceil(len(images) / columns) * SIDE))
     for index, pixels in enumerate(images.round().clip(0, 255).astype(np.uint8)):
         sheet.paste(Image.fromarray(pixels), (index % columns * SIDE, index // columns * SIDE))
-    sheet.save(path, "PNG")
+    file = io.BytesIO()
+    sheet.save(file, "PNG")
+    write_whole(path, file.getvalue())
 
 
 def _demonstrate(folder: Path, options: argparse.Namespace) -> None:

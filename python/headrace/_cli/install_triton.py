@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from .. import _core
+from .._files import write_whole
 
 _LIBRARY = "libtriton_headrace.so"
 
@@ -18,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _replace(source: Path, folder: Path) -> None:
     """A running server keeps the file that it has mapped."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / source.name).unlink(missing_ok=True)
-    shutil.copy(source, folder)
+    write_whole(folder / source.name, source.read_bytes())
+    shutil.copymode(source, folder / source.name)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -27,5 +28,5 @@ def run(options: argparse.Namespace) -> None:
     _replace(package / _LIBRARY, folder)
     for library in package.parent.glob("headrace.libs/*"):  # a wheel's own, which it finds there
         _replace(library, options.backends / "headrace.libs")
-    (folder / "python-path").write_bytes(os.fsencode(sys.executable))
+    write_whole(folder / "python-path", os.fsencode(sys.executable))
     print(f"Installed {folder / _LIBRARY}")

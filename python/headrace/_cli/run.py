@@ -1,11 +1,14 @@
 """Run a saved pipeline on files, and write each output of each sample as a .npy file."""
 
 import argparse
+import io
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import types
+from .._files import write_whole
 from . import save
 
 
@@ -26,10 +29,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _read(path: str) -> Any:
     if not path.lower().endswith(".npy"):
         return Path(path).read_bytes()
-    try:
-        return np.load(path)
-    except (ValueError, EOFError) as error:
-        raise RuntimeError(f"{path} cannot be read: {error}") from None
+    with open(path, "rb") as file:
+        try:
+            return np.lib.format.read_array(file)
+        except Exception as error:  # a damaged header is parsed as Python, and fails in many ways
+            raise RuntimeError(f"{path} cannot be read: {error}") from None
+
+
+def _write(sample: Any, path: Path) -> None:
+    if sample.dtype == types.BFLOAT16:
+        raise RuntimeError(f"{path} cannot hold bfloat16; cast that output to another type")
+    file = io.BytesIO()
+    np.save(file, np.asarray(sample.as_cpu()))
+    write_whole(path, file.getvalue())
+    print(path, sample.shape())
 
 
 def _sort_inputs(words: list[str], names: list[str]) -> dict[str, list[str]]:
@@ -55,15 +68,12 @@ def run(options: argparse.Namespace) -> None:
     number = 0
     # One at a time, so that an error can name its files. A reader gives one whole batch.
     for files in zip(*paths.values(), strict=True) if paths else [()]:
+        inputs = {name: [_read(file)] for name, file in zip(paths, files, strict=True)}
         try:
-            outputs = pipeline.run(
-                **{name: [_read(file)] for name, file in zip(paths, files, strict=True)}
-            )
-        except RuntimeError as error:
+            outputs = pipeline.run(**inputs)
+        except (RuntimeError, TypeError, ValueError) as error:
             raise RuntimeError(": ".join(filter(None, [", ".join(files), str(error)]))) from None
         for samples in zip(*outputs, strict=True):
             for index, sample in enumerate(samples):
-                target = options.output / f"output{index}_{number:05}.npy"
-                np.save(target, np.asarray(sample.as_cpu()))
-                print(target, sample.shape())
+                _write(sample, options.output / f"output{index}_{number:05}.npy")
             number += 1
