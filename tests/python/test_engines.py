@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from headrace import fn
-from helpers import NO_GPU, apply
+from headrace.plugin.ray import map_pipeline
+from helpers import NO_GPU, apply, build
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
@@ -160,6 +162,18 @@ def test_ray(python, image_folder, tmp_path):
         (path.name, f"{image.mean():.2f}", f"{image.mean():.2f}")
         for path, image in zip(paths, expected, strict=True)
     ]
+
+
+@pytest.mark.parametrize("options", [{}, {"concurrency": None}, {"concurrency": 2}, {"compute": 3}])
+def test_ray_is_always_told_to_use_actors(options):
+    """Older versions refuse a class that comes with neither `compute` nor `concurrency`."""
+    data = pytest.importorskip("ray.data")
+    dataset = mock.Mock()
+    map_pipeline(dataset, build(lambda: fn.external_source(name="x"), 2), {}, [], **options)
+    given = dataset.map_batches.call_args.kwargs
+    pool = {name: given[name] for name in ("compute", "concurrency") if given.get(name)}
+    growing = {"compute": data.ActorPoolStrategy(min_size=1)}
+    assert pool == (options if any(options.values()) else growing)
 
 
 def test_jax_on_two_devices(python, image_folder):

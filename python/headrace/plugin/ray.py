@@ -87,6 +87,13 @@ def map_pipeline(
     outputs: Sequence[str],
     **options: Any,
 ) -> Any:
-    """Runs a copy of the pipeline in each of Ray's actors. `options` go to `map_batches`."""
+    """Runs a copy of the pipeline in each of Ray's actors. `options` go to `map_batches`.
+
+    Without `compute` or `concurrency` among them, the actors grow in number with the work.
+    """
+    from ray.data import ActorPoolStrategy  # `Stage` works without Ray
+
+    if options.get("compute") is None and options.get("concurrency") is None:
+        options["compute"] = ActorPoolStrategy(min_size=1)
     settings = {"batch_size": 4 * pipeline.max_batch_size, "batch_format": "numpy", **options}
     return dataset.map_batches(Stage, fn_constructor_args=(pipeline, inputs, outputs), **settings)
