@@ -1,12 +1,14 @@
 """Iterators that yield JAX arrays, through DLPack."""
 
 import functools
+import secrets
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 
 from ..pipeline import Pipeline, pipeline_def
+from ._jax_sharding import Shards
 from .base_iterator import LastBatchPolicy, _DaliBaseIterator
 
 __all__ = ["DALIGenericIterator", "LastBatchPolicy", "data_iterator"]
@@ -20,8 +22,9 @@ def _as_jax(batch: Any, keep: int | None) -> Any:
 class DALIGenericIterator(_DaliBaseIterator):
     """Yields a dict from the names in `output_map` to arrays.
 
-    With `sharding`, there is a pipeline for each of its local devices, and their batches are the
-    parts of one array. Without it, several pipelines' batches are stacked.
+    With `sharding`, the pipelines' batches are the parts of one array. There is a pipeline for each
+    local device, in the order of their ids, or one for all those that hold the same rows. Without
+    it, several pipelines' batches are stacked.
     """
 
     def __init__(
@@ -47,26 +50,23 @@ class DALIGenericIterator(_DaliBaseIterator):
             last_batch_policy,
             prepare_first_batch,
         )
-        self._sharding = sharding
+        self._shards = None if sharding is None else Shards(sharding)
         if len(self._pipes) > 1 and last_batch_policy == LastBatchPolicy.PARTIAL:
             raise ValueError(
                 "the batches of several pipelines cannot be joined if they are partial"
             )
-        if sharding is not None and len(sharding.addressable_devices) != len(self._pipes):
-            raise ValueError("there must be a pipeline for each of the sharding's local devices")
+        if self._shards:
+            self._pipes_of_shards = self._shards.share_out(len(self._pipes))
+            if self._shards.span_processes:
+                self._shards.check_seeds([pipe.seed for pipe in self._pipes])
 
-    def _join(self, parts: list[Any]) -> Any:
-        if self._sharding is None:
-            return (
-                parts[0]
-                if len(parts) == 1
-                else jax.numpy.stack([jax.device_put(p, parts[0].device) for p in parts])
-            )
-        devices = sorted(self._sharding.addressable_devices, key=lambda device: device.id)
-        shape = (len(parts[0]) * len(self._sharding.device_set), *parts[0].shape[1:])
-        return jax.make_array_from_single_device_arrays(
-            shape, self._sharding, jax.device_put(parts, devices)
-        )
+    def _join(self, name: str, parts: list[Any]) -> Any:
+        if self._shards:
+            rows = {n: [parts[i] for i in pipes] for n, pipes in self._pipes_of_shards.items()}
+            return self._shards.join(name, rows)
+        if len(parts) == 1:
+            return parts[0]
+        return jax.numpy.stack([jax.device_put(part, parts[0].device) for part in parts])
 
     def __next__(self) -> dict[str, Any]:
         outputs = [
@@ -74,9 +74,24 @@ class DALIGenericIterator(_DaliBaseIterator):
             for batches, keep in self._next_outputs()
         ]
         return {
-            name: self._join([_as_jax(named[name], keep) for named, keep in outputs])
+            name: self._join(name, [_as_jax(named[name], keep) for named, keep in outputs])
             for name in self.output_map
         }
+
+
+def _arguments_by_shard(shards: Shards, batch_size: int | None) -> list[dict[str, Any]]:
+    if batch_size is None:
+        raise TypeError("with `sharding`, give `batch_size` as a keyword")
+    if batch_size % shards.count:
+        raise ValueError(
+            f"a batch of {batch_size} cannot be shared by {shards.count} devices on its first axis"
+        )
+    common = {"num_shards": shards.count, "batch_size": batch_size // shards.count}
+    return [
+        {"shard_id": number, **common}
+        | ({"device_id": device.local_hardware_id} if device.platform == "gpu" else {})
+        for number, (device, *_) in shards.local.items()
+    ]
 
 
 def data_iterator(
@@ -86,36 +101,26 @@ def data_iterator(
 
     `options` are the iterator's. The result takes the function's and the pipeline's arguments, and
     `checkpoints`. With `sharding`, the function is also given `num_shards` and `shard_id`, and
-    `batch_size` is that of all devices together.
+    `batch_size` is that of all devices together. Devices that hold the same rows share a shard.
     """
     if pipeline_fn is None:
         return functools.partial(data_iterator, output_map=output_map, **options)
-    make = pipeline_def(pipeline_fn)
     sharding: Any = options.get("sharding")
-
-    def per_device(device: Any, batch_size: int) -> dict[str, Any]:
-        everywhere = sorted(sharding.device_set, key=lambda other: other.id)
-        if batch_size % len(everywhere):
-            raise ValueError(
-                f"a batch of {batch_size} cannot be shared by {len(everywhere)} devices"
-            )
-        place = {"device_id": device.local_hardware_id} if device.platform == "gpu" else {}
-        return {
-            "num_shards": len(everywhere),
-            "shard_id": everywhere.index(device),
-            "batch_size": batch_size // len(everywhere),
-            **place,
-        }
 
     @functools.wraps(pipeline_fn)
     def create(
         *arguments: Any, checkpoints: Sequence[bytes] | None = None, **keywords: Any
     ) -> DALIGenericIterator:
         parts: list[dict[str, Any]] = [{}]
+        make = pipeline_def(pipeline_fn)
         if sharding is not None:
-            devices = sorted(sharding.addressable_devices, key=lambda device: device.id)
-            parts = [per_device(device, keywords["batch_size"]) for device in devices]
+            shards = Shards(sharding)
+            parts = _arguments_by_shard(shards, keywords.get("batch_size"))
+            if shards.span_processes:
+                make = pipeline_def(pipeline_fn, seed=shards.agree_on_seed(secrets.randbits(53)))
         saved: Sequence[bytes | None] = checkpoints or [None] * len(parts)
+        if len(saved) != len(parts):
+            raise ValueError(f"there are {len(saved)} checkpoints for {len(parts)} pipeline(s)")
         pipelines = [
             make(*arguments, **keywords | part, checkpoint=c)
             for part, c in zip(parts, saved, strict=True)
