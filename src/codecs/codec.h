@@ -17,12 +17,14 @@ typedef struct hr_codec hr_codec;
 
 typedef struct hr_image_header {
     const hr_codec *codec;
-    int height, width; /* as stored */
-    int channels;      /* 1 for gray or 3 for colour, one more with alpha, or a TIFF's bands */
-    hr_dtype dtype;    /* uint8 or uint16, whose whole range is used, or float32 */
-    int orientation;   /* EXIF's, from 1 to 8 */
+    int height, width;    /* as stored */
+    int channels;         /* 1 for gray or 3 for colour, one more with alpha, or a TIFF's bands */
+    hr_dtype dtype;       /* uint8 or uint16, whose whole range is used, or float32 */
+    int orientation;      /* EXIF's, from 1 to 8 */
+    int tiff_orientation; /* the one by which Pillow turns a TIFF as it loads it, or 0 */
     bool has_palette;
-    bool is_lossless; /* of a JPEG */
+    bool is_gray_with_bands; /* so its second and third channels are not green and blue */
+    bool is_lossless;        /* of a JPEG */
 } hr_image_header;
 
 /* One image's way from a file to memory. */
@@ -83,6 +85,15 @@ HR_NEVER_NULL hr_error *hr_fail_undecodable(const hr_codec *codec, const char *c
 /* The orientation in an EXIF block. 1 if it has none. */
 int hr_exif_orientation(hr_bytes exif);
 
+typedef struct hr_exif_entry {
+    bool exists;
+    uint32_t number; /* its first, if it holds shorts or a long; otherwise 0 */
+    size_t low_byte; /* the offset of that number's lowest byte, from the byte order mark */
+} hr_exif_entry;
+
+/* In the first directory. A TIFF or BigTIFF file serves as an EXIF block. */
+hr_exif_entry hr_exif_find(hr_bytes exif, uint32_t tag);
+
 /* Interleaved pixels from `first_column` on, which reach at least to the region's right edge. */
 typedef struct hr_row {
     const void *pixels;
@@ -95,6 +106,10 @@ typedef struct hr_palette {
     uint8_t rgba[256][4];
 } hr_palette;
 
+/* From a table of entries that start with RGB or BGR. Indices past it are black. If it is empty, or
+ * each of its entries is the gray level of its index, all are gray levels, as in Pillow. */
+hr_palette hr_make_palette(hr_bytes table, size_t entry_bytes, bool is_bgr);
+
 /* Each stores the region's part of row `y`, if it has one. */
 void hr_write_row(const hr_decoding *decoding, int y, hr_row row);
 void hr_write_indexed_row(const hr_decoding *decoding, int y, const uint8_t *indices,
@@ -103,6 +118,13 @@ void hr_write_indexed_row(const hr_decoding *decoding, int y, const uint8_t *ind
 /* Spreads 0 to `most` over 0 to `range`. */
 static inline uint32_t hr_rescale(uint32_t value, uint32_t most, uint32_t range) {
     return (uint32_t)(((uint64_t)value * range + most / 2) / most);
+}
+
+/* The red, green or blue that is left by its opposite ink and by black ink. */
+static inline int64_t hr_subtract_inks(int64_t ink, int64_t black, int64_t white) {
+    int64_t light = (white - ink) * (white - black) + white / 2;
+    return white == UINT8_MAX ? light / UINT8_MAX
+                              : light / UINT16_MAX; /* constants divide faster */
 }
 
 /* Sample `index` of those that are packed into `bits` each, up to 16, from the high bit on. */

@@ -32,7 +32,8 @@ hr_decode_target hr_decode_target_for(const hr_image_header *header, hr_colour c
     axis_map down = map_axis(transposed ? header->width : header->height, y_reversed, window.top,
                              needed.top, needed.bottom, channels * (window.right - window.left));
     axis_map rows = transposed ? across : down, columns = transposed ? down : across;
-    if (colour == HR_COLOUR_AS_STORED && (channels == 1 || channels == 3))
+    if (colour == HR_COLOUR_AS_STORED && (channels == 1 || channels == 3) &&
+        !header->is_gray_with_bands)
         colour = channels == 1 ? HR_COLOUR_GRAY : HR_COLOUR_RGB;
     return (hr_decode_target){
         .region = {rows.begin, columns.begin, rows.end, columns.end},

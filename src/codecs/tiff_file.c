@@ -2,10 +2,18 @@
 
 #include <stdio.h>
 
+bool hr_tiff_has_swapped_version(hr_bytes file) {
+    return HR_BYTES_HAVE(file, 0, "II\0*") || HR_BYTES_HAVE(file, 0, "MM*\0");
+}
+
 static tmsize_t on_read(thandle_t handle, void *to, tmsize_t wanted) {
     hr_tiff_file *file = handle;
     hr_bytes part = hr_bytes_at_most(hr_bytes_after(file->bytes, file->position), (size_t)wanted);
     memcpy(to, part.data, part.size);
+    for (int i = 0; i < file->correction_count; i++)
+        if (file->corrections[i].offset - file->position < part.size)
+            ((uint8_t *)to)[file->corrections[i].offset - file->position] =
+                file->corrections[i].byte;
     file->position += part.size;
     file->passed_end |= part.size < (size_t)wanted;
     return (tmsize_t)part.size;
@@ -38,8 +46,30 @@ static int on_error(TIFF *tiff, void *context, const char *module, const char *f
     return 1;
 }
 
+static void correct(hr_tiff_file *file, size_t offset, uint8_t byte) {
+    file->corrections[file->correction_count++] = (hr_tiff_correction){offset, byte};
+}
+
+/* Pillow reads these files, but libtiff would not open them. */
+static void find_corrections(hr_tiff_file *file) {
+    hr_bytes bytes = file->bytes;
+    if (hr_tiff_has_swapped_version(bytes)) {
+        correct(file, 2, bytes.data[3]);
+        correct(file, 3, bytes.data[2]);
+    }
+    hr_exif_entry photometric = hr_exif_find(bytes, TIFFTAG_PHOTOMETRIC);
+    hr_exif_entry samples = hr_exif_find(bytes, TIFFTAG_SAMPLESPERPIXEL);
+    if (photometric.number == PHOTOMETRIC_YCBCR && (!samples.exists || samples.number == 1) &&
+        hr_exif_find(bytes, TIFFTAG_COMPRESSION).number != COMPRESSION_OJPEG)
+        correct(file, photometric.low_byte, PHOTOMETRIC_MINISBLACK);
+    hr_exif_entry planar = hr_exif_find(bytes, TIFFTAG_PLANARCONFIG);
+    if (planar.low_byte && !planar.number)
+        correct(file, planar.low_byte, PLANARCONFIG_CONTIG);
+}
+
 hr_error *hr_tiff_open(hr_tiff_file *file, hr_bytes bytes) {
     *file = (hr_tiff_file){.bytes = bytes};
+    find_corrections(file);
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
         return hr_out_of_memory();

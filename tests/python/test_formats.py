@@ -10,41 +10,12 @@ from PIL import Image, ImageFile
 import writing
 from headrace import fn, types
 from helpers import apply, assert_same, decode, encode, picture, pillow_decode
+from tiff_writing import tiff
 
 PIXELS = picture(37, 45, 4)
 FILES = writing.images_of_every_kind(PIXELS)
 WIDE = np.asarray(Image.open(io.BytesIO(FILES["PNG-I;16"])))
 NARROW = {name: data for name, data in FILES.items() if "I;16" not in name}
-
-
-def tiff(pixels, photometric, planar=False, tile=None, bits=None, order="<"):
-    """Uncompressed, from HWC pixels. With `bits`, they are already packed."""
-    height, width, samples = pixels.shape
-    planes = np.split(pixels, samples, 2) if planar else [pixels]
-    pieces = planes
-    if tile:
-        corners = [(y, x) for y in range(0, height, tile) for x in range(0, width, tile)]
-        padded = [np.pad(plane, [(0, tile), (0, tile), (0, 0)]) for plane in planes]
-        pieces = [plane[y : y + tile, x : x + tile] for plane in padded for y, x in corners]
-    data = [piece.astype(piece.dtype.newbyteorder(order)).tobytes() for piece in pieces]
-    starts, sizes = 8 + np.cumsum([0, *map(len, data)]), [len(piece) for piece in data]
-    tags = {256: [width * 8 // bits if bits else width], 257: [height], 262: [photometric]}
-    tags |= {258: [bits or 8 * pixels.itemsize], 277: [samples], 284: [1 + planar]}
-    tags |= {339: ["uif".index(pixels.dtype.kind) + 1]}
-    tags |= (
-        {322: [tile], 323: [tile], 324: starts[:-1], 325: sizes}
-        if tile
-        else {273: starts[:-1], 279: sizes}
-    )
-    lists, entries = b"", b""
-    for tag, values in sorted(tags.items()):
-        value = values[0] if len(values) == 1 else starts[-1] + len(lists)
-        entries += struct.pack(order + "HHII", tag, 4, len(values), value)
-        lists += struct.pack(f"{order}{len(values)}I", *values)
-    head = (b"II" if order == "<" else b"MM") + struct.pack(
-        order + "HI", 42, starts[-1] + len(lists)
-    )
-    return b"".join([head, *data, lists, struct.pack(order + "H", len(tags)), entries, bytes(4)])
 
 
 def one(data, **arguments):
@@ -169,9 +140,9 @@ def test_tiff_measurements_are_not_scaled(dtype):
 
 
 def test_short_ranges_are_stretched():
-    packed = np.uint8([[[0x05], [0xAF]]])
+    levels = np.uint8([[[0], [5], [10], [15]]])
     files = [
-        tiff(packed, 1, bits=4),
+        tiff(levels, 1, bits=4),
         b"P5 4 1 15\n\0\5\12\17",
         b"P2\r\n# x\r\n4 1\r\n15\r\n0 5 10 15",
     ]

@@ -9,15 +9,21 @@ const hr_parameter hr_output_type =
 const hr_parameter hr_adjust_orientation =
     HR_PARAMETER(BOOL, "adjust_orientation", "Turns the image upright, as its EXIF data says.",
                  .initial = HR_NUMBERS(1));
+const hr_parameter hr_adjust_tiff_orientation =
+    HR_PARAMETER(BOOL, "adjust_tiff_orientation",
+                 "Turns a TIFF as Pillow does, by its tag or else its XMP data, even without "
+                 "`adjust_orientation`.",
+                 .initial = HR_NUMBERS(0));
 const hr_parameter hr_decoded_dtype = HR_PARAMETER(
     DTYPE, "dtype", "`types.UINT8`, `UINT16` or `FLOAT`. White is the largest integer, or 1.",
     .initial = HR_NUMBERS(HR_UINT8));
 const hr_parameter hr_max_pixels =
     HR_PARAMETER(INT, "max_pixels", "A larger image is refused before any memory is taken for it.",
                  .min = 1, .max = 0x1p48, .initial = HR_NUMBERS(HR_DEFAULT_MAX_PIXELS));
-const hr_parameter hr_allow_truncated =
-    HR_PARAMETER(BOOL, "allow_truncated", "Decodes what there is of a file that is cut short.",
-                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_allow_truncated = HR_PARAMETER(
+    BOOL, "allow_truncated",
+    "Decodes what there is of a file that is cut short, and ignores a PNG's checksums.",
+    .initial = HR_NUMBERS(0));
 const hr_parameter hr_palette_indices = HR_PARAMETER(
     BOOL, "palette_indices",
     "For masks: gives one channel, with a palette's indices or a gray image's values, unscaled.",
@@ -29,7 +35,9 @@ const hr_parameter hr_use_fast_idct =
 hr_error *hr_peek_at_image(const hr_call *call, hr_bytes *file, hr_image_header *header) {
     HR_TRY(hr_input_bytes(call, "a file's bytes", file));
     HR_TRY(hr_image_read_header(*file, header));
-    if (!hr_flag(call, &hr_adjust_orientation))
+    if (header->tiff_orientation && hr_flag(call, &hr_adjust_tiff_orientation))
+        header->orientation = header->tiff_orientation;
+    else if (!hr_flag(call, &hr_adjust_orientation))
         header->orientation = 1;
     return NULL;
 }

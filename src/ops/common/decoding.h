@@ -4,14 +4,14 @@
 #include "codecs/jpeg_header.h"
 #include "op/operator.h"
 
-extern const hr_parameter hr_output_type, hr_adjust_orientation, hr_decoded_dtype, hr_use_fast_idct,
-    hr_max_pixels, hr_allow_truncated, hr_palette_indices;
+extern const hr_parameter hr_output_type, hr_adjust_orientation, hr_adjust_tiff_orientation,
+    hr_decoded_dtype, hr_use_fast_idct, hr_max_pixels, hr_allow_truncated, hr_palette_indices;
 
 #define HR_DECODER_PARAMETERS                                                                      \
     &hr_output_type, &hr_adjust_orientation, &hr_decoded_dtype, &hr_use_fast_idct, &hr_max_pixels, \
-        &hr_allow_truncated, &hr_palette_indices, HR_HINT("affine"), HR_HINT("cache_batch_copy"),  \
-        HR_HINT("cache_debug"), HR_HINT("cache_size"), HR_HINT("cache_threshold"),                 \
-        HR_HINT("cache_type"), HR_HINT("device_memory_padding"),                                   \
+        &hr_allow_truncated, &hr_palette_indices, &hr_adjust_tiff_orientation, HR_HINT("affine"),  \
+        HR_HINT("cache_batch_copy"), HR_HINT("cache_debug"), HR_HINT("cache_size"),                \
+        HR_HINT("cache_threshold"), HR_HINT("cache_type"), HR_HINT("device_memory_padding"),       \
         HR_HINT("device_memory_padding_jpeg2k"), HR_HINT("host_memory_padding"),                   \
         HR_HINT("host_memory_padding_jpeg2k"), HR_HINT("hw_decoder_load"),                         \
         HR_HINT("hybrid_huffman_threshold"), HR_HINT("jpeg_fancy_upsampling"),                     \
