@@ -32,8 +32,17 @@ static hr_bytes find_box(hr_bytes rest, const char *type, const char *prefix) {
     return (hr_bytes){rest.data, 0};
 }
 
+/* To the end of the file, since OpenJPEG does not rely on the size of its box either. */
 static hr_bytes find_codestream(hr_bytes file) {
-    return is_bare_codestream(file) ? file : find_box(file, "jp2c", "");
+    if (is_bare_codestream(file))
+        return file;
+    hr_bytes contents = find_box(file, "jp2c", "");
+    return contents.size ? hr_bytes_after(file, (size_t)(contents.data - file.data)) : contents;
+}
+
+static bool is_cmyk(hr_bytes file) {
+    hr_bytes colours = find_box(find_box(file, "jp2h", ""), "colr", "\1"); /* a numbered space */
+    return !is_bare_codestream(file) && HR_BYTES_HAVE(colours, 2, "\0\0\0\x0C");
 }
 
 static hr_error *read_header(hr_bytes file, hr_image_header *header) {
@@ -53,6 +62,7 @@ static hr_error *read_header(hr_bytes file, hr_image_header *header) {
         bits = palette.size > 3 ? (palette.data[3] & 0x7F) + 1 : bits;
         header->orientation = hr_exif_orientation(find_box(file, "uuid", "JpgTiffExif->JP2"));
     }
+    header->channels = is_cmyk(file) ? 3 : header->channels;
     header->dtype = bits > 8 ? HR_UINT16 : HR_UINT8;
     return NULL;
 }
@@ -104,18 +114,17 @@ static hr_error *read_image(decoder *d) {
     opj_dparameters_t parameters;
     opj_set_default_decoder_parameters(&parameters);
     if (opj_setup_decoder(d->codec, &parameters) &&
-
         opj_read_header(d->stream, d->codec, &d->image) &&
         opj_decode(d->codec, d->stream, d->image))
         return NULL;
     return hr_fail_undecodable(&hr_jpeg2000_codec, d->message);
 }
 
-static hr_error *check_image(const opj_image_t *image, const hr_image_header *header) {
-    if (image->color_space == OPJ_CLRSPC_CMYK || image->color_space == OPJ_CLRSPC_EYCC)
-        return hr_fail(HR_ERROR_DATA, "JPEG 2000 in CMYK or e-YCC is not supported");
-    bool is_whole = (int)image->numcomps >= header->channels;
-    for (int c = 0; is_whole && c < header->channels; c++) {
+static hr_error *check_image(const opj_image_t *image, int components) {
+    if (image->color_space == OPJ_CLRSPC_EYCC)
+        return hr_fail(HR_ERROR_DATA, "JPEG 2000 in e-YCC is not supported");
+    bool is_whole = (int)image->numcomps >= components;
+    for (int c = 0; is_whole && c < components; c++) {
         const opj_image_comp_t *plane = &image->comps[c];
         is_whole = plane->data && plane->w && plane->h && plane->prec && plane->prec < 32;
     }
@@ -140,7 +149,7 @@ static void convert_ycc(int *pixel, int white) {
     pixel[2] = hr_clamp(luma + (int)lround(1.772 * blue), 0, white);
 }
 
-static void write_rows(const hr_decoding *d, const opj_image_t *image, void *row) {
+static void write_rows(const hr_decoding *d, const opj_image_t *image, bool has_inks, void *row) {
     int channels = d->header->channels, pixel[HR_MAX_IMAGE_CHANNELS] = {0};
     uint32_t white = d->header->dtype == HR_UINT16 ? UINT16_MAX : UINT8_MAX;
     bool is_ycc = channels >= 3 && (image->color_space == OPJ_CLRSPC_SYCC ||
@@ -148,9 +157,11 @@ static void write_rows(const hr_decoding *d, const opj_image_t *image, void *row
     hr_rect region = d->target->region;
     for (int y = region.top; y < region.bottom; y++) {
         for (int x = region.left; x < region.right; x++) {
-            for (int c = 0; c < channels; c++)
+            for (int c = 0; c < channels + has_inks; c++)
                 pixel[c] = sample_at(&image->comps[c], y, x, white);
-            if (is_ycc)
+            for (int c = 0; has_inks && c < 3; c++)
+                pixel[c] = (int)hr_subtract_inks(pixel[c], pixel[3], white);
+            if (is_ycc && !has_inks)
                 convert_ycc(pixel, (int)white);
             for (int c = 0; c < channels; c++)
                 hr_store_integer(row, (size_t)x * channels + c, d->header->dtype, pixel[c]);
@@ -169,8 +180,9 @@ static hr_error *decode(const hr_decoding *decoding) {
     decoder d = {decoding->file, decoding->file};
     void *row = calloc((size_t)header->width * (size_t)header->channels, sizeof(uint16_t));
     hr_error *error = row ? read_image(&d) : hr_out_of_memory();
-    if (!error && !(error = check_image(d.image, header)))
-        write_rows(decoding, d.image, row);
+    bool has_inks = is_cmyk(decoding->file);
+    if (!error && !(error = check_image(d.image, header->channels + has_inks)))
+        write_rows(decoding, d.image, has_inks, row);
     free(row);
     opj_image_destroy(d.image);
     opj_stream_destroy(d.stream);

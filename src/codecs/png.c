@@ -1,34 +1,20 @@
 /* PNG, through libpng. */
-#include "codecs/codec.h"
+#include "codecs/png_chunks.h"
+#include "codecs/png_repair.h"
 
 #include <png.h>
 #include <stdlib.h>
 
-enum { SIGNATURE_BYTES = 8, CHUNK_OVERHEAD = 12, HEADER_END = 33 };
-
-/* Walks the chunks, since EXIF may come after the image data, where libpng would find it last. */
 static hr_error *read_header(hr_bytes file, hr_image_header *header) {
-    if (file.size < HEADER_END)
-        return hr_fail_truncated(&hr_png_codec);
-    if (memcmp(file.data + 12, "IHDR", 4) != 0)
-        return hr_fail(HR_ERROR_DATA, "the PNG does not start with its header");
-    int type = file.data[25];
-    bool has_alpha = type & PNG_COLOR_MASK_ALPHA;
-    header->has_palette = type == PNG_COLOR_TYPE_PALETTE;
-    header->dtype = file.data[24] == 16 ? HR_UINT16 : HR_UINT8;
-    header->width = (int)hr_read_big_endian(file.data + 16, 4);
-    header->height = (int)hr_read_big_endian(file.data + 20, 4);
-    for (size_t at = SIGNATURE_BYTES; at + CHUNK_OVERHEAD <= file.size;) {
-        const uint8_t *name = file.data + at + 4;
-        size_t length = hr_read_big_endian(file.data + at, 4);
-        if (length > file.size - at - CHUNK_OVERHEAD || memcmp(name, "IEND", 4) == 0)
-            break;
-        if (memcmp(name, "eXIf", 4) == 0)
-            header->orientation = hr_exif_orientation((hr_bytes){name + 4, length});
-        has_alpha |= header->has_palette && memcmp(name, "tRNS", 4) == 0;
-        at += length + CHUNK_OVERHEAD;
-    }
-    header->channels = (type & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha;
+    hr_png_contents contents;
+    HR_TRY(hr_png_find_contents(file, &contents));
+    bool has_alpha = contents.colour_type & PNG_COLOR_MASK_ALPHA || contents.alphas.data;
+    header->width = (int)contents.width;
+    header->height = (int)contents.height;
+    header->channels = (contents.colour_type & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha;
+    header->dtype = contents.depth == 16 ? HR_UINT16 : HR_UINT8;
+    header->has_palette = contents.colour_type == PNG_COLOR_TYPE_PALETTE;
+    header->orientation = hr_exif_orientation(contents.exif);
     return NULL;
 }
 
@@ -60,7 +46,7 @@ static void on_warning(png_structp png, png_const_charp message) {
 static void on_read(png_structp png, png_bytep to, size_t count) {
     decoder *d = png_get_io_ptr(png);
     if (count > d->rest.size)
-        escape_with(d, hr_stop_at_truncation(d->decoding));
+        escape_with(d, hr_fail_truncated(&hr_png_codec));
     memcpy(to, d->rest.data, count);
     d->rest = hr_bytes_after(d->rest, count);
 }
@@ -73,6 +59,8 @@ static int choose_format(decoder *d) {
     png_set_read_fn(d->png, d, on_read);
     png_set_user_limits(d->png, HR_MAX_IMAGE_SIDE, HR_MAX_IMAGE_SIDE);
     png_set_keep_unknown_chunks(d->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* skip all metadata */
+    png_set_benign_errors(d->png, false); /* where libpng would guess, the file is repaired */
+    png_set_crc_action(d->png, PNG_CRC_ERROR_QUIT, PNG_CRC_QUIET_USE);
     png_read_info(d->png, d->info);
     (keeps_indices ? png_set_packing : png_set_expand)(d->png);
     png_set_swap(d->png);
@@ -116,14 +104,19 @@ static void run_guarded(decoder *d) {
         read_rows(d);
 }
 
-static hr_error *decode(const hr_decoding *decoding) {
-    decoder d = {.decoding = decoding, .rest = decoding->file};
+/* With `may_stop`, a fault among the rows is no error, and those before it are kept. */
+static hr_error *decode_strictly(const hr_decoding *decoding, hr_bytes file, bool may_stop) {
+    decoder d = {.decoding = decoding, .rest = file};
     d.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &d, on_error, on_warning);
     d.info = png_create_info_struct(d.png);
     if (d.info)
         run_guarded(&d);
     else if (!d.error)
         d.error = hr_out_of_memory();
+    if (may_stop && d.rows) {
+        hr_error_free(d.error);
+        d.error = NULL;
+    }
     for (int y = 0; !d.error && d.stride && y < decoding->header->height; y++)
         write_row(&d, y);
     png_destroy_read_struct(&d.png, &d.info, NULL);
@@ -131,8 +124,27 @@ static hr_error *decode(const hr_decoding *decoding) {
     return d.error;
 }
 
+/* libpng refuses many files whose pixels are whole. Those are rewritten, and decoded again. */
+static hr_error *decode(const hr_decoding *decoding) {
+    hr_png_contents contents;
+    HR_TRY(hr_png_find_contents(decoding->file, &contents));
+    if (!contents.is_out_of_order) {
+        hr_error *refusal = decode_strictly(decoding, decoding->file, false);
+        if (!refusal)
+            return NULL;
+        hr_error_free(refusal);
+    }
+    hr_png_copy copy;
+    hr_error *error = hr_png_repair(decoding, &contents, &copy);
+    if (!error)
+        error = decode_strictly(decoding, (hr_bytes){copy.data, copy.size},
+                                decoding->allows_truncation);
+    free(copy.data);
+    return error;
+}
+
 static bool recognises(hr_bytes file) {
-    return HR_BYTES_HAVE(file, 0, "\x89PNG\r\n\x1A\n");
+    return HR_BYTES_HAVE(file, 0, HR_PNG_SIGNATURE);
 }
 
 const hr_codec hr_png_codec = {

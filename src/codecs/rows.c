@@ -114,11 +114,12 @@ void hr_write_indexed_row(const hr_decoding *d, int y, const uint8_t *indices,
         hr_write_row(d, y, (hr_row){indices, 1, HR_UINT8});
         return;
     }
-    uint8_t colours[PIECE_BYTES / 4][4];
+    uint8_t colours[PIECE_BYTES];
+    int channels = d->target->channels == 4 ? 4 : 3;
     for (int x = region.left; x < region.right; x += PIECE_BYTES / 4) {
         int count = hr_min(PIECE_BYTES / 4, region.right - x);
         for (int i = 0; i < count; i++)
-            memcpy(colours[i], palette->rgba[indices[x + i]], 4);
-        write_piece(d, (piece){colours, count, 4, place_of(d->target, y, x)}, HR_UINT8);
+            memcpy(colours + (ptrdiff_t)i * channels, palette->rgba[indices[x + i]], 4);
+        write_piece(d, (piece){colours, count, channels, place_of(d->target, y, x)}, HR_UINT8);
     }
 }

@@ -10,8 +10,10 @@ from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 
+import faulty_images
 import writing
 from helpers import encode, picture
+from tiff_writing import jpeg_tiff, subsampled_tiff, tiff
 
 
 def jpegs():
@@ -37,7 +39,22 @@ def exifs():
         yield exif.tobytes()
 
 
+def tiffs():
+    pixels, alpha = picture(5, 7, 5), {338: [1]}
+    yield tiff(pixels[..., :3], 8, tags={700: b'tiff:Orientation="6"'})
+    yield tiff(pixels[..., :4].astype(np.uint16) * 251, 8, order=">", tags={338: [2]})
+    yield tiff(pixels[..., :4], 2, True, 16, big=True, tags=alpha | {274: [9]})
+    yield tiff(pixels.astype(np.uint16) * 251, 5, tags=alpha | {259: [8], 278: [2]})
+    yield tiff(pixels[..., :2] // 16, 3, bits=4, tags={338: [2], 320: range(0, 48000, 1000)})
+    yield tiff(pixels[..., :3], 0, True, bits=8, tags={338: [0, 0], 266: [2]})
+    yield b"II\0*" + tiff(pixels[..., :1], 6, tags={284: [0]})[4:]
+    yield subsampled_tiff(pixels[..., :3], 2, 2)
+    yield jpeg_tiff(pixels[..., :3], 2, is_old=True)
+
+
 def images():
+    yield from tiffs()
+    yield from faulty_images.read_by_pillow().values()
     yield from writing.images_of_every_kind(picture(17, 19, 4)).values()
     yield encode(picture(5, 7), "WEBP", 6, save_all=True, append_images=[Image.new("RGB", (7, 5))])
     yield encode(picture(5, 7)[..., 0].astype(np.float32), "TIFF")
