@@ -13,20 +13,36 @@ static bool is_separator(char c) {
     return c == ' ' || c == '\t' || c == ',' || c == ';';
 }
 
-/* Terminates [begin, end) after its last character that is not a separator. */
+/* Whether [begin, end) ends in a cell of its own that is "". */
+static bool ends_in_empty_cell(const char *begin, const char *end) {
+    return end - begin >= 2 && end[-1] == '"' && end[-2] == '"' &&
+           (end - begin == 2 || is_separator(end[-3]));
+}
+
+/* Terminates [begin, end) before the separators and empty cells at its end. */
 static char *trim(const char *begin, char *end) {
-    while (end > begin && is_separator(end[-1]))
-        end--;
+    while (end > begin && (is_separator(end[-1]) || ends_in_empty_cell(begin, end)))
+        end -= is_separator(end[-1]) ? 1 : 2;
     *end = 0;
     return end;
 }
 
+/* Quotes inside are halved only if all of them are doubled, as CSV has them. */
 static char *unquote(char *text) {
     size_t length = strlen(text);
     if (length < 2 || text[0] != '"' || text[length - 1] != '"')
         return text;
-    text[length - 1] = 0;
-    return text + 1;
+    bool is_csv = hr_skip_quoted(text) == text + length;
+    char *to = text;
+    for (size_t i = 1; i < length - 1; i += is_csv && text[i] == '"' ? 2 : 1)
+        *to++ = text[i];
+    *to = 0;
+    return text;
+}
+
+/* Excel takes a first line such as "sep=;" as the name of the separator. */
+static bool names_separator(const char *line) {
+    return strncmp(line, "sep=", 4) == 0 && (!line[4] || (is_separator(line[4]) && !line[5]));
 }
 
 static hr_error *parse_label(const char *text, int32_t *label) {
@@ -61,6 +77,9 @@ static hr_error *parse_line(hr_catalog *catalog, char *line, bool has_label) {
         HR_TRY(hr_catalog_add_label(catalog, label));
         trim(line, field);
     }
+    const char *quoted_end = hr_skip_quoted(line);
+    if (strpbrk(line, "\r\n") && (!quoted_end || *quoted_end))
+        return hr_fail(HR_ERROR_DATA, "it closes a quote that an earlier line opened");
     char *path = unquote(line);
     if (!*path)
         return hr_fail(HR_ERROR_DATA, "it has a label but no path");
@@ -70,7 +89,9 @@ static hr_error *parse_line(hr_catalog *catalog, char *line, bool has_label) {
 hr_error *hr_catalog_read_list(hr_catalog *catalog, const char *path, bool has_labels) {
     HR_TRY(hr_read_text_file(path, &catalog->paths.text));
     hr_lines lines = hr_lines_of(&catalog->paths.text);
-    for (char *line; (line = hr_next_line(&lines));) {
+    for (char *line; (line = hr_next_row(&lines));) {
+        if (lines.number == 1 && names_separator(line))
+            continue;
         hr_error *error = parse_line(catalog, line, has_labels);
         if (error)
             return hr_error_within(error, "%s: line %zu", path, lines.number);

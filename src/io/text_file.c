@@ -4,13 +4,28 @@
 #include "io/sniff.h"
 
 #include <iconv.h>
+#include <limits.h>
+#include <malloc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* From this size on, malloc gives a block a mapping of its own. */
+enum { LEAST_MAPPED_BYTES = 32 << 20 };
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
+/* The advice covers the block's whole mapping, since realloc would have to copy a split one. */
+void *hr_prefer_huge_pages(void *block) {
+    size_t size = malloc_usable_size(block), lead = (uintptr_t)block % (size_t)getpagesize();
+    if (size >= LEAST_MAPPED_BYTES)
+        madvise((char *)block - lead, lead + size, MADV_HUGEPAGE); /* only a wish */
+    return block;
+}
+
 static hr_error *allocate(const void *context, size_t bytes, void **data) {
     hr_text *text = (hr_text *)context;
-    *text = (hr_text){*data = calloc(bytes + 1, 1), bytes, bytes + 1};
+    *text = (hr_text){*data = hr_prefer_huge_pages(calloc(bytes + 1, 1)), bytes, bytes + 1};
     return *data ? NULL : hr_out_of_memory();
 }
 
@@ -60,15 +75,34 @@ static bool is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
-char *hr_next_line(hr_lines *lines) {
+const char *hr_skip_quoted(const char *text) {
+    if (*text != '"')
+        return NULL;
+    for (const char *c = text + 1; *c && c - text < PATH_MAX; c++)
+        if (*c == '"' && *++c != '"')
+            return strchr(" \t,;\r\n", *c) ? c : NULL;
+    return NULL;
+}
+
+static size_t count_line_breaks(const char *text, const char *end) {
+    size_t count = 0;
+    for (; text < end; text++)
+        count += *text == '\n' || (*text == '\r' && text[1] != '\n');
+    return count;
+}
+
+static char *next_line(hr_lines *lines, bool may_be_quoted) {
     while (lines->next < lines->end) {
-        char *begin = lines->next, *end = begin + strcspn(begin, "\r\n");
-        lines->next = end + 1 + (end[0] == '\r' && end[1] == '\n');
-        lines->number++;
+        char *begin = lines->next;
         /* Files that were joined have a byte order mark in the middle too. */
         if (strncmp(begin, byte_order_mark, strlen(byte_order_mark)) == 0)
             begin += strlen(byte_order_mark);
         begin += strspn(begin, " \t");
+        const char *rest = may_be_quoted ? hr_skip_quoted(begin) : NULL;
+        char *end = begin + (rest ? rest - begin : 0);
+        lines->number += 1 + count_line_breaks(begin, end);
+        end += strcspn(end, "\r\n");
+        lines->next = end + 1 + (end[0] == '\r' && end[1] == '\n');
         while (end > begin && is_blank(end[-1]))
             end--;
         *end = 0;
@@ -76,6 +110,14 @@ char *hr_next_line(hr_lines *lines) {
             return begin;
     }
     return NULL;
+}
+
+char *hr_next_line(hr_lines *lines) {
+    return next_line(lines, false);
+}
+
+char *hr_next_row(hr_lines *lines) {
+    return next_line(lines, true);
 }
 
 char *hr_next_word(char **line) {

@@ -6,6 +6,8 @@
 /* Gives terminated UTF-8, from that or UTF-16, without a byte order mark. `text` starts zeroed, and
  * must be freed even after a failure. */
 hr_error *hr_read_text_file(const char *path, hr_text *text);
+/* Gives back `block`, which is from the heap or NULL. Filling a large one is then much faster. */
+void *hr_prefer_huge_pages(void *block);
 size_t hr_line_number(const char *text, const char *place);
 
 typedef struct hr_lines {
@@ -19,6 +21,11 @@ static inline hr_lines hr_lines_of(hr_text *text) {
 
 /* The next line that is not blank, trimmed and terminated in place, or NULL. */
 char *hr_next_line(hr_lines *lines);
+/* The same for CSV, where a first field in quotes may hold line breaks. */
+char *hr_next_row(hr_lines *lines);
+/* Just past the closing quote of a CSV field that starts at `text`, in which "" stands for a quote.
+ * NULL if there is no such field of at most PATH_MAX bytes. */
+const char *hr_skip_quoted(const char *text);
 /* Cuts the next word off a line, in place. Empty if there is none. */
 char *hr_next_word(char **line);
 /* Whether all of `word` is a number that is not negative. */
