@@ -10,6 +10,9 @@
 #include <stdlib.h>
 
 enum { BLOCK = 512, MAX_EXTENSION_BYTES = 1 << 20 };
+/* The byte that says that a GNU sparse file's map goes on, in its header and in each later block.
+ */
+enum { MAP_GOES_ON_IN_HEADER = 482, MAP_GOES_ON_IN_BLOCK = 504 };
 
 typedef struct header {
     char name[100], ownership[24], size[12], time[12], checksum[8], type, link[100];
@@ -17,9 +20,9 @@ typedef struct header {
 } header;
 
 typedef struct member {
-    enum { REGULAR, FOLDER, SPECIAL, PADDING } kind;
+    enum { REGULAR, FOLDER, SPECIAL, PADDING, NO_HEADER } kind;
     uint64_t data_at, size;
-    bool has_size, is_sparse; /* from an extended header */
+    bool has_size, is_sparse, has_sparse_name; /* from an extended header */
     char name[PATH_MAX];
 } member;
 
@@ -71,8 +74,13 @@ static bool read_pax_records(char *text, size_t size, member *m) {
             return false;
         text += length;
         text[-1] = 0;
-        if (strncmp(key, "path=", 5) == 0 && !set_name(m, key + 5, strlen(key + 5)))
-            return false;
+        bool is_sparse_name = strncmp(key, "GNU.sparse.name=", 16) == 0;
+        if (is_sparse_name || (strncmp(key, "path=", 5) == 0 && !m->has_sparse_name)) {
+            const char *name = strchr(key, '=') + 1;
+            if (!set_name(m, name, strlen(name)))
+                return false;
+        }
+        m->has_sparse_name |= is_sparse_name;
         if (strncmp(key, "size=", 5) == 0 && !(m->has_size = hr_parse_count(key + 5, &m->size)))
             return false;
         m->is_sparse |= strncmp(key, "GNU.sparse", 10) == 0;
@@ -102,15 +110,24 @@ static void describe_member(const header *h, uint64_t size, member *m) {
         snprintf(m->name, sizeof m->name, "%.*s%s%.100s", has_prefix ? (int)sizeof h->prefix : 0,
                  h->prefix, has_prefix ? "/" : "", h->name);
     bool is_file = !h->type || h->type == '0' || h->type == '7';
-    m->kind = h->type == '5' ? FOLDER : is_file && !m->is_sparse ? REGULAR : SPECIAL;
+    /* GNU's D lists a folder and V names a volume. Old writers mark a folder only by its name. */
+    bool is_folder = h->type ? strchr("5DV", h->type) != NULL : !*basename(m->name);
+    m->kind = is_folder ? FOLDER : is_file && !m->is_sparse ? REGULAR : SPECIAL;
     m->size = h->type >= '1' && h->type <= '6' ? 0 : m->has_size ? m->size : size;
+}
+
+static hr_error *skip_sparse_map(const hr_file *file, const header *h, member *m) {
+    for (char goes_on = ((const char *)h)[MAP_GOES_ON_IN_HEADER]; goes_on; m->data_at += BLOCK)
+        HR_TRY(hr_file_read(file, m->data_at + MAP_GOES_ON_IN_BLOCK, &goes_on, 1));
+    return NULL;
 }
 
 /* Reads the headers from `offset` on, up to a member's data. */
 static hr_error *read_member(const hr_file *file, uint64_t offset, member *m) {
     static const header zeros;
+    m->kind = SPECIAL;
     m->name[0] = 0;
-    m->has_size = m->is_sparse = false;
+    m->has_size = m->is_sparse = m->has_sparse_name = false;
     for (header h;;) {
         uint64_t size;
         if (!offset && file->size < BLOCK)
@@ -122,35 +139,50 @@ static hr_error *read_member(const hr_file *file, uint64_t offset, member *m) {
             m->size = 0;
             return NULL;
         }
-        if (!has_right_checksum(h) || !read_number(h.size, sizeof h.size, &size))
+        if (!has_right_checksum(h) || !read_number(h.size, sizeof h.size, &size)) {
+            m->kind = NO_HEADER;
             return fail_damaged(file, offset);
-        if (!h.type || !strchr("xLgK", h.type)) {
-            describe_member(&h, size, m);
-            return NULL;
         }
-        if (h.type == 'x' || h.type == 'L')
+        if (!h.type || !strchr("xXLgK", h.type)) {
+            describe_member(&h, size, m);
+            return h.type == 'S' ? skip_sparse_map(file, &h, m) : NULL;
+        }
+        if (h.type == 'x' || h.type == 'X' || h.type == 'L')
             HR_TRY(read_extension(file, h.type, m->data_at, size, m));
         offset = m->data_at + hr_align(size, BLOCK);
     }
 }
 
+/* Signatures and the like are appended to archives, and other readers never come to them. */
+static hr_error *add_stray_bytes(hr_archive *archive, uint64_t offset) {
+    char name[64];
+    snprintf(name, sizeof name, "(all from byte %" PRIu64 ", after the end marker)", offset);
+    return hr_archive_add(archive, HR_TAR_STRAY_BYTES, 0, name);
+}
+
 /* It reads on past an end marker, since archives may have been joined. */
 static hr_error *scan(const hr_file *file, hr_archive *archive) {
     member m;
-    uint64_t offset = 0;
+    uint64_t offset = 0, empty_blocks = 0;
     do {
-        HR_TRY(read_member(file, offset, &m));
+        hr_error *error = read_member(file, offset, &m);
+        if (error && m.kind == NO_HEADER && empty_blocks >= 2 && archive->count) {
+            hr_error_free(error);
+            return add_stray_bytes(archive, offset);
+        }
+        HR_TRY(error);
         /* NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): set unless the call before has failed */
         bool is_too_large = m.size > HR_MAX_RECORD_BYTES;
-        hr_error *error = hr_file_check_range(file, m.data_at + (is_too_large ? m.size : 0),
-                                              is_too_large ? 0 : m.size);
+        error = hr_file_check_range(file, m.data_at + (is_too_large ? m.size : 0),
+                                    is_too_large ? 0 : m.size);
         if (error)
             return hr_error_within(error, "member %s", m.name);
         if (m.kind == REGULAR) /* one that is too large is refused if it is ever read */
             HR_TRY(hr_archive_add(archive, m.data_at, is_too_large ? UINT32_MAX : (uint32_t)m.size,
                                   m.name));
         if (m.kind == SPECIAL)
-            HR_TRY(hr_leave_out(&archive->left_out, m.name, "", ""));
+            HR_TRY(hr_archive_add(archive, HR_TAR_NO_DATA, 0, m.name));
+        empty_blocks = m.kind == PADDING ? empty_blocks + 1 : 0;
         offset = m.data_at + hr_align(m.size, BLOCK);
     } while (offset + (m.kind == PADDING ? BLOCK - 1 : 0) < file->size);
     archive->lacks_end = m.kind != PADDING;

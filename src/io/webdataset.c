@@ -1,5 +1,8 @@
 #include "io/webdataset.h"
 
+#include "io/tar.h"
+#include "io/webdataset_lost.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -15,8 +18,7 @@ static hr_record *row_at(const table *t, size_t index) {
     return t->records + index * t->width;
 }
 
-/* The dot that starts a member's extension. NULL for a hidden file, or one without any. */
-static const char *find_extension(const char *name) {
+const char *hr_find_extension(const char *name) {
     const char *slash = strrchr(name, '/'), *base = slash ? slash + 1 : name;
     return *base == '.' ? NULL : strchr(base, '.');
 }
@@ -25,7 +27,7 @@ const char *hr_sample_key(const hr_archive *archive, const hr_record *row, int *
     while (!row->name)
         row++;
     const char *name = hr_record_name(archive, row);
-    *length = (int)(find_extension(name) - name);
+    *length = (int)(hr_find_extension(name) - name);
     return name;
 }
 
@@ -36,7 +38,7 @@ static int compare_keys(const hr_archive *archive, const hr_record *a, const hr_
     return a_length != b_length ? a_length - b_length : memcmp(a_key, b_key, (size_t)a_length);
 }
 
-static bool is_listed(const char *extension, const char *list, bool case_sensitive) {
+bool hr_is_listed(const char *extension, const char *list, bool case_sensitive) {
     for (size_t length; *list; list += length + (list[length] == ';')) {
         list += *list == '.';
         length = strcspn(list, ";");
@@ -68,24 +70,24 @@ static bool join(const table *t, hr_record *row, const hr_record *other) {
     return true;
 }
 
-static hr_error *join_neighbours(table *t, hr_archive *archive, const hr_components *components) {
+static void join_neighbours(table *t, const hr_components *components) {
+    const hr_archive *archive = t->archive;
     for (size_t m = 0; m < archive->count; m++) {
         const hr_record *member = &archive->records[m];
-        const char *name = hr_record_name(archive, member), *dot = find_extension(name);
+        const char *dot = hr_find_extension(hr_record_name(archive, member));
+        if (!dot || !hr_tar_is_readable(member))
+            continue;
         hr_record *row = row_at(t, t->rows);
         bool is_wanted = false;
         for (size_t i = 0; i < t->width; i++) {
-            bool fits = dot && is_listed(dot + 1, hr_strings_at(components->extensions, i),
-                                         components->case_sensitive);
+            bool fits = hr_is_listed(dot + 1, hr_strings_at(components->extensions, i),
+                                     components->case_sensitive);
             row[i] = fits ? *member : (hr_record){0};
             is_wanted |= fits;
         }
-        if (!is_wanted)
-            HR_TRY(hr_leave_out(&archive->left_out, name, "", ""));
-        else if (!t->rows || !join(t, row - t->width, row))
+        if (is_wanted && !(t->rows && join(t, row - t->width, row)))
             t->rows++;
     }
-    return NULL;
 }
 
 static int compare_rows(const void *left, const void *right, void *context) {
@@ -130,12 +132,17 @@ static hr_error *drop_rows(table *t, hr_archive *archive, bool drops_incomplete)
     return NULL;
 }
 
+static hr_error *fill_table(table *t, hr_archive *archive, const hr_components *components) {
+    join_neighbours(t, components);
+    HR_TRY(join_scattered(t));
+    HR_TRY(hr_find_lost_members(archive, components, t->records, t->rows));
+    return drop_rows(t, archive, components->drops_incomplete);
+}
+
 hr_error *hr_group_samples(hr_archive *archive, const hr_components *components) {
     table t = {archive, .width = components->extensions->count};
     t.records = calloc(archive->count + 1, t.width * sizeof(hr_record));
-    hr_error *error = t.records ? join_neighbours(&t, archive, components) : hr_out_of_memory();
-    if (!error && !(error = join_scattered(&t)))
-        error = drop_rows(&t, archive, components->drops_incomplete);
+    hr_error *error = t.records ? fill_table(&t, archive, components) : hr_out_of_memory();
     free(archive->records);
     archive->records = t.records;
     archive->count = archive->capacity = error ? 0 : t.rows * t.width;

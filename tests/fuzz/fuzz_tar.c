@@ -2,7 +2,7 @@
 #include "input.h"
 
 #include "io/tar.h"
-#include "io/webdataset.h"
+#include "io/webdataset_lost.h"
 
 #include <stdio.h>
 
@@ -26,7 +26,14 @@ static void read_samples(const hr_file *file, hr_archive *archive) {
     hr_strings extensions = {0};
     assert_ok(hr_strings_add(&extensions, "jpg;.png;"));
     assert_ok(hr_strings_add(&extensions, "cls"));
-    assert_ok(hr_group_samples(archive, &(hr_components){&extensions, draw(0, 1), draw(0, 1)}));
+    hr_lost_members lost = {PTHREAD_MUTEX_INITIALIZER};
+    hr_components components = {&extensions, draw(0, 1), draw(0, 1), &lost};
+    size_t members = archive->count;
+    assert_ok(hr_group_samples(archive, &components));
+    assert_true(lost.count <= (size_t)archive->left_out.count);
+    assert_true((size_t)archive->left_out.count + archive->count >= members);
+    if (lost.count)
+        touch(lost.name, strlen(lost.name));
     for (size_t i = 0; i < archive->count; i++) {
         const hr_record *record = &archive->records[i];
         int length;

@@ -58,8 +58,9 @@ def test_a_folder_packed_by_tar_in_any_order(tmp_path, format):
     )
     command = ["tar", f"--format={format}", "--no-recursion", "-cf", "a.tar", "data", *names]
     subprocess.run(command, cwd=tmp_path, check=True)
-    assert sorted(epoch(tmp_path / "a.tar")) == expected(keys)
-    contents = build(reader(tmp_path / "a.tar"), 1).reader_contents()
+    with pytest.warns(match=r"link\.jpg: it is a link"):
+        assert sorted(epoch(tmp_path / "a.tar")) == expected(keys)
+        contents = build(reader(tmp_path / "a.tar"), 1).reader_contents()
     assert contents == ([], 1, [f"{tmp_path}/a.tar:data/link.jpg"])
 
 
@@ -69,7 +70,8 @@ def test_hidden_members_other_cases_and_joined_archives(shard):
         writing.tar([*first, ("README", b""), ("stats.json", b"")]) + writing.tar(members("aab"))
     )
     assert epoch(path) == expected("aaab")
-    assert epoch(shard(first), case_sensitive_extensions=True) == [("", "a cls")]
+    with pytest.warns(match=r"a\.JPG: its extension"):
+        assert epoch(shard(first), case_sensitive_extensions=True) == [("", "a cls")]
 
 
 def test_alternatives_types_and_sources(shard):

@@ -1,4 +1,5 @@
 #include "io/tar.h"
+#include "io/webdataset_lost.h"
 #include "ops/common/archive_set.h"
 
 #include <inttypes.h>
@@ -56,13 +57,27 @@ static hr_error *check_completeness(const hr_call *call, const void *state) {
     return NULL;
 }
 
+static hr_error *warn_of_lost(const hr_call *call, const void *state, const hr_lost_members *lost,
+                              hr_strings *warnings) {
+    if (!lost->count)
+        return NULL;
+    size_t index = 0;
+    while (hr_archive_at(state, index) != lost->archive)
+        index++;
+    return hr_strings_add(
+        warnings, "%zu member(s) look like samples but are left out, such as %s:%s: %s",
+        lost->count, hr_strings_at(hr_string_list(call, &paths), index), lost->name, lost->cause);
+}
+
 static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     int missing = hr_integer(call, &behavior);
+    hr_lost_members lost = {PTHREAD_MUTEX_INITIALIZER};
     hr_components components = {hr_string_list(call, &ext), hr_flag(call, &case_sensitive),
-                                missing == MISSING_IS_SKIPPED};
+                                missing == MISSING_IS_SKIPPED, &lost};
     HR_TRY(hr_create_archive_set(
         call, setup, (hr_archive_source){&hr_tar_format, &paths, &index_paths, &components},
         state));
+    HR_TRY(warn_of_lost(call, *state, &lost, setup.warnings));
     return missing == MISSING_IS_ERROR && !setup.skips ? check_completeness(call, *state) : NULL;
 }
 
