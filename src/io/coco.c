@@ -1,233 +1,294 @@
+/* COCO's three lists, and how their entries refer to each other. */
 #include "io/coco.h"
 
-#include "base/sizes.h"
-#include "io/json_walk.h"
+#include "io/coco_id.h"
+#include "io/coco_shape.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
-/* No coordinate or side is larger than this. */
-#define LARGEST_COORDINATE 0x1p24
+/* Each kind gets one warning for the whole file. */
+typedef enum oddity {
+    UNKNOWN_IMAGE,
+    UNKNOWN_CATEGORY,
+    NO_BOX,
+    RAGGED_POLYGON,
+    REPLACED_IMAGE,
+    NO_OBJECT,
+    ODDITIES
+} oddity;
 
-typedef struct hr_coco_category {
-    int64_t id;
-    int32_t label;
-} hr_coco_category;
+static const char *const oddity_texts[ODDITIES] = {
+    [UNKNOWN_IMAGE] = "annotation(s) of images that it does not list, which are left out",
+    [UNKNOWN_CATEGORY] = "annotation(s) of categories that it does not list, which get the label 0",
+    [NO_BOX] = "annotation(s) without a box or with a negative side, which are left out",
+    [RAGGED_POLYGON] = "polygon mask(s) with an odd number of coordinates or under three vertices",
+    [REPLACED_IMAGE] = "image(s) that are left out because a later one has the same id",
+    [NO_OBJECT] = "value(s) in its lists that are not objects, which are left out",
+};
 
-/* Tools write whole numbers as 3, 3.0 and "3". */
-static hr_error *read_integer(const json_t *item, const char *key, int64_t *integer) {
-    const json_t *value = json_object_get(item, key);
-    const char *text = json_string_value(value);
-    double real = json_real_value(value);
-    char *end = NULL;
-    *integer = text                  ? strtoll(text, &end, 10)
-               : fabs(real) > 0x1p62 ? 0
-                                     : (int64_t)real + json_integer_value(value);
-    if (json_is_integer(value) || (json_is_real(value) && real == (double)*integer) ||
-        (text && *text && !*end))
-        return NULL;
-    return hr_fail(HR_ERROR_DATA, "\"%s\" must be a whole number", key);
+typedef struct position {
+    const char *list;
+    size_t index;
+} position;
+
+typedef struct reading {
+    hr_coco *coco;
+    hr_json_file file;
+    hr_coco_ids image_ids, category_ids;
+    hr_coco_image *listed; /* the images, in the file's order */
+    position at;
+    struct {
+        size_t count;
+        position example;
+    } oddities[ODDITIES];
+} reading;
+
+static void note(reading *r, oddity kind) {
+    if (!r->oddities[kind].count++)
+        r->oddities[kind].example = r->at;
 }
 
-static hr_error *read_side(const json_t *item, const char *key, int *side) {
-    const json_t *value = json_object_get(item, key);
-    int64_t number = 0;
-    if (value && !json_is_null(value))
-        HR_TRY(read_integer(item, key, &number));
-    if (number < 0 || (double)number > LARGEST_COORDINATE)
-        return hr_fail(HR_ERROR_DATA, "\"%s\" must be from 0 to 2^24", key);
-    *side = (int)number;
-    return NULL;
+static hr_error *locate(reading *r, yyjson_val *item, hr_error *error) {
+    return hr_json_error_at(&r->file, item,
+                            hr_error_within(error, "%s[%zu]", r->at.list, r->at.index));
 }
 
-static hr_error *read_coordinates(const json_t *array, float *to) {
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const json_t *value = json_array_get(array, i);
-        if (!json_is_number(value) || fabs(json_number_value(value)) > LARGEST_COORDINATE)
-            return hr_fail(HR_ERROR_DATA, "a coordinate must be a number of at most 2^24");
-        to[i] = (float)json_number_value(value);
+/* Consumes `error`, if there is one, and keeps it as the reason that an image cannot be used. */
+static hr_error *blame(reading *r, hr_coco_image *image, yyjson_val *item, hr_error *error) {
+    if (!error || hr_error_kind_of(error) != HR_ERROR_DATA)
+        return error;
+    if (hr_error_kind_of(error = locate(r, item, error)) != HR_ERROR_DATA)
+        return error;
+    hr_error *failure = hr_strings_add(&r->coco->faults, "%s", hr_error_message(error));
+    image->fault = r->coco->faults.count;
+    hr_error_free(error);
+    return failure;
+}
+
+static yyjson_val *list_named(const reading *r, const char *name) {
+    return hr_json_member(yyjson_doc_get_root(r->file.document), name);
+}
+
+static hr_error *read_list(reading *r, const char *name,
+                           hr_error *(*add)(reading *, yyjson_val *)) {
+    yyjson_val *list = list_named(r, name);
+    if (!yyjson_is_arr(list) && !hr_json_is_absent(list))
+        return hr_fail(HR_ERROR_DATA, "%s: its \"%s\" must be a list", r->file.path, name);
+    yyjson_arr_iter items = yyjson_arr_iter_with(list);
+    r->at = (position){name};
+    for (yyjson_val *item; (item = yyjson_arr_iter_next(&items)); r->at.index++) {
+        hr_error *error = NULL;
+        if (!yyjson_is_obj(item))
+            note(r, NO_OBJECT);
+        else if ((error = add(r, item)))
+            return locate(r, item, error);
     }
     return NULL;
 }
 
-static hr_error *add_image(hr_coco *coco, const json_t *item) {
-    const char *name = json_string_value(json_object_get(item, "file_name"));
-    hr_coco_image image = {.name = coco->names.count};
-    if (!name)
-        return hr_fail(HR_ERROR_DATA, "it has no \"file_name\"");
-    HR_TRY(read_integer(item, "id", &image.id));
-    HR_TRY(read_side(item, "height", &image.height));
-    HR_TRY(read_side(item, "width", &image.width));
-    if (!hr_reserve(&coco->images, &coco->image_capacity, coco->image_count + 1, sizeof image))
-        return hr_out_of_memory();
-    coco->images[coco->image_count++] = image;
-    return hr_strings_add(&coco->names, "%s", name);
+/* Most uses need no size, so one that makes no sense counts as not given. */
+static int read_side(yyjson_val *image, const char *name) {
+    double side = hr_json_number(hr_json_member(image, name));
+    return side > 0 && side <= HR_COCO_LARGEST_COORDINATE && side == floor(side) ? (int)side : 0;
 }
 
-static hr_error *add_category(hr_coco *coco, const json_t *item) {
-    hr_coco_category category = {.label = (int32_t)coco->category_count + 1};
-    HR_TRY(read_integer(item, "id", &category.id));
-    if (!hr_reserve(&coco->categories, &coco->category_capacity, coco->category_count + 1,
-                    sizeof category))
-        return hr_out_of_memory();
-    coco->categories[coco->category_count++] = category;
-    return NULL;
+static hr_error *add_image(reading *r, yyjson_val *item) {
+    hr_coco_id id = hr_coco_id_of(hr_json_member(item, "id"));
+    HR_TRY(hr_coco_ids_add(&r->image_ids, id, r->at.index));
+    hr_coco_image *image = &r->listed[r->at.index];
+    *image =
+        (hr_coco_image){id.kind == HR_ID_WHOLE ? id.number : INT64_MAX, read_side(item, "height"),
+                        read_side(item, "width"), r->coco->names.count};
+    yyjson_val *value = hr_json_member(item, "file_name");
+    const char *name = yyjson_get_str(value);
+    if (name && *name && strlen(name) == yyjson_get_len(value))
+        return hr_strings_add(&r->coco->names, "%s", name);
+    HR_TRY(hr_strings_add(&r->coco->names, "images[%zu]", r->at.index));
+    return blame(r, image, item, hr_fail(HR_ERROR_DATA, "it has no \"file_name\" that is a path"));
 }
 
-static hr_error *add_length(hr_coco *coco, int64_t length) {
-    if (length < 0 || length > INT32_MAX)
-        return hr_fail(HR_ERROR_DATA, "its mask has a run of %" PRId64 " pixels", length);
-    if (!hr_reserve(&coco->lengths, &coco->length_capacity, coco->length_count + 1,
-                    sizeof(uint32_t)))
-        return hr_out_of_memory();
-    coco->lengths[coco->length_count++] = (uint32_t)length;
-    return NULL;
-}
-
-static hr_error *add_polygon(hr_coco *coco, const json_t *polygon) {
-    size_t count = json_array_size(polygon);
-    if (!json_is_array(polygon) || count % 2)
-        return hr_fail(HR_ERROR_DATA, "a polygon must be a list of x and y in turn");
-    if (!hr_reserve(&coco->coordinates, &coco->coordinate_capacity,
-                    coco->coordinate_count + count + 1, sizeof(float)))
-        return hr_out_of_memory();
-    HR_TRY(read_coordinates(polygon, coco->coordinates + coco->coordinate_count));
-    coco->coordinate_count += count;
-    return add_length(coco, (int64_t)count / 2);
-}
-
-/* A character is 48 plus 5 bits of a signed number, low ones first, and a bit for "more". From the
- * fourth on, a run is given as its difference from the last of its kind. */
-static hr_error *add_compressed_runs(hr_coco *coco, const char *text) {
-    for (size_t index = 0; *text; index++) {
-        int64_t run = 0, scale = 1;
-        int code = 0x20;
-        for (; code & 0x20; scale *= 32) {
-            code = *text++ - 48;
-            if (code < 0 || code > 63 || scale > INT32_MAX)
-                return hr_fail(HR_ERROR_DATA, "its mask's \"counts\" are damaged");
-            run += (code & 0x1F) * scale;
+/* Of two with one id, the later wins, as in pycocotools. Afterwards an id's entry has its image's
+ * index. */
+static void order_images(reading *r) {
+    hr_coco *coco = r->coco;
+    hr_coco_ids *ids = &r->image_ids;
+    for (size_t i = 0; i < ids->count; i++) {
+        hr_coco_image image = r->listed[r->at.index = ids->entries[i].place];
+        if (!hr_coco_ids_repeat(ids, i)) {
+            ids->entries[coco->image_count] = ids->entries[i];
+            coco->images[coco->image_count++] = image;
+            continue;
         }
-        run -= code & 0x10 ? scale : 0;
-        HR_TRY(add_length(coco, run + (index > 2 ? coco->lengths[coco->length_count - 2] : 0)));
+        const hr_coco_image *later = &r->listed[ids->entries[i + 1].place];
+        if (strcmp(hr_strings_at(&coco->names, image.name),
+                   hr_strings_at(&coco->names, later->name)) != 0)
+            note(r, REPLACED_IMAGE);
     }
-    return NULL;
+    ids->count = coco->image_count;
 }
 
-static hr_error *add_mask(hr_coco *coco, const json_t *mask, hr_coco_object *object) {
-    const json_t *runs = json_object_get(mask, "counts");
-    object->has_runs = runs;
-    object->first_length = coco->length_count;
-    object->first_coordinate = coco->coordinate_count;
-    if (json_is_string(runs))
-        HR_TRY(add_compressed_runs(coco, json_string_value(runs)));
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i);
-        double length = json_number_value(run);
-        if (!json_is_number(run) || length != floor(length) || fabs(length) > 0x1p62)
-            return hr_fail(HR_ERROR_DATA, "its mask's \"counts\" must be whole numbers");
-        HR_TRY(add_length(coco, (int64_t)length));
-    }
-    for (size_t i = 0; i < json_array_size(mask); i++)
-        HR_TRY(add_polygon(coco, json_array_get(mask, i)));
-    object->length_count = coco->length_count - object->first_length;
-    return NULL;
-}
-
-static hr_error *add_object(hr_coco *coco, const json_t *item) {
-    const json_t *box = json_object_get(item, "bbox"), *crowd = json_object_get(item, "iscrowd");
-    hr_coco_object object = {.order = coco->object_count};
-    if (!box || json_is_null(box) || (json_is_array(box) && !json_array_size(box)))
-        return NULL; /* a caption, say */
-    if (json_array_size(box) != 4)
-        return hr_fail(HR_ERROR_DATA, "its \"bbox\" must be four numbers");
-    HR_TRY(read_coordinates(box, object.box));
-    HR_TRY(read_integer(item, "image_id", &object.image_id));
-    HR_TRY(read_integer(item, "category_id", &object.category_id));
-    bool is_crowd = json_is_true(crowd) || json_number_value(crowd) != 0;
-    if (fminf(object.box[2], object.box[3]) < (float)coco->options.least_side ||
-        (is_crowd && !coco->options.keeps_crowds))
-        return NULL;
-    if (coco->options.keeps_masks)
-        HR_TRY(add_mask(coco, json_object_get(item, "segmentation"), &object));
-    if (!hr_reserve(&coco->objects, &coco->object_capacity, coco->object_count + 1, sizeof object))
+static hr_error *read_images(reading *r) {
+    size_t most = yyjson_arr_size(list_named(r, "images")) + 1;
+    if (!(r->listed = calloc(most, sizeof(hr_coco_image))) ||
+        !(r->coco->images = calloc(most, sizeof(hr_coco_image))))
         return hr_out_of_memory();
+    HR_TRY(read_list(r, "images", add_image));
+    HR_TRY(hr_coco_ids_sort(&r->image_ids));
+    order_images(r);
+    if (!r->coco->image_count)
+        return hr_fail(HR_ERROR_DATA, "%s: it has no \"images\"", r->file.path);
+    return NULL;
+}
+
+static hr_error *add_category(reading *r, yyjson_val *item) {
+    yyjson_val *id = hr_json_member(item, "id");
+    const char *name = yyjson_get_str(hr_json_member(item, "name"));
+    name = name ? name : yyjson_get_str(id);
+    size_t label = r->coco->classes.count;
+    HR_TRY(hr_coco_ids_add(&r->category_ids, hr_coco_id_of(id), label));
+    return name ? hr_strings_add(&r->coco->classes, "%s", name)
+                : hr_strings_add(&r->coco->classes, "%zu", label);
+}
+
+static hr_error *read_categories(reading *r) {
+    if (r->coco->options.keeps_category_ids)
+        return NULL;
+    HR_TRY(hr_strings_add(&r->coco->classes, "%s", "")); /* label 0 is for unlisted categories */
+    HR_TRY(read_list(r, "categories", add_category));
+    return hr_coco_ids_sort(&r->category_ids);
+}
+
+static hr_error *find_label(reading *r, yyjson_val *item, int32_t *label) {
+    hr_coco_id id = hr_coco_id_of(hr_json_member(item, "category_id"));
+    if (r->coco->options.keeps_category_ids) {
+        *label = (int32_t)id.number;
+        if (id.kind == HR_ID_WHOLE && *label == id.number)
+            return NULL;
+        return hr_fail(HR_ERROR_DATA, "its \"category_id\" is no whole number or does not fit in "
+                                      "int32, so `avoid_class_remapping` cannot be used");
+    }
+    const hr_coco_id_entry *category = hr_coco_ids_find(&r->category_ids, id);
+    *label = category ? (int32_t)category->place : 0;
+    if (!category)
+        note(r, UNKNOWN_CATEGORY);
+    return NULL;
+}
+
+static bool is_crowd(yyjson_val *item) {
+    yyjson_val *flag = hr_json_member(item, "iscrowd");
+    const char *word = yyjson_get_str(flag);
+    return yyjson_is_true(flag) || fabs(hr_json_number(flag)) > 0 ||
+           (word && strcasecmp(word, "true") == 0);
+}
+
+static bool is_large_enough(const hr_coco *coco, const hr_coco_object *object) {
+    return fminf(object->box[2], object->box[3]) >= (float)coco->options.least_side;
+}
+
+/* Leaves the box NaN if the annotation has none. A mask that is wanted then gives it one. */
+static hr_error *read_shape(reading *r, yyjson_val *item, yyjson_val *box, hr_coco_object *object) {
+    hr_coco *coco = r->coco;
+    if (box)
+        HR_TRY(hr_coco_read_box(box, object));
+    if (coco->options.use == HR_COCO_BOXES || (box && !is_large_enough(coco, object)))
+        return NULL;
+    bool is_ragged = false;
+    HR_TRY(hr_coco_read_mask(coco, hr_json_member(item, "segmentation"), object, &is_ragged));
+    if (is_ragged)
+        note(r, RAGGED_POLYGON);
+    if (!box)
+        hr_coco_box_from_mask(coco, object);
+    return NULL;
+}
+
+static hr_error *add_object(reading *r, yyjson_val *item, size_t image_index) {
+    hr_coco *coco = r->coco;
+    hr_coco_image *image = &coco->images[image_index];
+    if (image->fault || (!coco->options.keeps_crowds && is_crowd(item)))
+        return NULL;
+    yyjson_val *box = hr_json_member(item, "bbox");
+    box = hr_json_is_absent(box) ? NULL : box;
+    hr_coco_object object = {image_index, .box = {NAN, NAN, NAN, NAN}};
+    HR_TRY(blame(r, image, item, read_shape(r, item, box, &object)));
+    if (image->fault)
+        return NULL;
+    if (!(fminf(object.box[2], object.box[3]) >= 0) && !hr_json_member(item, "caption"))
+        note(r, NO_BOX);
+    if (!is_large_enough(coco, &object))
+        return NULL;
+    HR_TRY(find_label(r, item, &object.label));
     coco->objects[coco->object_count++] = object;
+    image->object_count++;
+    image->unboxed_count += !box;
     return NULL;
 }
 
-static hr_error *visit(void *coco, const char *name, const json_t *item) {
-    if (strcmp(name, "annotations") == 0)
-        return add_object(coco, item);
-    if (strcmp(name, "images") == 0)
-        return add_image(coco, item);
-    return strcmp(name, "categories") == 0 ? add_category(coco, item) : NULL;
-}
-
-/* Images, objects and categories each start with the id that they are ordered by. */
-static int compare_ids(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
-static int compare_objects(const void *left, const void *right) {
-    const hr_coco_object *a = left, *b = right;
-    int order = compare_ids(a, b);
-    return order ? order : (a->order > b->order) - (a->order < b->order);
-}
-
-static void *find_id(int64_t id, const void *items, size_t count, size_t size) {
-    return count ? bsearch(&id, items, count, size, compare_ids) : NULL;
-}
-
-static hr_error *link_object(hr_coco *coco, size_t index) {
-    hr_coco_object *object = &coco->objects[index];
-    int64_t id = object->category_id;
-    hr_coco_image *image =
-        find_id(object->image_id, coco->images, coco->image_count, sizeof *image);
-    const hr_coco_category *category =
-        find_id(id, coco->categories, coco->category_count, sizeof *category);
-    if (coco->options.keeps_category_ids ? id != (int32_t)id : !category)
-        return hr_fail(HR_ERROR_DATA, "the category %" PRId64 " %s", id,
-                       coco->options.keeps_category_ids ? "does not fit in int32"
-                                                        : "is not among the \"categories\"");
-    object->label = coco->options.keeps_category_ids ? (int32_t)id : category->label;
-    coco->orphans += !image;
-    if (image && !image->object_count++)
-        image->first_object = index;
+static hr_error *add_annotation(reading *r, yyjson_val *item) {
+    const hr_coco_id_entry *entry =
+        hr_coco_ids_find(&r->image_ids, hr_coco_id_of(hr_json_member(item, "image_id")));
+    if (entry)
+        return add_object(r, item, (size_t)(entry - r->image_ids.entries));
+    note(r, UNKNOWN_IMAGE);
     return NULL;
 }
 
-static hr_error *link_objects(hr_coco *coco) {
-    if (!coco->image_count)
-        return hr_fail(HR_ERROR_DATA, "it has no \"images\"");
-    qsort(coco->images, coco->image_count, sizeof(hr_coco_image), compare_ids);
-    for (size_t i = 1; i < coco->image_count; i++)
-        if (coco->images[i].id == coco->images[i - 1].id)
-            return hr_fail(HR_ERROR_DATA, "two images have the id %" PRId64, coco->images[i].id);
-    if (coco->category_count)
-        qsort(coco->categories, coco->category_count, sizeof(hr_coco_category), compare_ids);
-    if (coco->object_count)
-        qsort(coco->objects, coco->object_count, sizeof(hr_coco_object), compare_objects);
-    for (size_t i = 0; i < coco->object_count; i++)
-        HR_TRY(link_object(coco, i));
+static hr_error *read_annotations(reading *r) {
+    size_t most = yyjson_arr_size(list_named(r, "annotations")) + 1;
+    if (!(r->coco->objects = calloc(most, sizeof(hr_coco_object))))
+        return hr_out_of_memory();
+    return read_list(r, "annotations", add_annotation);
+}
+
+/* Puts each image's objects together, in the file's order. */
+static hr_error *group_objects(hr_coco *coco) {
+    hr_coco_object *grouped = calloc(coco->object_count + 1, sizeof *grouped);
+    if (!grouped)
+        return hr_out_of_memory();
+    for (size_t i = 0, end = 0; i < coco->image_count; i++)
+        coco->images[i].first_object = end += coco->images[i].object_count;
+    for (size_t i = coco->object_count; i--;)
+        grouped[--coco->images[coco->objects[i].image].first_object] = coco->objects[i];
+    free(coco->objects);
+    coco->objects = grouped;
     return NULL;
 }
 
-hr_error *hr_coco_read(hr_coco *coco, const char *path, hr_coco_options options) {
+static hr_error *read_file(reading *r, const char *path, hr_strings *warnings) {
+    bool wants_masks = r->coco->options.use != HR_COCO_BOXES;
+    HR_TRY(hr_json_read(&r->file, path, wants_masks ? NULL : "\"segmentation\""));
+    HR_TRY(read_images(r));
+    HR_TRY(read_categories(r));
+    HR_TRY(read_annotations(r));
+    for (int kind = 0; kind < ODDITIES; kind++) {
+        position example = r->oddities[kind].example;
+        if (r->oddities[kind].count)
+            HR_TRY(hr_strings_add(warnings, "%s has %zu %s, such as %s[%zu]", path,
+                                  r->oddities[kind].count, oddity_texts[kind], example.list,
+                                  example.index));
+    }
+    return NULL;
+}
+
+hr_error *hr_coco_read(hr_coco *coco, const char *path, hr_coco_options options,
+                       hr_strings *warnings) {
+    reading r = {coco};
     coco->options = options;
-    HR_TRY(hr_json_walk(path, visit, coco));
-    hr_error *error = link_objects(coco);
-    return error ? hr_error_within(error, "%s", path) : NULL;
+    hr_error *error = read_file(&r, path, warnings);
+    hr_json_free(&r.file);
+    hr_coco_ids_free(&r.image_ids);
+    hr_coco_ids_free(&r.category_ids);
+    free(r.listed);
+    return error ? error : group_objects(coco);
 }
 
 void hr_coco_free(hr_coco *coco) {
     hr_strings_free(&coco->names);
+    hr_strings_free(&coco->faults);
+    hr_strings_free(&coco->classes);
     free(coco->images);
     free(coco->objects);
-    free(coco->categories);
     free(coco->lengths);
     free(coco->coordinates);
 }

@@ -105,7 +105,8 @@ hr_error *hr_coco_draw_mask(const hr_coco *coco, const hr_coco_image *image, uin
         const uint32_t *lengths = coco->lengths + object->first_length;
         c.label = object->label;
         if (object->has_runs) {
-            HR_TRY(draw_runs(&c, lengths, object->length_count));
+            for (size_t k = 0; k < object->length_count; k += 1 + lengths[k])
+                HR_TRY(draw_runs(&c, lengths + k + 1, lengths[k]));
             continue;
         }
         const float *coordinates = coco->coordinates + object->first_coordinate;

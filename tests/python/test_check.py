@@ -98,6 +98,29 @@ def test_every_kind_of_data_set(check, tmp_path, name):
     ]
 
 
+def test_coco_from_a_labelling_tool(check, tmp_path):
+    (tmp_path / "images").mkdir()
+    for name in "abc":
+        (tmp_path / f"images/{name}.jpg").write_bytes(JPEG)
+    objects = [("a", "cat", 4), ("b", "bird", 4), ("c", "cat", 3), ("gone", "cat", 4)]
+    content = {
+        "images": [{"id": name, "file_name": f"images\\{name}.jpg"} for name in "abca"],
+        "categories": [{"id": "cat"}, {"id": "d", "name": "dog"}],
+        "annotations": [
+            {"image_id": image, "category_id": category, "bbox": [1] * count, "area": float("nan")}
+            for image, category, count in objects
+        ],
+    }
+    (tmp_path / "a.json").write_text(json.dumps(content))
+    report = check(tmp_path / "a.json", "--json", status=1)
+    assert (report["samples"], report["decoded"]) == (3, 2)
+    assert report["classes"] == {"cat": 1, "dog": 0, "(unlisted)": 1}
+    assert len(report["warnings"]) == 2
+    (bad,) = report["bad"]
+    assert bad["source"] == str(tmp_path / "images/c.jpg")
+    assert 'annotations[2]: its "bbox" must be four numbers' in bad["reason"]
+
+
 def test_a_folder_of_shards_and_what_cannot_be_read(check, tmp_path):
     whole = writing.tar([("a.jpg", JPEG), ("b.jpg", JPEG)])
     (tmp_path / "0.tar").write_bytes(whole)

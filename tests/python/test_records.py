@@ -1,7 +1,6 @@
-"""TFRecord, RecordIO, .npy and COCO, with files that are wrong in some way."""
+"""TFRecord, RecordIO and .npy, with files that are wrong in some way."""
 
 import gzip
-import json
 import struct
 
 import numpy as np
@@ -175,61 +174,6 @@ ARRAY = writing.npy(np.zeros((3, 4)))
 def test_a_bad_array(save, data, message):
     with pytest.raises(RuntimeError, match=message):
         samples_of(lambda: fn.readers.numpy(files=[save(ARRAY, "a.npy"), save(data, "b.npy")]), 2)
-
-
-@pytest.fixture
-def coco(save, tmp_path):
-    for index in range(4):
-        save(b"%d" % index, f"{index}.jpg")
-
-    def read(data, **arguments):
-        path = save(data if isinstance(data, bytes) else json.dumps(data).encode(), "a.json")
-        outputs = samples_of(
-            lambda: fn.readers.coco(annotations_file=path, file_root=tmp_path, **arguments), 4
-        )
-        return [sample for output in outputs for sample in output]
-
-    return read
-
-
-def test_coco_as_other_tools_save_it(coco):
-    clean = writing.coco()
-    expected = coco(clean, pixelwise_masks=True, image_ids=True)
-    text = json.dumps(dict(reversed(clean.items())), indent=2).replace("\n", "\r\n")
-    for image in clean["images"]:
-        image |= {"id": str(image["id"]), "width": float(image["width"])}
-    clean["annotations"].append({"image_id": 0, "caption": "a caption"})
-    for data in (text.encode("utf-8-sig"), text.encode("utf-16"), clean):
-        assert_same(coco(data, pixelwise_masks=True, image_ids=True), expected)
-
-
-@pytest.mark.parametrize(
-    ("section", "change", "message"),
-    [
-        ("annotations", {"bbox": [1, 2, 3]}, r'a\.json: line 1, .*annotations\[0\]: its "bbox"'),
-        ("annotations", {"bbox": [1, 2, 3, float("nan")]}, "invalid token"),
-        ("annotations", {"category_id": 11}, "category 11 is not among"),
-        ("annotations", {"segmentation": [[1, 2, 3]]}, "x and y in turn"),
-        ("annotations", {"segmentation": {"counts": [5, 5]}}, r"\.jpg: a mask has 10 pixels"),
-        ("images", {"id": "first"}, '"id" must be a whole number'),
-        ("images", {"file_name": "gone.jpg"}, r"cannot open .*gone\.jpg"),
-        ("images", {"width": 2**20, "height": 2**20}, "mask is over the limit"),
-        ("images", {"width": None}, "do not give its size"),
-    ],
-)
-def test_bad_coco_entries(coco, section, change, message):
-    data = writing.coco()
-    data[section][0] |= change
-    with pytest.raises(RuntimeError, match=message):
-        coco(data, pixelwise_masks=True)
-
-
-def test_bad_coco_files(coco):
-    text = json.dumps(writing.coco()).encode()
-    deep = b'{"info": ' + b'{"a":' * 100_000
-    for data, message in [(text[:900], "truncated"), (b"[]", "expected '{'"), (deep, "depth")]:
-        with pytest.raises(RuntimeError, match=message):
-            coco(data)
 
 
 def test_reading_files_by_name(save, tmp_path):

@@ -28,11 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
 
 
-def _make_pipeline(options: argparse.Namespace) -> Pipeline:
+def _make_pipeline(options: argparse.Namespace, coco_by_name: bool = False) -> Pipeline:
     kind, paths = data_sets.identify(options)
     with Pipeline(_BATCH, options.threads, on_error="skip") as pipeline:
         indices = fn.external_source(name="indices")
-        images, labels = data_sets.read(kind, paths, options, name="reader", sample_index=indices)
+        images, labels = data_sets.read(
+            kind, paths, options, coco_by_name, name="reader", sample_index=indices
+        )
         facts, damage = _calling.call("_inspect_image", images, max_pixels=options.max_pixels)
         # Returning the indices makes this a fed batch, which gets no stand-ins.
         pipeline.set_outputs(indices, facts, damage, *([] if labels is None else [labels]))
@@ -43,7 +45,7 @@ def _make_pipeline(options: argparse.Namespace) -> Pipeline:
 class _Findings:
     def __init__(self, classes: list[str]) -> None:
         self._class_names = classes
-        self.classes: Counter[str] = Counter(dict.fromkeys(classes, 0))
+        self.classes: Counter[str] = Counter(dict.fromkeys(filter(None, classes), 0))
         self.facts: Counter[tuple[int, ...]] = Counter()
         self.damaged: list[dict[str, str]] = []
         self.bad: list[dict[str, str]] = []
@@ -52,7 +54,7 @@ class _Findings:
         if labels.dtype == np.uint8:  # text, from a tar
             return bytes(labels).decode(errors="replace").split()
         if self._class_names:
-            return [self._class_names[label] for label in labels]
+            return [self._class_names[label] or "(unlisted)" for label in labels]
         return [str(label).removesuffix(".0") for label in labels]
 
     def add_good(self, facts: Any, damage: Any, labels: Any = ()) -> None:
@@ -112,10 +114,22 @@ def _summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
     }
 
 
-def _make_report(options: argparse.Namespace) -> dict[str, Any]:
+def _build(options: argparse.Namespace) -> Pipeline:
+    """COCO's classes go by their ids, or by their names if the ids cannot be labels."""
     pipeline = _make_pipeline(options)
+    try:
+        pipeline.build()
+    except RuntimeError as error:
+        if "`avoid_class_remapping`" not in str(error):
+            raise
+        return _make_pipeline(options, coco_by_name=True)
+    return pipeline
+
+
+def _make_report(options: argparse.Namespace) -> dict[str, Any]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        pipeline = _build(options)
         contents = pipeline.reader_contents()
     pipeline._built().skips.has_warned = True
     findings = _Findings(contents.classes)

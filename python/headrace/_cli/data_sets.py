@@ -58,7 +58,7 @@ def identify(options: argparse.Namespace) -> tuple[str, list[Path]]:
 
 
 def read(
-    kind: str, paths: list[Path], options: argparse.Namespace, **common: Any
+    kind: str, paths: list[Path], options: argparse.Namespace, coco_by_name: bool, **common: Any
 ) -> tuple[Any, Any]:
     """Nodes for the images' bytes, and for their labels if there are any."""
     if kind == "tar":
@@ -75,7 +75,10 @@ def read(
     elif kind == "coco":
         root = options.root or paths[0].parent
         images, _, labels = fn.readers.coco(
-            annotations_file=paths[0], file_root=root, avoid_class_remapping=True, **common
+            annotations_file=paths[0],
+            file_root=root,
+            avoid_class_remapping=not coco_by_name,
+            **common,
         )
     elif kind == "images":
         images, labels = fn.readers.file(files=paths, **common)[0], None

@@ -3,6 +3,7 @@
 #include "ops/common/reading.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define FLAG(...) HR_PARAMETER(BOOL, __VA_ARGS__, .initial = HR_NUMBERS(0))
 
@@ -94,7 +95,7 @@ static hr_error *choose_images(const hr_call *call, reader *r, size_t *count) {
         const hr_coco_image *image = r->chosen[i];
         if (names->count)
             HR_TRY(find_image(&r->coco, all, hr_strings_at(names, i), &image));
-        if (image->object_count || !hr_flag(call, &skip_empty))
+        if (image->object_count || image->fault || !hr_flag(call, &skip_empty))
             r->chosen[(*count)++] = image;
         else
             HR_TRY(hr_leave_out(&r->base.left_out, name_of(&r->coco, image), "", ""));
@@ -102,24 +103,37 @@ static hr_error *choose_images(const hr_call *call, reader *r, size_t *count) {
     return NULL;
 }
 
+static hr_error *check_image(const hr_coco *coco, const hr_coco_image *image) {
+    if (!image->fault)
+        return NULL;
+    return hr_fail(HR_ERROR_DATA, "%s", hr_strings_at(&coco->faults, image->fault - 1));
+}
+
+static hr_coco_options options_of(const hr_call *call) {
+    hr_coco_options options = {hr_number(call, &size_threshold), hr_flag(call, &include_iscrowd),
+                               hr_flag(call, &avoid_class_remapping), HR_COCO_BOXES};
+    if (count_mask_kinds(call))
+        options.use = hr_flag(call, &pixelwise_masks) ? HR_COCO_PIXELS : HR_COCO_POLYGONS;
+    return options;
+}
+
 static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     reader *r = *state = calloc(1, sizeof *r);
     if (!r)
         return hr_out_of_memory();
     const char *path = hr_string(call, &annotations_file);
-    HR_TRY(hr_coco_read(&r->coco, path,
-                        (hr_coco_options){hr_number(call, &size_threshold),
-                                          hr_flag(call, &include_iscrowd), count_mask_kinds(call),
-                                          hr_flag(call, &avoid_class_remapping)}));
-    if (r->coco.orphans)
-        HR_TRY(hr_strings_add(setup.warnings,
-                              "%s has %zu annotation(s) of images that it does not list", path,
-                              r->coco.orphans));
+    HR_TRY(hr_coco_read(&r->coco, path, options_of(call), setup.warnings));
+    r->base.classes = r->coco.classes;
+    r->coco.classes = (hr_strings){0};
     size_t count = 0;
     HR_TRY(choose_images(call, r, &count));
-    for (size_t i = 0; i < count; i++)
-        hr_fingerprint(&r->base, name_of(&r->coco, r->chosen[i]),
-                       (int64_t)r->chosen[i]->object_count);
+    for (size_t i = 0; i < count; i++) {
+        const hr_coco_image *image = r->chosen[i];
+        if (!setup.skips)
+            HR_TRY(check_image(&r->coco, image));
+        hr_fingerprint(&r->base, name_of(&r->coco, image),
+                       (int64_t)(image->object_count - image->unboxed_count));
+    }
     if (!count)
         return hr_fail(HR_ERROR_DATA, "no image in %s has an object", path);
     return hr_start_reader(call, setup, (int64_t)count, &r->base);
@@ -219,7 +233,24 @@ static hr_error *add_id(sample *s) {
     int32_t *id;
     HR_TRY(add_output(s, (hr_tensor){.dtype = HR_INT32, 1, {1}}, &id));
     *id = (int32_t)s->image->id;
-    return *id == s->image->id ? NULL : hr_fail(HR_ERROR_DATA, "its id does not fit in int32");
+    return *id == s->image->id
+               ? NULL
+               : hr_fail(HR_ERROR_DATA, "its id is no whole number or does not fit in int32");
+}
+
+/* Tools on Windows put backslashes between folders. A file that has them in its name comes first.
+ */
+static hr_error *set_image_path(const hr_call *call, const char *name) {
+    const char *root = hr_string(call, &file_root);
+    HR_TRY(hr_set_path(call, root, name));
+    if (!strchr(name, '\\') || access(call->outputs[0]->source, F_OK) == 0)
+        return NULL;
+    char *slashed;
+    HR_TRY(hr_call_allocate(call, strlen(name) + 1, (void **)&slashed));
+    memcpy(slashed, name, strlen(name) + 1);
+    for (char *c = slashed; (c = strchr(c, '\\'));)
+        *c = '/';
+    return hr_set_path(call, root, slashed);
 }
 
 static hr_error *prepare(const hr_call *call, void *job) {
@@ -227,7 +258,8 @@ static hr_error *prepare(const hr_call *call, void *job) {
     size_t index;
     HR_TRY(hr_choose_sample(call, &index));
     const hr_coco_image *image = r->chosen[index];
-    HR_TRY(hr_set_path(call, hr_string(call, &file_root), name_of(&r->coco, image)));
+    HR_TRY(set_image_path(call, name_of(&r->coco, image)));
+    HR_TRY(check_image(&r->coco, image));
     bool is_relative = hr_flag(call, &ratio), has_pixels = hr_flag(call, &pixelwise_masks);
     if ((is_relative || has_pixels) && (!image->height || !image->width))
         return hr_fail(HR_ERROR_DATA, "the annotations do not give its size");
