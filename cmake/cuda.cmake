@@ -12,28 +12,40 @@ get_filename_component(nvcc_folder ${NVCC} REALPATH)
 get_filename_component(nvcc_folder ${nvcc_folder} DIRECTORY)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${nvcc_folder}/../include REQUIRED)
 
-list(JOIN kernel_sources "\"\n#include \"" included)
-file(CONFIGURE OUTPUT kernels.cu CONTENT "#include \"@included@\"\n" @ONLY)
+# Compiles NAME.cu of the build folder to a fatbin, which C finds as hr_NAME_image.
+function(embed_fatbin name)
+  set(source ${PROJECT_BINARY_DIR}/${name}.cu)
+  set(fatbin ${PROJECT_BINARY_DIR}/${name}.fatbin)
+  add_custom_command(
+    OUTPUT ${fatbin}
+    COMMAND ${NVCC} -fatbin -O3 -fmad=false --threads 0 ${ARGN}
+            -arch=compute_80 -code=sm_80,sm_90,compute_80
+            -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
+            -Xcompiler=-idirafter,${RANDOM123_INCLUDE_DIR}
+            -MD -MF ${fatbin}.d -o ${fatbin} ${source}
+    DEPENDS ${source}
+    DEPFILE ${fatbin}.d
+    COMMENT "Compiling ${name}.cu for the GPU"
+    VERBATIM)
 
-set(fatbin ${PROJECT_BINARY_DIR}/kernels.fatbin)
-add_custom_command(
-  OUTPUT ${fatbin}
-  COMMAND ${NVCC} -fatbin -O3 -fmad=false --threads 0 -Xfatbin -compress-all
-          -arch=compute_80 -code=sm_80,sm_90,compute_80
-          -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
-          -Xcompiler=-idirafter,${RANDOM123_INCLUDE_DIR}
-          -MD -MF ${fatbin}.d -o ${fatbin} ${PROJECT_BINARY_DIR}/kernels.cu
-  DEPENDS ${PROJECT_BINARY_DIR}/kernels.cu
-  DEPFILE ${fatbin}.d
-  COMMENT "Compiling the GPU kernels"
-  VERBATIM)
-
-file(CONFIGURE OUTPUT kernel_image.c CONTENT [[
-__asm__(".pushsection .rodata\n.balign 16\n.globl hr_kernel_image\n.hidden hr_kernel_image\n"
-        "hr_kernel_image:\n.incbin \"@fatbin@\"\n.popsection");
+  set(embedding ${PROJECT_BINARY_DIR}/${name}_image.c)
+  file(CONFIGURE OUTPUT ${embedding} CONTENT [[
+__asm__(".pushsection .rodata\n.balign 16\n.globl hr_@name@_image\n.hidden hr_@name@_image\n"
+        "hr_@name@_image:\n.incbin \"@fatbin@\"\n.popsection");
 ]] @ONLY)
-set_source_files_properties(${PROJECT_BINARY_DIR}/kernel_image.c PROPERTIES OBJECT_DEPENDS ${fatbin})
-target_sources(headrace_core PRIVATE src/device/cuda.c ${PROJECT_BINARY_DIR}/kernel_image.c)
+  set_source_files_properties(${embedding} PROPERTIES OBJECT_DEPENDS ${fatbin})
+  target_sources(headrace_core PRIVATE ${embedding})
+endfunction()
+
+list(JOIN kernel_sources "\"\n#include \"" included)
+file(CONFIGURE OUTPUT kernel.cu CONTENT "#include \"@included@\"\n" @ONLY)
+embed_fatbin(kernel -Xfatbin -compress-all)
+# src/device/cuda/barrier.c says what this is for.
+file(CONFIGURE OUTPUT empty.cu CONTENT "__global__ void nothing() {}\n")
+embed_fatbin(empty)
+
+file(GLOB cuda_sources CONFIGURE_DEPENDS src/device/cuda/*.c)
+target_sources(headrace_core PRIVATE ${cuda_sources})
 target_include_directories(headrace_core SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 if(EXISTS ${CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
   set_source_files_properties(src/device/nvtx.c PROPERTIES COMPILE_DEFINITIONS HR_HAS_NVTX)

@@ -29,6 +29,7 @@ typedef struct instance {
     const model *model;
     triton_instance *handle;
     hr_pipeline *pipeline;
+    hr_stream stream; /* for inputs that are on the pipeline's GPU */
     int input_count;
 } instance;
 

@@ -59,12 +59,17 @@ ENTRY_POINT TRITONBACKEND_ModelInstanceInitialize(triton_instance *handle) {
     TRY(TRITONBACKEND_ModelInstanceKind(handle, &kind));
     TRY(TRITONBACKEND_ModelInstanceDeviceId(handle, &gpu));
     hr_pipeline_options options = self->model->options;
-    options.gpu = kind == TRITON_GPU_INSTANCE   ? gpu
-                  : kind == TRITON_CPU_INSTANCE ? HR_GPU_NONE
-                                                : HR_GPU_AUTO;
+    if (options.gpu != HR_GPU_NONE)
+        options.gpu = kind == TRITON_GPU_INSTANCE   ? gpu
+                      : kind == TRITON_CPU_INSTANCE ? HR_GPU_NONE
+                                                    : HR_GPU_AUTO;
     options.prefetch_depth = 1;
     options.on_error = HR_RAISE;
+    if (options.is_unseeded) /* so that no two instances repeat each other */
+        TRY(converted(hr_draw_seed(&options.seed)));
     TRY(converted(hr_pipeline_create(self->model->graph, &options, &self->pipeline)));
+    if (hr_pipeline_gpu(self->pipeline) >= 0)
+        TRY(converted(hr_gpu_stream(hr_pipeline_gpu(self->pipeline), &self->stream)));
     while (hr_pipeline_input_name(self->pipeline, self->input_count))
         self->input_count++;
     return self->input_count ? log_plan(self)

@@ -65,6 +65,13 @@ static triton_error *find_buffer(const input *in, uint32_t index, buffer *b) {
     return NULL;
 }
 
+/* Never on the default stream, where a copy would wait for the other models' work. */
+static triton_error *copy_with_gpu(void *to, const void *from, size_t bytes, int gpu) {
+    hr_stream stream;
+    TRY(converted(hr_gpu_stream(gpu, &stream)));
+    return converted(hr_copy_memory_on_stream(to, from, bytes, gpu, stream));
+}
+
 static triton_error *join_on_host(const input *in, char **joined) {
     if (!(*joined = malloc(in->bytes + 1)))
         return out_of_memory();
@@ -75,7 +82,7 @@ static triton_error *join_on_host(const input *in, char **joined) {
         if (b.bytes > in->bytes - done)
             return fail(TRITON_INTERNAL, "an input's buffers are larger than it is");
         if (b.gpu >= 0)
-            TRY(converted(hr_copy_memory(*joined + done, b.data, b.bytes, b.gpu)));
+            TRY(copy_with_gpu(*joined + done, b.data, b.bytes, b.gpu));
         else
             memcpy(*joined + done, b.data, b.bytes);
         done += b.bytes;
@@ -138,7 +145,7 @@ triton_error *gather_input(const instance *self, const char *name, triton_reques
     triton_error *error = choose_gpu(&g, &gpu);
     if (!error && !(error = describe_samples(&g, gpu)))
         error = converted(hr_batch_create(self->pipeline, g.samples, samples,
-                                          gpu >= 0 ? HR_GPU : HR_CPU, NULL, batch));
+                                          gpu >= 0 ? HR_GPU : HR_CPU, self->stream, batch));
     for (int r = 0; r < count; r++)
         free(g.copies[r]);
     free(g.copies);
@@ -184,9 +191,13 @@ static triton_error *add_output(const json_t *config, const json_t *entry, hr_ba
     TRY(TRITONBACKEND_OutputBuffer(output, &data, bytes, &memory, &gpu));
     if (!bytes)
         return NULL;
-    if (memory == TRITON_GPU_MEMORY && hr_batch_gpu(batch) < 0)
-        return converted(hr_copy_memory(data, samples->data, bytes, (int)gpu));
-    return converted(hr_batch_read(batch, samples->data, bytes, data, NULL, true));
+    /* The batch is ready, and is held until the copy is done. */
+    if (hr_batch_gpu(batch) >= 0)
+        return copy_with_gpu(data, samples->data, bytes, hr_batch_gpu(batch));
+    if (memory == TRITON_GPU_MEMORY)
+        return copy_with_gpu(data, samples->data, bytes, (int)gpu);
+    memcpy(data, samples->data, bytes);
+    return NULL;
 }
 
 triton_error *scatter_outputs(const instance *self, hr_batch **outputs, int first, int count,

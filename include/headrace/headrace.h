@@ -10,6 +10,12 @@
  *            read it and make pipelines. Pipelines and batches may be used from any thread, but
  *            not while they are being destroyed. Batches come out in the order that they were fed,
  *            so threads that each feed and run need a lock, or a pipeline each.
+ * GPU memory. One rule says who may touch a batch's data, and when. Its holder may, from the moment
+ *            that it is ready until the reference is released. Work that is merely queued by then,
+ *            on any stream, is safe too if hr_batch_use_on_stream was called for any stream: such
+ *            memory is used again only after all the work that the GPU held at the last release.
+ *            This covers pinned host memory too. A stream that is passed to a function is not used
+ *            after that call, and nothing here disturbs the capture of a CUDA graph.
  * Versions.  A struct that starts with `size` may grow. Set `size` to its sizeof and leave unused
  *            fields zero.
  */
@@ -98,12 +104,15 @@ HR_API const hr_tensor *hr_batch_samples(const hr_batch *batch);
 HR_API bool hr_batch_is_uniform(const hr_batch *batch);
 /* The GPU that holds the data, or -1 for host memory. */
 HR_API int hr_batch_gpu(const hr_batch *batch);
-/* Call this before `stream` touches the batch. The stream waits until the data is ready, and the
- * memory is reused only after the work that it and the default stream hold when the batch is
- * released. The stream must exist until then. */
+/* Call this before queueing GPU work on the batch. `stream` waits until the data is ready. Other
+ * streams must wait for that one, or come after hr_batch_wait. */
 HR_API hr_error *hr_batch_use_on_stream(hr_batch *batch, hr_stream stream);
 /* Blocks until the data is ready. Host batches always are. */
 HR_API hr_error *hr_batch_wait(hr_batch *batch);
+/* Whether hr_batch_wait would return at once. */
+HR_API bool hr_batch_is_ready(hr_batch *batch);
+/* Gives a ready copy of `count` samples from `first` on, on the same device. */
+HR_API hr_error *hr_batch_clone(hr_batch *batch, int first, int count, hr_batch **clone);
 /* Gives a new reference to the same samples in host memory. */
 HR_API hr_error *hr_batch_to_host(hr_batch *batch, hr_batch **host);
 /* The same for `count` samples from `first` on. A part of a batch is always copied. */
@@ -244,7 +253,7 @@ enum {
 };
 
 /* What becomes of a sample that cannot be read or processed. One that is skipped is replaced with
- * another of the readers' samples or, in a batch that was fed, left out. */
+ * another that its reader could have given or, in a batch that was fed, left out. */
 typedef enum hr_error_policy {
     HR_RAISE,       /* its batch fails */
     HR_SKIP,        /* but batches fail while most of the data is bad */
@@ -255,7 +264,7 @@ typedef struct hr_pipeline_options {
     size_t size;
     int batch_size;     /* the most samples in a batch */
     int threads;        /* 0: one for each usable core */
-    int gpu;            /* an index, HR_GPU_CURRENT or HR_GPU_AUTO */
+    int gpu;            /* an index, HR_GPU_CURRENT, HR_GPU_AUTO or HR_GPU_NONE */
     int prefetch_depth; /* 0: two */
     uint64_t seed;
     bool disable_fusion;
@@ -266,7 +275,20 @@ typedef struct hr_pipeline_options {
     /* If not NULL, all GPU work is queued on this stream, before hr_pipeline_run returns. It must
      * outlive the pipeline. Batches then do not overlap on the GPU. */
     hr_stream stream;
+    /* Outputs on the host are in pinned memory, which needs a GPU even if no operator does. */
+    bool pins_outputs;
+    /* Only for saving and loading: `seed` was not chosen, so each load draws another. */
+    bool is_unseeded;
 } hr_pipeline_options;
+
+/* Where a pipeline is. With its seed, this decides what its readers and random operators give. */
+typedef struct hr_progress {
+    size_t size;
+    uint64_t batch; /* how many hr_pipeline_run has passed, failed ones included */
+    int64_t sample;
+    int64_t
+        excess_of_bad; /* under HR_SKIP: how far bad samples have lately outnumbered good ones */
+} hr_progress;
 
 typedef struct hr_reader_info {
     size_t size;
@@ -284,13 +306,15 @@ typedef struct hr_skipped_sample {
     const char *reason;
 } hr_skipped_sample;
 
-/* The pipeline keeps the graph alive. It may be destroyed at once, but no longer changed. */
+/* The pipeline keeps the graph alive. It may be destroyed at once, but no longer changed. Relative
+ * paths start from the working directory of this moment, for as long as the pipeline lives. */
 HR_API hr_error *hr_pipeline_create(hr_graph *graph, const hr_pipeline_options *options,
                                     hr_pipeline **pipeline);
 HR_API void hr_pipeline_destroy(hr_pipeline *pipeline);
 
 /* Copies samples into the pipeline's memory. `where` is HR_CPU or HR_GPU; GPU data is copied in the
- * order of `stream`. */
+ * order of `stream`, so it must stay as it is until the batch is ready. It must be on the
+ * pipeline's GPU. */
 HR_API hr_error *hr_batch_create(hr_pipeline *pipeline, const hr_tensor *samples, int count,
                                  hr_placement where, hr_stream stream, hr_batch **batch);
 /* hr_batch_create, then hr_pipeline_feed_batch. */
@@ -307,10 +331,13 @@ HR_API bool hr_pipeline_poll(hr_pipeline *pipeline, int milliseconds);
  * an error in a sample that batch is gone, and the next call gives the one after it. */
 HR_API hr_error *hr_pipeline_run(hr_pipeline *pipeline, hr_batch **outputs);
 
-/* How many batches and samples hr_pipeline_run has passed, failed ones included. With the seed,
- * that is all of a pipeline's state. */
+/* In the child of a fork, this gives the progress at the time of the fork. */
+HR_API void hr_pipeline_progress(hr_pipeline *pipeline, hr_progress *progress);
+/* Goes on from there. Batches that were prefetched or fed are thrown away. A thread that is waiting
+ * for a batch meanwhile gets the first one from the new place. */
+HR_API hr_error *hr_pipeline_resume(hr_pipeline *pipeline, const hr_progress *progress);
+/* The same two, without `excess_of_bad`. */
 HR_API void hr_pipeline_position(hr_pipeline *pipeline, uint64_t *batch, int64_t *sample);
-/* Goes on from there. Batches that were prefetched or fed are thrown away. */
 HR_API hr_error *hr_pipeline_seek(hr_pipeline *pipeline, uint64_t batch, int64_t sample);
 /* Describes a sample that was skipped for the batch of the last hr_pipeline_run or, before the
  * first, an archive that could not be read to its end. Returns false once `index` is past the last.
@@ -424,8 +451,18 @@ HR_API const char *hr_version(void);
 HR_API const char *hr_simd(void);
 /* A format and the library that decodes it, or NULL once `index` is past the end. */
 HR_API const char *hr_codec_description(int index);
-/* Copies between the host and a GPU, or within one, and waits for that. */
+/* How many cores the process may use, given its affinity and its container's CPU quota. */
+HR_API int hr_usable_cores(void);
+/* A random number below 2^53, from the operating system. */
+HR_API hr_error *hr_draw_seed(uint64_t *seed);
+/* Copies between the host and a GPU, or within one, and waits for that. The first of the two is
+ * ordered on the default stream. */
 HR_API hr_error *hr_copy_memory(void *to, const void *from, size_t bytes, int gpu);
+HR_API hr_error *hr_copy_memory_on_stream(void *to, const void *from, size_t bytes, int gpu,
+                                          hr_stream stream);
+/* A stream for short copies, which does not wait for the default stream. The library owns it, and
+ * all callers share it. */
+HR_API hr_error *hr_gpu_stream(int gpu, hr_stream *stream);
 /* Fails, with the reason, if there is no such GPU. */
 HR_API hr_error *hr_describe_gpu(int index, hr_gpu_info *info);
 

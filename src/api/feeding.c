@@ -24,14 +24,27 @@ static hr_error *check_samples(const hr_tensor *samples, int count) {
     return NULL;
 }
 
+/* A copy between GPUs would not be ordered after the work that writes its source. */
+static hr_error *check_gpu(hr_device *device, const hr_tensor *samples, int count) {
+    if (!device)
+        return hr_fail(HR_ERROR_DATA, "the data is on the GPU, but the pipeline uses none");
+    int pieces = hr_samples_are_packed(samples, count) ? 1 : count;
+    for (int i = 0; i < pieces; i++) {
+        int gpu = device->methods->locate(device, samples[i].data);
+        if (gpu != device->index)
+            return hr_fail(HR_ERROR_DATA, "sample %d is on GPU %d, but the pipeline uses GPU %d", i,
+                           gpu, device->index);
+    }
+    return NULL;
+}
+
 hr_error *hr_batch_create(hr_pipeline *pipeline, const hr_tensor *samples, int count,
                           hr_placement where, hr_stream stream, hr_batch **batch) {
     HR_TRY(hr_pipeline_check_process(pipeline));
     HR_TRY(check_count(pipeline->plan, count));
     HR_TRY(check_samples(samples, count));
     bool on_gpu = where == HR_GPU, has_gpu = pipeline->plan->device;
-    if (on_gpu && !has_gpu)
-        return hr_fail(HR_ERROR_DATA, "the data is on the GPU, but the pipeline uses none");
+    HR_TRY(on_gpu ? check_gpu(pipeline->plan->device, samples, count) : NULL);
     hr_memory_kind memory = on_gpu ? HR_MEMORY_GPU : has_gpu ? HR_MEMORY_PINNED : HR_MEMORY_HOST;
     return hr_batch_copy(pipeline->pool, memory, (hr_batch_origin){samples, count, on_gpu, stream},
                          pipeline->workers, batch);

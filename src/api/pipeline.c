@@ -77,16 +77,35 @@ hr_error *hr_pipeline_run(hr_pipeline *pipeline, hr_batch **outputs) {
     return hr_executor_next(pipeline->executor, outputs);
 }
 
+void hr_pipeline_progress(hr_pipeline *pipeline, hr_progress *result) {
+    hr_progress progress = hr_pipeline_is_inherited(pipeline)
+                               ? hr_executor_progress_unlocked(pipeline->executor)
+                               : hr_executor_progress(pipeline->executor);
+    hr_write_sized(result, &progress, sizeof progress);
+}
+
+hr_error *hr_pipeline_resume(hr_pipeline *pipeline, const hr_progress *given) {
+    hr_progress progress;
+    hr_read_sized(&progress, sizeof progress, given);
+    HR_TRY(hr_pipeline_check_process(pipeline));
+    HR_TRY(check_position(progress.batch, progress.sample));
+    if (progress.excess_of_bad < INT32_MIN || progress.excess_of_bad > INT32_MAX)
+        return hr_fail(HR_ERROR_ARGUMENT, "the excess of bad samples is out of range");
+    hr_executor_seek(pipeline->executor, progress.batch, progress.sample, &progress.excess_of_bad);
+    return NULL;
+}
+
 void hr_pipeline_position(hr_pipeline *pipeline, uint64_t *batch, int64_t *sample) {
-    *batch = *sample = 0;
-    if (!hr_pipeline_is_inherited(pipeline))
-        hr_executor_position(pipeline->executor, batch, sample);
+    hr_progress progress = {sizeof progress};
+    hr_pipeline_progress(pipeline, &progress);
+    *batch = progress.batch;
+    *sample = progress.sample;
 }
 
 hr_error *hr_pipeline_seek(hr_pipeline *pipeline, uint64_t batch, int64_t sample) {
     HR_TRY(hr_pipeline_check_process(pipeline));
     HR_TRY(check_position(batch, sample));
-    hr_executor_seek(pipeline->executor, batch, sample);
+    hr_executor_seek(pipeline->executor, batch, sample, NULL);
     return NULL;
 }
 

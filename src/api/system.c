@@ -1,8 +1,11 @@
 /* What this build and this machine have. */
 #include "api/sized.h"
+#include "base/cpu.h"
 #include "codecs/codec.h"
 #include "device/device.h"
 #include "kernels/image_rows.h"
+
+#include <unistd.h>
 
 const char *hr_version(void) {
     return HR_VERSION;
@@ -17,11 +20,34 @@ const char *hr_codec_description(int index) {
     return codec ? codec->description : NULL;
 }
 
-hr_error *hr_copy_memory(void *to, const void *from, size_t bytes, int gpu) {
+int hr_usable_cores(void) {
+    return hr_cpu_count();
+}
+
+hr_error *hr_draw_seed(uint64_t *seed) {
+    if (getentropy(seed, sizeof *seed))
+        return hr_fail_errno("draw", "a random seed");
+    *seed >>= 11;
+    return NULL;
+}
+
+hr_error *hr_gpu_stream(int gpu, hr_stream *stream) {
     hr_device *device;
     HR_TRY(hr_device_open(gpu, &device));
-    HR_TRY(bytes ? device->methods->copy(device, NULL, to, from, bytes) : NULL);
-    return hr_device_finish(device, NULL);
+    *stream = device->stream;
+    return NULL;
+}
+
+hr_error *hr_copy_memory_on_stream(void *to, const void *from, size_t bytes, int gpu,
+                                   hr_stream stream) {
+    hr_device *device;
+    HR_TRY(hr_device_open(gpu, &device));
+    HR_TRY(bytes ? device->methods->copy(device, stream, to, from, bytes) : NULL);
+    return hr_device_finish(device, stream);
+}
+
+hr_error *hr_copy_memory(void *to, const void *from, size_t bytes, int gpu) {
+    return hr_copy_memory_on_stream(to, from, bytes, gpu, NULL);
 }
 
 hr_error *hr_describe_gpu(int index, hr_gpu_info *result) {

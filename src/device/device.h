@@ -32,16 +32,22 @@ typedef struct hr_device_methods {
     void (*destroy_event)(hr_device *, hr_event event);
     bool (*has_passed)(hr_device *, hr_event event);
     hr_error *(*make_stream_wait)(hr_device *, hr_stream stream, hr_event event);
-    /* Sleeps until the event has passed or, given NULL, until the whole device is idle. */
+    /* Sleeps until the event has passed. */
     hr_error *(*wait)(hr_device *, hr_event event);
     /* Sleeps until the stream has done what it holds, and wakes sooner than `wait` does. `alarm` is
      * an event for this alone, which is created if it is NULL. */
     hr_error *(*finish)(hr_device *, hr_stream stream, hr_event *alarm);
+    /* Waits for the work that every stream of the process holds now. Other threads may queue more
+     * meanwhile, and may capture CUDA graphs. */
+    hr_error *(*barrier)(hr_device *);
+    /* The index of the GPU whose own memory this is, or this device's if any GPU may read it. */
+    int (*locate)(hr_device *, const void *data);
 } hr_device_methods;
 
 struct hr_device {
     const hr_device_methods *methods;
     int index;
+    hr_stream stream; /* the one of hr_gpu_stream */
 };
 
 /* `index` may be HR_GPU_CURRENT. With HEADRACE_EMULATE_GPU=1 in the environment, the only GPU is

@@ -71,6 +71,14 @@ static hr_error *wait_for(hr_device *device, hr_event event) {
     return NULL;
 }
 
+static hr_error *barrier(hr_device *device) {
+    return NULL;
+}
+
+static int locate(hr_device *device, const void *data) {
+    return device->index;
+}
+
 static const hr_device_methods methods = {
     .allocate = allocate,
     .free = free_memory,
@@ -86,6 +94,8 @@ static const hr_device_methods methods = {
     .make_stream_wait = make_stream_wait,
     .wait = wait_for,
     .finish = record,
+    .barrier = barrier,
+    .locate = locate,
 };
 
 hr_device hr_emulated_device = {.methods = &methods};

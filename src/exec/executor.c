@@ -48,6 +48,7 @@ struct hr_executor {
     uint64_t admitted, delivered;
     int64_t position, delivered_position; /* in samples */
     bool started, stopping;
+    int seekers; /* threads in hr_executor_seek; nothing is admitted or delivered meanwhile */
     int64_t usual_time, quick_time; /* of a batch; the second is 0 if feeders never run one */
     hr_decoder_statistics decoded;
     hr_skips skips; /* for the batch delivered last */
@@ -72,7 +73,8 @@ static const hr_step *find_unfed_step(const hr_executor *executor) {
 static lane *admit_batch(hr_executor *executor) {
     const hr_plan *plan = executor->plan;
     lane *next = lane_of(executor, executor->admitted);
-    if (!executor->started || next->status != IDLE || find_unfed_step(executor))
+    if (!executor->started || executor->seekers || next->status != IDLE ||
+        find_unfed_step(executor))
         return NULL;
     hr_iteration *iteration = &next->iteration;
     iteration->count = plan->batch_size;
@@ -188,7 +190,7 @@ hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, hr_workers *wor
         hr_executor_destroy(executor);
         return error;
     }
-    hr_executor_seek(executor, options->first_batch, options->first_sample);
+    hr_executor_seek(executor, options->first_batch, options->first_sample, NULL);
     *result = executor;
     return NULL;
 }
@@ -208,9 +210,10 @@ static void discard_queue(feed_queue *queue) {
         hr_batch_release(queue->batches[queue->first++]);
 }
 
-void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample) {
+void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample,
+                      const int64_t *excess_of_bad) {
     pthread_mutex_lock(&executor->lock);
-    executor->started = false;
+    executor->seekers++;
     for (lane *self = executor->lanes; self < executor->lanes + executor->lane_count; self++) {
         while (self->status == RUNNING)
             pthread_cond_wait(&executor->finished, &executor->lock);
@@ -222,14 +225,24 @@ void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample) {
     }
     executor->admitted = executor->delivered = batch;
     executor->position = executor->delivered_position = sample;
+    if (excess_of_bad)
+        executor->excess_of_bad = *excess_of_bad;
+    executor->started = false;
+    executor->seekers--;
+    pthread_cond_broadcast(&executor->finished);
     pthread_mutex_unlock(&executor->lock);
 }
 
-void hr_executor_position(hr_executor *executor, uint64_t *batch, int64_t *sample) {
+hr_progress hr_executor_progress_unlocked(const hr_executor *executor) {
+    return (hr_progress){sizeof(hr_progress), executor->delivered, executor->delivered_position,
+                         executor->excess_of_bad};
+}
+
+hr_progress hr_executor_progress(hr_executor *executor) {
     pthread_mutex_lock(&executor->lock);
-    *batch = executor->delivered;
-    *sample = executor->delivered_position;
+    hr_progress progress = hr_executor_progress_unlocked(executor);
     pthread_mutex_unlock(&executor->lock);
+    return progress;
 }
 
 static void stop_lane(hr_executor *executor, lane *self) {
@@ -293,35 +306,43 @@ hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch) {
     return pushed ? NULL : hr_out_of_memory();
 }
 
-/* Returns the next batch's lane once it is not running, or at the deadline. The lock is held. */
+/* Returns the next batch's lane once it has finished or is found to lack an input, or else NULL at
+ * the deadline. The lock is held. */
 static lane *await_next(hr_executor *executor, const struct timespec *deadline) {
-    executor->started = true;
-    admit_batches(executor);
-    for (int late = 0; !late && lane_of(executor, executor->delivered)->status == RUNNING;)
+    for (int late = 0;;) {
+        executor->started = true; /* again, since another thread may have sought meanwhile */
+        admit_batches(executor);
+        lane *next = lane_of(executor, executor->delivered);
+        if (!executor->seekers && next->status != RUNNING)
+            return next;
+        if (late)
+            return NULL;
         late = deadline ? pthread_cond_clockwait(&executor->finished, &executor->lock,
                                                  CLOCK_MONOTONIC, deadline)
                         : pthread_cond_wait(&executor->finished, &executor->lock);
-    return lane_of(executor, executor->delivered);
+    }
 }
 
 bool hr_executor_poll(hr_executor *executor, int milliseconds) {
     int64_t end = hr_now() + (int64_t)hr_max(milliseconds, 0) * 1000000;
     struct timespec deadline = {end / 1000000000, end % 1000000000};
     pthread_mutex_lock(&executor->lock);
-    bool ready = await_next(executor, &deadline)->status != RUNNING;
+    bool ready = await_next(executor, &deadline);
     pthread_mutex_unlock(&executor->lock);
     return ready;
 }
 
-/* Stand-ins are drawn at random, so they tell how much of a data set is bad even if its bad files
- * lie together. Fed samples may come in any order, so a whole batch of them is forgiven. */
+/* Replacements that are drawn at random tell how much of a data set is bad even if its bad files
+ * lie together. Otherwise only the batches themselves can tell, so a whole bad one is forgiven. */
 static hr_error *check_health(hr_executor *executor, const hr_iteration *iteration) {
     const hr_plan *plan = executor->plan;
     const hr_skips *skips = &executor->skips;
-    int64_t margin = BAD_MARGIN + (plan->shrinks ? plan->batch_size : 0);
-    int64_t excess = executor->excess_of_bad - (plan->shrinks ? iteration->count : 0);
+    bool is_drawn = plan->recovery == HR_RECOVER_BY_DRAWING;
+    int64_t margin = BAD_MARGIN + (is_drawn ? 0 : plan->batch_size), bad = 0;
     for (size_t i = 0; i < skips->count; i++)
-        excess += plan->shrinks || skips->items[i].attempt ? 1 : -1;
+        bad += !skips->items[i].attempt;
+    int64_t excess = executor->excess_of_bad + (is_drawn ? (int64_t)skips->count - 2 * bad
+                                                         : 2 * bad - iteration->first_count);
     executor->excess_of_bad = hr_saturate(excess, -margin, 2 * margin);
     if (plan->on_error != HR_SKIP || excess < margin || !skips->count)
         return NULL;

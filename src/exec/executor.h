@@ -15,8 +15,12 @@ void hr_executor_destroy(hr_executor *executor);
 hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch);
 bool hr_executor_poll(hr_executor *executor, int milliseconds);
 hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs);
-void hr_executor_position(hr_executor *executor, uint64_t *batch, int64_t *sample);
-void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample);
+hr_progress hr_executor_progress(hr_executor *executor);
+/* For the child of a fork, where the lock may be held by a thread that no longer exists. */
+hr_progress hr_executor_progress_unlocked(const hr_executor *executor);
+/* Leaves the excess of bad samples as it is if that is NULL. */
+void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample,
+                      const int64_t *excess_of_bad);
 /* For the batch that was given last or, before any, for the plan. */
 const hr_skips *hr_executor_skips(const hr_executor *executor);
 hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor);

@@ -1,6 +1,6 @@
 #include "exec/iteration.h"
 
-enum { MOST_STAND_INS = 32 };
+enum { MOST_REPLACEMENTS = 32 };
 
 /* A step's first output has its first input's source, or the one that a reader gave it. */
 static const char *source_of(const hr_iteration *it, int sample) {
@@ -8,36 +8,97 @@ static const char *source_of(const hr_iteration *it, int sample) {
     return step->node->output_count ? it->values[step->outputs[0]].samples[sample].source : NULL;
 }
 
-static hr_error *blame(const hr_iteration *it, int sample, hr_error *cause) {
-    const hr_seat *seat = &it->seats[sample];
-    const char *source = source_of(it, sample);
-    if (!source)
-        cause = hr_error_within(cause, "sample %d", seat->index);
-    else if (!strstr(hr_error_message(cause), source))
-        cause = hr_error_within(cause, "%s", source);
-    if (seat->attempt == MOST_STAND_INS)
-        cause = hr_error_within(
-            cause, "most of the data set is bad, since %d stand-ins in a row were", MOST_STAND_INS);
-    return hr_error_in_node(cause, seat->failed_step->node);
+/* The sample that another's data came from, at the output of `step`. */
+static int trace_through(const hr_iteration *it, const hr_step *step, int sample) {
+    if (!step->node->op->survey || hr_job_at(it, step, sample)->is_skipped)
+        return sample;
+    const hr_survey *survey = &it->surveys[step - it->plan->steps];
+    if (survey->places[sample] == survey->view.count)
+        return sample; /* its condition could not be read */
+    int place = survey->view.taken[survey->places[sample]];
+    /* Samples that a condition leaves out have the place of the next that it keeps. */
+    for (sample = it->count - 1; survey->places[sample] > place;)
+        sample--;
+    return sample;
 }
 
-static bool is_skippable(const hr_iteration *it, int sample) {
+/* The sample to skip for a fault. It is another one if a step has moved data across the batch. */
+static int find_culprit(const hr_iteration *it, int sample) {
+    const hr_step *step = it->seats[sample].failed_step;
+    for (bool is_prepared = false; step->node->input_count; is_prepared = true) {
+        int input = 0;
+        if (is_prepared && step->node->op->takes_absent_inputs)
+            input = hr_job_at(it, step, sample)->first_operand;
+        sample = trace_through(it, step, sample);
+        step = &it->plan->steps[it->plan->slots[step->edges[input]].producer];
+    }
+    return sample;
+}
+
+static hr_error *blame(const hr_iteration *it, int sample, const hr_seat *culprit,
+                       hr_error *cause) {
+    const char *source = source_of(it, sample);
+    if (!source)
+        cause = hr_error_within(cause, "sample %d", culprit->index);
+    else if (!strstr(hr_error_message(cause), source))
+        cause = hr_error_within(cause, "%s", source);
+    if (culprit->attempt == MOST_REPLACEMENTS)
+        cause =
+            hr_error_within(cause, "most of the data set is bad, since %d stand-ins in a row were",
+                            MOST_REPLACEMENTS);
+    return hr_error_in_node(cause, it->seats[sample].failed_step->node);
+}
+
+static bool is_skippable(const hr_iteration *it, int sample, const hr_seat *culprit) {
     return it->plan->on_error != HR_RAISE && hr_error_is_skippable(it->faults[sample]) &&
-           it->seats[sample].attempt < MOST_STAND_INS;
+           culprit->attempt < MOST_REPLACEMENTS;
 }
 
 /* Moves the fault to the list of skips. If that fails, the failure is the new fault. */
-static bool skip(hr_iteration *it, int sample) {
-    hr_seat *seat = &it->seats[sample];
+static bool skip(hr_iteration *it, int sample, hr_seat *culprit) {
     pthread_mutex_lock(&it->workspace.lock);
-    it->faults[sample] = hr_skips_add(&it->skips, seat->index, seat->attempt++,
+    it->faults[sample] = hr_skips_add(&it->skips, culprit->index, culprit->attempt++,
                                       source_of(it, sample), it->faults[sample]);
     pthread_mutex_unlock(&it->workspace.lock);
     return !it->faults[sample];
 }
 
+uint64_t hr_draw_replacement(const hr_iteration *it, int sample) {
+    const hr_seat *seat = &it->seats[sample];
+    uint64_t position = it->workspace.batch_number * (uint64_t)it->plan->batch_size;
+    /* From the pipeline's seed, so that all its readers choose alike. */
+    hr_random random = {~it->plan->seed, position + (uint64_t)seat->index};
+    return hr_random_bits(random, (uint64_t)seat->attempt) | 1ULL << 63;
+}
+
 bool hr_reseat(hr_iteration *it, int sample) {
-    return it->stage == 0 && !it->plan->shrinks && is_skippable(it, sample) && skip(it, sample);
+    hr_seat *seat = &it->seats[sample];
+    return it->stage == 0 && it->plan->recovery == HR_RECOVER_BY_DRAWING &&
+           is_skippable(it, sample, seat) && skip(it, sample, seat);
+}
+
+static hr_error *fail_with_nothing_left(const hr_iteration *it) {
+    return hr_fail(HR_ERROR_ALL_SKIPPED, "every sample of the batch was skipped: %s",
+                   hr_error_message(it->skips.items->reason));
+}
+
+/* Each goes round the batch from a random place to a sample that is not known to be bad. So it ends
+ * at the same one in whatever order the bad ones come to light. */
+static hr_error *choose_lenders(hr_iteration *it) {
+    for (int i = 0; i < it->count; i++) {
+        hr_seat *seat = &it->seats[i];
+        if (!seat->is_condemned)
+            continue;
+        if (seat->attempt == 1)
+            seat->lender = (int)(hr_draw_replacement(it, i) % (uint64_t)it->count);
+        int tried = 0;
+        do {
+            if (tried++ == it->count)
+                return fail_with_nothing_left(it);
+            seat->lender = (seat->lender + 1) % it->count;
+        } while (it->seats[seat->lender].attempt);
+    }
+    return NULL;
 }
 
 /* Through the host, which is simple, and rare enough. */
@@ -63,11 +124,8 @@ static hr_error *shrink_batch(hr_iteration *it, hr_batch **batch) {
 }
 
 static hr_error *leave_out_skipped(hr_iteration *it) {
-    if (it->skips.count == (size_t)it->first_count) {
-        it->count = 0;
-        return hr_fail(HR_ERROR_ALL_SKIPPED, "every sample of the batch was skipped: %s",
-                       hr_error_message(it->skips.items->reason));
-    }
+    if (it->skips.count == (size_t)it->first_count)
+        return fail_with_nothing_left(it);
     for (int i = 0; i < it->plan->step_count; i++)
         if (it->fed[i])
             HR_TRY(shrink_batch(it, &it->fed[i]));
@@ -79,23 +137,37 @@ static hr_error *leave_out_skipped(hr_iteration *it) {
     return NULL;
 }
 
+/* Consumes the sample's fault. Gives it back with its context unless it is skipped. */
+static hr_error *judge_fault(hr_iteration *it, int sample) {
+    hr_seat *culprit = &it->seats[find_culprit(it, sample)];
+    if (culprit->is_condemned && hr_error_is_skippable(it->faults[sample])) {
+        hr_error_free(it->faults[sample]); /* the batch had that data twice */
+        return NULL;
+    }
+    culprit->is_condemned = is_skippable(it, sample, culprit) && skip(it, sample, culprit);
+    return culprit->is_condemned ? NULL : blame(it, sample, culprit, it->faults[sample]);
+}
+
 hr_error *hr_judge_faults(hr_iteration *it, hr_error *error) {
-    bool has_skipped = false;
+    bool has_faults = false;
     for (int i = 0; i < it->count; i++) {
         if (!it->faults[i])
             continue;
-        if (!error && is_skippable(it, i) && skip(it, i))
-            has_skipped = true;
-        else if (!error)
-            error = blame(it, i, it->faults[i]);
-        else
+        has_faults = true;
+        if (error)
             hr_error_free(it->faults[i]);
+        else
+            error = judge_fault(it, i);
         it->faults[i] = NULL;
     }
-    if (error || !has_skipped)
+    if (error || !has_faults)
         return error;
-    if (it->plan->shrinks)
+    if (it->plan->recovery == HR_RECOVER_BY_SHRINKING)
         HR_TRY(leave_out_skipped(it));
+    if (it->plan->recovery == HR_RECOVER_BY_BORROWING)
+        HR_TRY(choose_lenders(it));
+    for (int i = 0; i < it->count; i++)
+        it->seats[i].is_condemned = false;
     it->starts_again = true;
     return hr_fail(HR_ERROR_DATA, "the batch is to start again");
 }

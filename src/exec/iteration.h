@@ -26,8 +26,10 @@ typedef struct hr_commons {
 
 /* A place in the batch. */
 typedef struct hr_seat {
-    int index;   /* before any sample was left out */
-    int attempt; /* 0, or the number of the stand-in */
+    int index;         /* before any sample was left out */
+    int attempt;       /* 0, or the number of the replacement */
+    int lender;        /* with HR_RECOVER_BY_BORROWING and an attempt: the sample that it repeats */
+    bool is_condemned; /* it has been skipped in this pass over the batch */
     const hr_step *failed_step;
 } hr_seat;
 
@@ -85,6 +87,8 @@ void hr_apply_fusion(hr_iteration *iteration, const hr_step *step, int sample);
 
 /* faults.c: bad samples. */
 
+/* The random number by which a sample's replacement is chosen. It is never 0. */
+uint64_t hr_draw_replacement(const hr_iteration *iteration, int sample);
 /* Replaces the fault of a sample that is being prepared with a stand-in, if it can at once. */
 bool hr_reseat(hr_iteration *iteration, int sample);
 /* Ends a phase. Gives the error that stops this pass over the batch, if any sample has a fault, and

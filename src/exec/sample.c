@@ -97,6 +97,7 @@ static hr_error *decide_skipping(const hr_iteration *it, const hr_step *step, in
 static void begin_call(hr_call *call, hr_iteration *it, const hr_step *step) {
     hr_describe_step(step, call);
     call->workspace = &it->workspace;
+    call->directory = it->plan->directory;
     call->position = it->position;
     call->random.position = it->workspace.batch_number * (uint64_t)it->plan->batch_size;
 }
@@ -104,11 +105,14 @@ static void begin_call(hr_call *call, hr_iteration *it, const hr_step *step) {
 hr_error *hr_survey_batch(hr_iteration *it, const hr_step *step) {
     hr_survey *survey = memset(&it->surveys[step - it->plan->steps], 0, sizeof *survey);
     hr_batch_view *view = &survey->view;
-    HR_TRY(hr_workspace_allocate(&it->workspace, (size_t)it->count * (sizeof(void *) + sizeof(int)),
+    HR_TRY(hr_workspace_allocate(&it->workspace,
+                                 (size_t)it->count * (sizeof(void *) + 2 * sizeof(int)),
                                  (void **)&view->samples));
     survey->places = (int *)(view->samples + it->count);
+    view->taken = survey->places + it->count;
     for (int i = 0; i < it->count; i++) {
         bool skips;
+        view->taken[i] = i;
         hr_error_free(decide_skipping(it, step, i, &skips)); /* preparing it will say so */
         survey->places[i] = view->count;
         if (!skips)
@@ -121,19 +125,26 @@ hr_error *hr_survey_batch(hr_iteration *it, const hr_step *step) {
     return error ? hr_error_in_node(error, step->node) : NULL;
 }
 
+/* Gives a reader the per-sample arguments of the sample that this one is to repeat. */
+static void borrow_arguments(hr_call *call, const hr_iteration *it, const hr_step *step,
+                             int lender) {
+    for (int i = 0; i < step->node->edge_count; i++)
+        if (!hr_is_absent(hr_tensor_at(it, step->edges[i], lender)))
+            call->inputs[i] = hr_tensor_at(it, step->edges[i], lender);
+}
+
 /* Zeroing a call takes longer than most steps do, so one serves all of a sample's steps. */
 static void turn_call_to(hr_call *call, hr_iteration *it, const hr_step *step, int sample) {
     hr_seat seat = it->seats[sample];
     begin_call(call, it, step);
     call->position += seat.index;
     call->random.position += (uint64_t)seat.index;
-    /* From the pipeline's seed, so that all its readers choose alike. */
-    hr_random stand_ins = {~it->plan->seed, call->random.position};
-    call->stand_in =
-        seat.attempt ? hr_random_bits(stand_ins, (uint64_t)seat.attempt) | 1ULL << 63 : 0;
+    call->replacement = seat.attempt ? hr_draw_replacement(it, sample) : 0;
     for (int i = 0, count = step->node->edge_count;
          i < count || (i < HR_MAX_EDGES && call->inputs[i]); i++)
         call->inputs[i] = i < count ? hr_tensor_at(it, step->edges[i], sample) : NULL;
+    if (seat.attempt && hr_step_borrows(step))
+        borrow_arguments(call, it, step, seat.lender);
     for (int i = 0, count = step->node->output_count;
          i < count || (i < HR_MAX_OUTPUTS && call->outputs[i]); i++)
         call->outputs[i] = i < count ? hr_tensor_at(it, step->outputs[i], sample) : NULL;

@@ -1,28 +1,37 @@
 #include "exec/iteration.h"
 
-/* Only a merge of two branches, or arrays from files, can fail this. */
-static hr_error *check_agreement(const hr_iteration *it, int slot) {
+static hr_error *refuse_mixture(const hr_iteration *it, int slot, const hr_tensor *first,
+                                const hr_tensor *second) {
+    hr_error *error = hr_fail(
+        HR_ERROR_DATA,
+        "it gives both %d-D %s%s%s and %d-D %s%s%s in one batch; do the branches of a "
+        "condition, and the files, agree?%s%s",
+        first->ndim, hr_dtype_name(first->dtype), *first->layout ? " " : "", first->layout,
+        second->ndim, hr_dtype_name(second->dtype), *second->layout ? " " : "", second->layout,
+        second->source ? " The second is from " : "", second->source ? second->source : "");
+    return hr_error_in_node(error, it->plan->steps[it->plan->slots[slot].producer].node);
+}
+
+/* A batch has one type, rank and layout; a sample without a layout agrees with any. Only a merge of
+ * two branches, or arrays from files, can fail this. Gives a sample that stands for them all. */
+static hr_error *check_agreement(const hr_iteration *it, int slot, const hr_tensor **typical) {
     const hr_tensor *samples = it->values[slot].samples, *first = NULL;
     for (const hr_tensor *sample = samples; sample < samples + it->count; sample++) {
         if (hr_is_absent(sample))
             continue;
         first = first ? first : sample;
-        if (sample->dtype != first->dtype || sample->ndim != first->ndim)
-            return hr_error_in_node(
-                hr_fail(HR_ERROR_DATA,
-                        "it gives both %d-D %s and %d-D %s in one batch; do the branches of a "
-                        "condition, and the files, agree?%s%s",
-                        first->ndim, hr_dtype_name(first->dtype), sample->ndim,
-                        hr_dtype_name(sample->dtype), sample->source ? " The second is from " : "",
-                        sample->source ? sample->source : ""),
-                it->plan->steps[it->plan->slots[slot].producer].node);
+        if (sample->dtype != first->dtype || sample->ndim != first->ndim ||
+            (*sample->layout && *first->layout && strcmp(sample->layout, first->layout) != 0))
+            return refuse_mixture(it, slot, first, sample);
+        first = *first->layout ? first : sample;
     }
+    *typical = first;
     return NULL;
 }
 
 hr_error *hr_pack_slot(hr_iteration *it, int slot) {
     hr_value *value = &it->values[slot];
-    HR_TRY(check_agreement(it, slot));
+    HR_TRY(check_agreement(it, slot, &(const hr_tensor *){NULL}));
     HR_TRY(hr_workspace_take(&it->workspace, it->plan->slots[slot].memory,
                              hr_samples_bytes(value->samples, it->count), &value->block));
     hr_samples_place(value->samples, it->count, value->block->data);
@@ -95,13 +104,18 @@ hr_error *hr_publish_slot(hr_iteration *it, int slot, hr_job *const *jobs, hr_ba
     const hr_slot *planned = &it->plan->slots[slot];
     hr_block *block = it->values[slot].block;
     hr_tensor *samples;
+    const hr_tensor *typical = NULL;
     int count;
-    HR_TRY(check_agreement(it, slot));
+    HR_TRY(check_agreement(it, slot, &typical));
     HR_TRY(choose_samples(it, slot, jobs, &samples, &count));
+    for (int i = 0; typical && *typical->layout && i < count; i++)
+        if (!*samples[i].layout)
+            memcpy(samples[i].layout, typical->layout, sizeof typical->layout);
     if (!block || samples->data != block->data || !hr_samples_are_packed(samples, count)) {
         hr_batch_origin origin = {samples, count, planned->on_gpu, workspace->stream};
-        return hr_batch_copy(workspace->pool, planned->on_gpu ? HR_MEMORY_GPU : HR_MEMORY_HOST,
-                             origin, NULL, batch);
+        hr_memory_kind on_host = it->plan->pins_outputs ? HR_MEMORY_PINNED : HR_MEMORY_HOST;
+        return hr_batch_copy(workspace->pool, planned->on_gpu ? HR_MEMORY_GPU : on_host, origin,
+                             NULL, batch);
     }
     if (planned->on_gpu && planned->storage == HR_STORAGE_PACKED)
         HR_TRY(workspace->device->methods->record(workspace->device, workspace->stream,

@@ -8,20 +8,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static hr_error *explain_failed_open(const char *path) {
+static hr_error *explain_failed_open(int directory, const char *path) {
     int cause = errno;
     struct stat status;
-    if (cause == ENOENT && lstat(path, &status) == 0)
+    if (cause == ENOENT && fstatat(directory, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
         return hr_fail(HR_ERROR_IO, "%s is a link to a file that does not exist", path);
     errno = cause;
     return hr_fail_errno("open", path);
 }
 
 hr_error *hr_file_open(const char *path, hr_file *file) {
+    return hr_file_open_at(AT_FDCWD, path, file);
+}
+
+hr_error *hr_file_open_at(int directory, const char *path, hr_file *file) {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    *file = (hr_file){path, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    *file = (hr_file){path, openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     if (file->descriptor < 0)
-        return explain_failed_open(path);
+        return explain_failed_open(directory, path);
     struct stat status;
     hr_error *error = NULL;
     if (fstat(file->descriptor, &status))

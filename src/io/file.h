@@ -13,6 +13,8 @@ typedef struct hr_file {
 } hr_file;
 
 hr_error *hr_file_open(const char *path, hr_file *file);
+/* A relative path starts from `directory`, a descriptor. */
+hr_error *hr_file_open_at(int directory, const char *path, hr_file *file);
 void hr_file_close(const hr_file *file);
 /* Fails unless the file has `size` bytes at `offset`, and they are within the limit. */
 hr_error *hr_file_check_range(const hr_file *file, uint64_t offset, uint64_t size);

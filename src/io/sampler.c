@@ -62,17 +62,26 @@ static place locate(const hr_sampler *sampler, int64_t position) {
                    index - shard_begin(sampler, shard), shard};
 }
 
-int64_t hr_sampler_index(const hr_sampler *sampler, int64_t position) {
-    place at = locate(sampler, position);
-    int64_t begin = shard_begin(sampler, at.shard);
-    if (!sampler->shuffles)
-        return begin + at.offset;
-    uint64_t turn = (uint64_t)at.epoch * (uint64_t)sampler->shard_count + (uint64_t)at.shard;
-    int64_t index =
-        begin + permute(at.offset, shard_size(sampler, at.shard), (hr_random){sampler->seed, turn});
-    if (sampler->shard_count == 1)
+/* With shuffling, a shard is a range of a fixed random order of the data set. */
+static int64_t deal(const hr_sampler *sampler, place at, int64_t offset) {
+    int64_t index = shard_begin(sampler, at.shard) + offset;
+    if (!sampler->shuffles || sampler->shard_count == 1)
         return index;
     /* A fixed key, since ranks with different seeds must agree on the shards. */
     hr_random dealing = {0x5348415244530000, sampler->reshards ? (uint64_t)at.epoch : 0};
     return permute(index, sampler->samples, dealing);
+}
+
+int64_t hr_sampler_index(const hr_sampler *sampler, int64_t position) {
+    place at = locate(sampler, position);
+    if (!sampler->shuffles)
+        return deal(sampler, at, at.offset);
+    uint64_t turn = (uint64_t)at.epoch * (uint64_t)sampler->shard_count + (uint64_t)at.shard;
+    hr_random order = {sampler->seed, turn};
+    return deal(sampler, at, permute(at.offset, shard_size(sampler, at.shard), order));
+}
+
+int64_t hr_sampler_replacement(const hr_sampler *sampler, int64_t position, uint64_t random) {
+    place at = locate(sampler, position);
+    return deal(sampler, at, (int64_t)(random % (uint64_t)shard_size(sampler, at.shard)));
 }

@@ -17,3 +17,5 @@ typedef struct hr_sampler {
 
 /* The index of the sample that a reader gives after `position` others. */
 int64_t hr_sampler_index(const hr_sampler *sampler, int64_t position);
+/* Another sample of the shard that the reader is in at that position, chosen by `random`. */
+int64_t hr_sampler_replacement(const hr_sampler *sampler, int64_t position, uint64_t random);

@@ -115,6 +115,7 @@ hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **samp
         return hr_fail(HR_ERROR_ARGUMENT, "there is no sample %d in a batch of %d", index,
                        call->batch->count);
     *sample = call->batch->samples[index];
+    call->batch->taken[call->place] = index;
     return NULL;
 }
 

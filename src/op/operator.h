@@ -22,6 +22,7 @@ typedef struct hr_batch_view {
     const hr_tensor **samples; /* of the first input, if there is one, with their addresses */
     int count;
     void *notes; /* the survey's own */
+    int *taken;  /* for each sample: the one that hr_batch_sample last gave it, or else itself */
 } hr_batch_view;
 
 /* Memory that one thread has in hand for small allocations. */
@@ -40,8 +41,9 @@ typedef struct hr_call {
     hr_tensor *outputs[HR_MAX_OUTPUTS];    /* zeroed, but for the first input's source */
     const void *state;
     hr_random random;
-    int64_t position;  /* how many samples the pipeline has made before this one */
-    uint64_t stand_in; /* if not 0, a random number by which readers choose another sample */
+    int64_t position;     /* how many samples the pipeline has made before this one */
+    uint64_t replacement; /* if not 0, a random number by which readers choose another sample */
+    int directory;        /* where relative paths start */
     hr_workspace *workspace;
     hr_stock *stock;            /* optional */
     const hr_batch_view *batch; /* with a `survey` */
@@ -70,6 +72,7 @@ typedef struct hr_reader {
     hr_strings classes; /* by label */
     hr_left_out left_out;
     uint32_t fingerprint;
+    bool lacks_replacements; /* it is told what to read, and not what else it may read */
 } hr_reader;
 
 /* What the planner may assume. The job of the last three is an hr_image_job. */

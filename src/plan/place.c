@@ -132,12 +132,22 @@ static hr_error *open_gpu(placer *p, const bool *live, int gpu) {
     return NULL;
 }
 
+/* Pinned memory comes from a GPU's driver, even if every step runs on the CPU. */
+static hr_error *open_gpu_for_pinning(hr_plan *plan, int gpu) {
+    hr_device *device = NULL;
+    hr_error *error = hr_device_open(gpu < 0 ? HR_GPU_CURRENT : gpu, &device);
+    plan->device = error ? NULL : device;
+    return error ? hr_error_within(error, "pinned outputs need a GPU") : NULL;
+}
+
 hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options) {
     const hr_graph *graph = plan->graph;
     placer p = {.plan = plan, .slots_of = calloc(graph->node_count, sizeof *p.slots_of)};
     if (!p.slots_of)
         return hr_out_of_memory();
     hr_error *error = open_gpu(&p, live, options->gpu);
+    if (!error && plan->pins_outputs && !plan->device)
+        error = open_gpu_for_pinning(plan, options->gpu);
     uint64_t numbered = 0;
     for (size_t i = 0; !error && i < graph->node_count; i++) {
         uint64_t key = choose_key(&graph->nodes[i], options->seed, &numbered);

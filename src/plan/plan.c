@@ -1,6 +1,9 @@
 #include "plan/passes.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static hr_error *allocate_plan(hr_plan *plan) {
     /* Each of a node's outputs may gain a copy, which is a step and a slot. */
@@ -39,13 +42,35 @@ static bool is_fed_data(const hr_plan *plan) {
     return uses > 0;
 }
 
+static hr_recovery choose_recovery(const hr_plan *plan) {
+    if (is_fed_data(plan))
+        return HR_RECOVER_BY_SHRINKING;
+    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (plan->on_error != HR_RAISE && hr_step_borrows(step))
+            return HR_RECOVER_BY_BORROWING;
+    return HR_RECOVER_BY_DRAWING;
+}
+
+/* One that may not be entered stays closed: no relative path could be read from it anyway. */
+static hr_error *open_directory(hr_plan *plan) {
+    bool reads_files = false;
+    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        reads_files |= step->node->op->is_reader || step->node->op->reads_files;
+    if (!reads_files)
+        return NULL;
+    plan->directory = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return plan->directory >= 0 || errno == EACCES ? NULL
+                                                   : hr_fail_errno("open", "the working directory");
+}
+
 static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options *options,
                             hr_workers *workers) {
     HR_TRY(allocate_plan(plan));
     hr_plan_prune(plan->graph, live);
     HR_TRY(hr_plan_place(plan, live, options));
+    HR_TRY(open_directory(plan));
     HR_TRY(create_states(plan, workers));
-    plan->shrinks = is_fed_data(plan);
+    plan->recovery = choose_recovery(plan);
     hr_plan_stage(plan);
     if (!options->disable_fusion) {
         hr_plan_fuse(plan);
@@ -67,7 +92,9 @@ hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr
                       .batch_size = options->batch_size,
                       .seed = options->seed,
                       .stream = options->stream,
-                      .on_error = options->on_error};
+                      .on_error = options->on_error,
+                      .directory = -1,
+                      .pins_outputs = options->pins_outputs};
     bool *live = calloc(graph->node_count, sizeof *live);
     hr_error *error = live ? run_passes(plan, live, options, workers) : hr_out_of_memory();
     free(live);
@@ -86,6 +113,8 @@ void hr_plan_destroy(hr_plan *plan) {
     for (int i = 0; i < plan->step_count; i++)
         if (plan->steps[i].state)
             plan->steps[i].node->op->destroy(plan->steps[i].state);
+    if (plan->directory >= 0)
+        close(plan->directory);
     free(plan->steps);
     free(plan->slots);
     free(plan->outputs);

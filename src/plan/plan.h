@@ -48,6 +48,13 @@ typedef struct hr_step {
     uint8_t sources[HR_MAX_OPERANDS];
 } hr_step;
 
+/* What takes the place of a bad sample that is skipped. */
+typedef enum hr_recovery {
+    HR_RECOVER_BY_DRAWING, /* the readers draw another of the samples that they could have given */
+    HR_RECOVER_BY_BORROWING, /* they are told what to read, so they repeat another of the batch */
+    HR_RECOVER_BY_SHRINKING, /* nothing, since data that was fed would not match a replacement */
+} hr_recovery;
+
 typedef struct hr_plan {
     hr_graph *graph;
     hr_pipeline *owner; /* for callbacks */
@@ -55,7 +62,9 @@ typedef struct hr_plan {
     uint64_t seed;
     hr_stream stream; /* the caller's, or NULL for one a lane */
     hr_error_policy on_error;
-    bool shrinks; /* a skipped sample is left out, since fed data could not follow a stand-in */
+    hr_recovery recovery;
+    int directory; /* the working directory at the start, open if any step reads files */
+    bool pins_outputs;
     hr_device *device; /* NULL if no step needs one */
     hr_step *steps;
     hr_slot *slots;
@@ -77,6 +86,11 @@ static inline bool hr_step_uses_stream(const hr_step *step) {
 
 static inline bool hr_step_downloads(const hr_step *step) {
     return step->placement == HR_CPU && step->node->op == &hr_transfer_operator;
+}
+
+/* Whether it is a reader that has no replacements of its own to offer. */
+static inline bool hr_step_borrows(const hr_step *step) {
+    return step->node->op->is_reader && ((const hr_reader *)step->state)->lacks_replacements;
 }
 
 static inline bool hr_step_is_map(const hr_step *step) {

@@ -5,6 +5,12 @@ static bool ends_stage(const hr_step *step) {
     return step->node->callback || (step->takes_whole_batch && step->placement == HR_CPU);
 }
 
+/* Whether preparing one sample may read what the producer made for another. */
+static bool looks_across(const hr_plan *plan, const hr_step *step, const hr_step *producer) {
+    bool borrows = plan->recovery == HR_RECOVER_BY_BORROWING && hr_step_borrows(step);
+    return step->node->op->survey || (borrows && !producer->node->op->is_fed);
+}
+
 void hr_plan_stage(hr_plan *plan) {
     for (int i = 0; i < plan->step_count; i++) {
         hr_step *step = &plan->steps[i];
@@ -17,7 +23,8 @@ void hr_plan_stage(hr_plan *plan) {
         for (int e = 0; e < node->edge_count; e++) {
             const hr_step *producer = &plan->steps[plan->slots[step->edges[e]].producer];
             step->stage =
-                hr_max(step->stage, producer->stage + (ends_stage(producer) || node->op->survey));
+                hr_max(step->stage, producer->stage + (ends_stage(producer) ||
+                                                       looks_across(plan, step, producer)));
             step->has_bulk |=
                 producer->has_bulk && e < node->input_count && hr_is_operand(node->op, e);
         }

@@ -62,6 +62,10 @@ void hr_plan_store(hr_plan *plan) {
                 keep_for_batch(slot);
         }
     }
-    for (int i = 0; i < plan->output_count; i++)
-        keep_for_batch(&plan->slots[plan->outputs[i]]);
+    for (int i = 0; i < plan->output_count; i++) {
+        hr_slot *slot = &plan->slots[plan->outputs[i]];
+        keep_for_batch(slot);
+        if (plan->pins_outputs && !slot->on_gpu)
+            slot->memory = HR_MEMORY_PINNED;
+    }
 }

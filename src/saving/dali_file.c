@@ -172,12 +172,13 @@ hr_error *hr_translate_dali(hr_bytes file, json_t **document) {
     hr_error *error =
         t.nodes && t.values ? read_pipeline(&t, pipeline, outputs) : hr_out_of_memory();
     int threads = (int)integer_of(pipeline, THREADS, 0), gpu = (int)integer_of(pipeline, GPU, 0);
+    int64_t seed = integer_of(pipeline, SEED, -1); /* DALI writes none, or -1, if none was given */
     *document =
-        json_pack("{s{sisisisisIsbss}soso}", "options", "batch_size",
+        json_pack("{s{sisisisisIsbss}sbsoso}", "options", "batch_size",
                   (int)integer_of(pipeline, BATCH_SIZE, 0), "threads", threads > 0 ? threads : 0,
                   "gpu", gpu >= 0 ? gpu : HR_GPU_CURRENT, "prefetch_depth", 0, "seed",
-                  (json_int_t)(integer_of(pipeline, SEED, 0) & INT64_MAX), "fuse", true, "on_error",
-                  "raise", "nodes", t.nodes, "outputs", outputs);
+                  (json_int_t)(seed & INT64_MAX), "fuse", true, "on_error", "raise", "unseeded",
+                  seed == -1, "nodes", t.nodes, "outputs", outputs);
     json_decref(t.values);
     return error ? error : *document && !t.is_out_of_memory ? NULL : hr_out_of_memory();
 }

@@ -63,6 +63,12 @@ static hr_error *read_number(json_t *value, double *number) {
     const char *name = "";
     int choice;
     *number = json_number_value(value);
+    json_int_t integer = json_integer_value(value);
+    if (json_is_integer(value) && integer != INT64_MAX &&
+        (*number >= 0x1p63 || (json_int_t)*number != integer))
+        return hr_fail(HR_ERROR_DATA,
+                       "%" JSON_INTEGER_FORMAT " would be rounded, since an argument keeps 53 bits",
+                       integer);
     if (json_is_number(value))
         return NULL;
     HR_TRY(unpack(value, "{ss}", "number", &name));
@@ -165,6 +171,11 @@ static hr_error *read_contents(json_t *document, hr_graph *graph, hr_pipeline_op
     hr_error *error = read_options(json_object_get(document, "options"), options);
     if (error)
         return hr_error_within(error, "its options");
+    const json_t *unseeded = json_object_get(document, "unseeded");
+    if (unseeded && !json_is_boolean(unseeded))
+        return hr_fail(HR_ERROR_DATA, "its \"unseeded\" must be true or false");
+    if ((options->is_unseeded = json_is_true(unseeded)))
+        HR_TRY(hr_draw_seed(&options->seed));
     for (size_t i = 0; i < json_array_size(nodes); i++)
         if ((error = add_node(graph, json_array_get(nodes, i))))
             return hr_error_within(error, "node %zu", i + 1);

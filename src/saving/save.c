@@ -106,8 +106,10 @@ hr_error *hr_graph_save(hr_graph *graph, const hr_pipeline_options *given, const
     append_json(text, "\"options\": ",
                 json_pack("{sisisisisIsbss}", "batch_size", o.batch_size, "threads", o.threads,
                           "gpu", o.gpu, "prefetch_depth", o.prefetch_depth, "seed",
-                          (json_int_t)o.seed, "fuse", !o.disable_fusion, "on_error",
-                          hr_policy_names[o.on_error]));
+                          (json_int_t)(o.is_unseeded ? 0 : o.seed), "fuse", !o.disable_fusion,
+                          "on_error", hr_policy_names[o.on_error]));
+    if (o.is_unseeded)
+        hr_text_append(text, ",\n\"unseeded\": true");
     hr_text_append(text, ",\n\"nodes\": [");
     for (size_t i = 0; i < graph->node_count; i++)
         append_json(text, i ? ",\n " : "\n ", json_of_node(&graph->nodes[i]));

@@ -24,21 +24,30 @@ hr_error *hr_batch_wrap(hr_block *block, const hr_tensor *samples, int count, hr
     return NULL;
 }
 
-static hr_error *copy_from_gpu(hr_block *block, const hr_tensor *samples, int count,
-                               hr_stream stream) {
+static hr_error *queue_copies(hr_block *block, const hr_tensor *samples, int count,
+                              hr_stream stream) {
     hr_device *device = hr_pool_device(block->pool);
     int run = hr_samples_are_packed(samples, count) ? count : 1;
     char *next = block->data;
-    if (block->kind == HR_MEMORY_GPU) /* a copy to the host is waited for below */
-        hr_block_add_user(block, stream);
     for (int i = 0; i < count; i += run) {
         size_t bytes = hr_samples_bytes(&samples[i], run);
         if (bytes)
             HR_TRY(device->methods->copy(device, stream, next, samples[i].data, bytes));
         next += bytes;
     }
-    HR_TRY(device->methods->record(device, stream, &block->ready));
-    return block->kind == HR_MEMORY_GPU ? NULL : hr_device_await(device, block->ready);
+    return device->methods->record(device, stream, &block->ready);
+}
+
+static hr_error *copy_from_gpu(hr_block *block, const hr_tensor *samples, int count,
+                               hr_stream stream) {
+    hr_error *error = queue_copies(block, samples, count, stream);
+    if (!error && block->kind == HR_MEMORY_GPU)
+        block->may_be_unready = true;
+    else if (!error)
+        error = hr_device_await(hr_pool_device(block->pool), block->ready);
+    if (error)
+        block->is_exported = true; /* no event tells when the copies that were queued are done */
+    return error;
 }
 
 typedef struct gathering {
@@ -110,31 +119,55 @@ int hr_batch_gpu(const hr_batch *batch) {
     return gpu_of(batch) ? gpu_of(batch)->index : -1;
 }
 
-hr_error *hr_batch_use_on_stream(hr_batch *batch, hr_stream stream) {
+bool hr_batch_is_ready(hr_batch *batch) {
     hr_device *device = gpu_of(batch);
-    hr_block_add_user(batch->block, stream);
-    hr_block_add_user(batch->block, NULL); /* prefetchers take on one stream and use on this */
-    return device ? device->methods->make_stream_wait(device, stream, batch->block->ready) : NULL;
+    return !device || device->methods->has_passed(device, batch->block->ready);
+}
+
+static hr_error *order_after_writer(hr_batch *batch, hr_stream stream) {
+    if (hr_batch_is_ready(batch))
+        return NULL;
+    hr_device *device = gpu_of(batch);
+    return device->methods->make_stream_wait(device, stream, batch->block->ready);
+}
+
+hr_error *hr_batch_use_on_stream(hr_batch *batch, hr_stream stream) {
+    batch->block->is_exported = true;
+    return order_after_writer(batch, stream);
 }
 
 hr_error *hr_batch_wait(hr_batch *batch) {
     return gpu_of(batch) ? hr_device_await(gpu_of(batch), batch->block->ready) : NULL;
 }
 
-hr_error *hr_batch_part_to_host(hr_batch *batch, int first, int count, hr_batch **host) {
+/* The copy is done on return. */
+static hr_error *copy_part(hr_batch *batch, int first, int count, hr_memory_kind kind,
+                           hr_batch **result) {
     if (first < 0 || count < 1 || count > batch->count - first)
         return hr_fail(HR_ERROR_ARGUMENT, "a batch of %d has no %d sample(s) from %d on",
                        batch->count, count, first);
-    bool on_gpu = gpu_of(batch);
-    if (!on_gpu && count == batch->count) {
-        *host = hr_batch_retain(batch);
-        return NULL;
-    }
     /* The caller waits first, so that the shared stream is never held up. */
     HR_TRY(hr_batch_wait(batch));
     hr_pool *pool = batch->block->pool;
-    hr_batch_origin origin = {batch->samples + first, count, on_gpu, hr_pool_copy_stream(pool)};
-    return hr_batch_copy(pool, on_gpu ? HR_MEMORY_PINNED : HR_MEMORY_HOST, origin, NULL, host);
+    hr_batch_origin origin = {batch->samples + first, count, gpu_of(batch),
+                              hr_pool_copy_stream(pool)};
+    HR_TRY(hr_batch_copy(pool, kind, origin, NULL, result));
+    hr_error *error = hr_batch_wait(*result);
+    if (error)
+        hr_batch_release(*result);
+    return error;
+}
+
+hr_error *hr_batch_clone(hr_batch *batch, int first, int count, hr_batch **clone) {
+    return copy_part(batch, first, count, gpu_of(batch) ? HR_MEMORY_GPU : HR_MEMORY_HOST, clone);
+}
+
+hr_error *hr_batch_part_to_host(hr_batch *batch, int first, int count, hr_batch **host) {
+    if (gpu_of(batch) || first || count != batch->count)
+        return copy_part(batch, first, count, gpu_of(batch) ? HR_MEMORY_PINNED : HR_MEMORY_HOST,
+                         host);
+    *host = hr_batch_retain(batch);
+    return NULL;
 }
 
 hr_error *hr_batch_to_host(hr_batch *batch, hr_batch **host) {
@@ -152,7 +185,7 @@ hr_error *hr_batch_read(hr_batch *batch, const void *from, size_t bytes, void *t
         memmove(to, from, bytes);
         return NULL;
     }
-    HR_TRY(hr_batch_use_on_stream(batch, stream));
+    HR_TRY((wait ? order_after_writer : hr_batch_use_on_stream)(batch, stream));
     HR_TRY(device->methods->copy(device, stream, to, from, bytes));
     return wait ? hr_device_finish(device, stream) : NULL;
 }

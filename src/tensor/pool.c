@@ -1,6 +1,7 @@
 #include "tensor/pool.h"
 
 #include "base/process.h"
+#include "tensor/quarantine.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -12,7 +13,8 @@ struct hr_pool {
     pthread_mutex_t lock;
     hr_device *device;
     unsigned process;
-    hr_block *idle; /* the most recently released first */
+    hr_block *idle;            /* the most recently released first */
+    hr_quarantine *quarantine; /* NULL without a device */
     size_t taken;
     hr_stream copy_stream;
     uint64_t ticks, allocations;
@@ -33,10 +35,8 @@ static void free_block(hr_block *block, hr_device *device) {
     if (block->kind == HR_MEMORY_HOST) {
         munmap(block->data, block->capacity + HR_BLOCK_SLACK);
     } else {
-        for (int i = 0; i < HR_BLOCK_MAX_USERS && block->users[i].done; i++) {
-            hr_error_free(device->methods->wait(device, block->users[i].done));
-            device->methods->destroy_event(device, block->users[i].done);
-        }
+        if (block->may_be_unready)
+            hr_error_free(device->methods->wait(device, block->ready));
         if (block->ready)
             device->methods->destroy_event(device, block->ready);
         device->methods->free(device, block->kind, block->data);
@@ -44,25 +44,49 @@ static void free_block(hr_block *block, hr_device *device) {
     free(block);
 }
 
+/* The lock is held. */
+static void make_idle(hr_pool *pool, hr_block *block) {
+    block->idle_since = pool->ticks;
+    block->next = pool->idle;
+    pool->idle = block;
+}
+
+/* The lock is held. */
+static void collect_cleared_blocks(hr_pool *pool) {
+    hr_block *block = pool->quarantine ? hr_quarantine_collect(pool->quarantine) : NULL;
+    for (hr_block *next; block; block = next) {
+        next = block->next;
+        make_idle(pool, block);
+    }
+}
+
 static void free_idle_blocks(hr_pool *pool, uint64_t idle_ticks) {
     pthread_mutex_lock(&pool->lock);
+    collect_cleared_blocks(pool);
     hr_block **link = &pool->idle;
     while (*link && pool->ticks - (*link)->idle_since < idle_ticks)
-        link = &(*link)->next_idle;
+        link = &(*link)->next;
     hr_block *stale = *link;
     *link = NULL;
     pthread_mutex_unlock(&pool->lock);
     for (hr_block *next; stale; stale = next) {
-        next = stale->next_idle;
+        next = stale->next;
         free_block(stale, pool->device);
     }
 }
 
-/* Gives up one claim on the pool, whose lock is held. */
+/* Gives up one claim on the pool, whose lock is held. A closed pool keeps no idle block. */
 static void leave_and_unlock(hr_pool *pool) {
+    if (pool->closed) {
+        pthread_mutex_unlock(&pool->lock);
+        free_idle_blocks(pool, 0);
+        pthread_mutex_lock(&pool->lock);
+    }
     bool last = --pool->taken == 0;
     pthread_mutex_unlock(&pool->lock);
     if (last) {
+        if (pool->quarantine)
+            hr_quarantine_destroy(pool->quarantine);
         if (pool->copy_stream)
             pool->device->methods->destroy_stream(pool->device, pool->copy_stream);
         pthread_mutex_destroy(&pool->lock);
@@ -78,17 +102,19 @@ hr_error *hr_pool_create(hr_device *device, hr_pool **result) {
     *pool = (hr_pool){.device = device, .process = hr_process_generation(), .taken = 1};
     pthread_mutex_init(&pool->lock, NULL);
     *result = pool;
-    return device ? device->methods->create_stream(device, &pool->copy_stream) : NULL;
+    if (!device)
+        return NULL;
+    HR_TRY(hr_quarantine_create(device, &pool->quarantine));
+    return device->methods->create_stream(device, &pool->copy_stream);
 }
 
 void hr_pool_close(hr_pool *pool) {
     if (!pool)
         return;
+    if (pool->quarantine)
+        hr_quarantine_close(pool->quarantine);
     pthread_mutex_lock(&pool->lock);
     pool->closed = true;
-    pthread_mutex_unlock(&pool->lock);
-    free_idle_blocks(pool, 0);
-    pthread_mutex_lock(&pool->lock);
     leave_and_unlock(pool);
 }
 
@@ -121,34 +147,22 @@ static size_t size_class(size_t bytes) {
     return hr_align(bytes, (size_t)1 << (61 - __builtin_clzll(bytes)));
 }
 
-static bool users_are_done(const hr_block *block, hr_device *device) {
-    for (int i = 0; i < block->user_count; i++)
-        if (!device->methods->has_passed(device, block->users[i].done))
-            return false;
-    return true;
-}
-
-/* The tightest fit that nobody still reads; failing that, the GPU block released longest ago. */
+/* The tightest fit. */
 static hr_block *take_idle(hr_pool *pool, hr_memory_kind kind, size_t bytes) {
-    hr_block **best = NULL, **busy = NULL;
-    size_t largest = 2 * size_class(bytes);
+    hr_block **best = NULL;
+    size_t tightest = size_class(bytes);
     pthread_mutex_lock(&pool->lock);
-    for (hr_block **link = &pool->idle; *link; link = &(*link)->next_idle) {
-        hr_block *block = *link;
-        if (block->kind != kind || block->capacity < bytes || block->capacity > largest ||
-            (best && block->capacity >= (*best)->capacity))
-            continue;
-        if (users_are_done(block, pool->device)) {
-            block->user_count = 0;
+    collect_cleared_blocks(pool);
+    for (hr_block **link = &pool->idle; *link && !(best && (*best)->capacity == tightest);
+         link = &(*link)->next) {
+        const hr_block *block = *link;
+        if (block->kind == kind && block->capacity >= bytes && block->capacity <= 2 * tightest &&
+            (!best || block->capacity < (*best)->capacity))
             best = link;
-        } else if (kind == HR_MEMORY_GPU) {
-            busy = link;
-        }
     }
-    hr_block **link = best ? best : busy;
-    hr_block *block = link ? *link : NULL;
+    hr_block *block = best ? *best : NULL;
     if (block) {
-        *link = block->next_idle;
+        *best = block->next;
         pool->taken++;
     }
     pthread_mutex_unlock(&pool->lock);
@@ -167,10 +181,10 @@ static void free_outgrown_block(hr_pool *pool, hr_memory_kind kind, size_t bytes
     hr_block **link = &pool->idle;
     while (*link && ((*link)->kind != kind || (*link)->capacity >= bytes ||
                      (*link)->capacity < bytes / 4 * 3))
-        link = &(*link)->next_idle;
+        link = &(*link)->next;
     hr_block *outgrown = *link;
     if (outgrown)
-        *link = outgrown->next_idle;
+        *link = outgrown->next;
     pthread_mutex_unlock(&pool->lock);
     if (outgrown)
         free_block(outgrown, pool->device);
@@ -187,6 +201,8 @@ static hr_error *take_new(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_b
     hr_error *error = allocate_data(pool, kind, capacity + HR_BLOCK_SLACK, &data);
     if (error) {
         hr_error_free(error);
+        if (pool->quarantine)
+            hr_quarantine_drain(pool->quarantine);
         free_idle_blocks(pool, 0);
         error = allocate_data(pool, kind, capacity + HR_BLOCK_SLACK, &data);
     }
@@ -209,18 +225,23 @@ hr_error *hr_pool_take(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_stre
     if (pool->process != hr_process_generation())
         return hr_fail(HR_ERROR_DEVICE, "this memory belongs to the process before a fork");
     hr_block *block = take_idle(pool, kind, bytes);
+    if (!block && kind != HR_MEMORY_HOST) {
+        hr_quarantine_throttle(pool->quarantine, bytes);
+        block = take_idle(pool, kind, bytes);
+    }
     if (!block)
         return take_new(pool, kind, bytes, result);
     atomic_store(&block->references, 1);
-    for (int i = 0; i < block->user_count; i++) {
-        hr_error *error =
-            pool->device->methods->make_stream_wait(pool->device, stream, block->users[i].done);
-        if (error) {
-            hr_block_release(block);
-            return error;
-        }
+    hr_error *error =
+        block->may_be_unready
+            ? pool->device->methods->make_stream_wait(pool->device, stream, block->ready)
+            : NULL;
+    if (error) {
+        hr_block_release(block);
+        return error;
     }
-    block->user_count = 0;
+    block->may_be_unready = false;
+    atomic_store_explicit(&block->is_exported, false, memory_order_relaxed);
     *result = block;
     return NULL;
 }
@@ -230,49 +251,17 @@ hr_block *hr_block_retain(hr_block *block) {
     return block;
 }
 
-void hr_block_add_user(hr_block *block, hr_stream stream) {
-    if (block->kind == HR_MEMORY_HOST)
-        return;
-    pthread_mutex_lock(&block->pool->lock);
-    int known = hr_min(block->user_count, HR_BLOCK_MAX_USERS), slot = 0;
-    while (slot < known && block->users[slot].stream != stream)
-        slot++;
-    if (slot < HR_BLOCK_MAX_USERS)
-        block->users[slot].stream = stream;
-    block->user_count = hr_max(block->user_count, slot + 1);
-    pthread_mutex_unlock(&block->pool->lock);
-}
-
-static void fence_users(hr_block *block, hr_device *device) {
-    bool fenced = block->user_count <= HR_BLOCK_MAX_USERS;
-    for (int i = 0; fenced && i < block->user_count; i++) {
-        hr_error *error =
-            device->methods->record(device, block->users[i].stream, &block->users[i].done);
-        fenced = !error;
-        hr_error_free(error);
-    }
-    if (!fenced) {
-        hr_error_free(device->methods->wait(device, NULL));
-        block->user_count = 0;
-    }
-}
-
 void hr_block_release(hr_block *block) {
     if (!block || atomic_fetch_sub(&block->references, 1) > 1)
         return;
     hr_pool *pool = block->pool;
-    hr_device *device = pool->device;
     if (pool->process != hr_process_generation())
         return;
-    fence_users(block, device);
+    bool is_quarantined = block->is_exported && block->kind != HR_MEMORY_HOST;
+    if (is_quarantined)
+        hr_quarantine_add(pool->quarantine, block);
     pthread_mutex_lock(&pool->lock);
-    bool keep = !pool->closed;
-    if (keep) {
-        block->idle_since = pool->ticks;
-        block->next_idle = pool->idle;
-        pool->idle = block;
-    }
+    if (!is_quarantined)
+        make_idle(pool, block);
     leave_and_unlock(pool);
-    if (!keep)
-        free_block(block, device);
 }

@@ -11,7 +11,6 @@ enum {
     HR_BLOCK_ALIGNMENT = 256,
     /* Every block has this many bytes past those asked for, which wide loads may read. */
     HR_BLOCK_SLACK = 4096,
-    HR_BLOCK_MAX_USERS = 4,
 };
 
 typedef struct hr_block {
@@ -20,16 +19,14 @@ typedef struct hr_block {
     hr_memory_kind kind;
     hr_pool *pool;
     hr_event ready; /* recorded by the writer of a GPU batch */
+    /* Its holder sets these, and the pool clears them when it gives the block out again. */
+    bool may_be_unready;     /* it may be released before `ready` has passed */
+    atomic_bool is_exported; /* a user may have queued GPU work on it: see quarantine.h */
 
     /* The rest is the pool's. */
     atomic_int references;
-    struct hr_block *next_idle;
+    struct hr_block *next;
     uint64_t idle_since;
-    int user_count; /* above HR_BLOCK_MAX_USERS, release waits for the whole device */
-    struct {
-        hr_stream stream;
-        hr_event done;
-    } users[HR_BLOCK_MAX_USERS];
 } hr_block;
 
 /* `device` is NULL for host memory alone. A pool that is given must be closed even after a failure.
@@ -49,5 +46,3 @@ hr_error *hr_pool_take(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_stre
                        hr_block **block);
 hr_block *hr_block_retain(hr_block *block);
 void hr_block_release(hr_block *block);
-/* The block is not reused before the work that `stream` holds at the last release. */
-void hr_block_add_user(hr_block *block, hr_stream stream);

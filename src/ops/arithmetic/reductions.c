@@ -76,6 +76,13 @@ PREPARE(prepare_mean, HR_REDUCE_MEAN)
 PREPARE(prepare_mean_square, HR_REDUCE_MEAN_SQUARE)
 PREPARE(prepare_rms, HR_REDUCE_RMS)
 
+static hr_error *prepare_channel_means(const hr_call *call, void *job) {
+    const char *layout = call->inputs[0]->layout;
+    if (layout[strspn(layout, "HWC")])
+        return hr_fail(HR_ERROR_DATA, "expected one image, not the layout \"%s\"", layout);
+    return prepare_mean(call, job);
+}
+
 #define REDUCER(inputs, function, ...)                                                             \
     HR_ON_BOTH, inputs, inputs, 1, HR_PARAMETERS(&axes, &hr_axis_names, __VA_ARGS__),              \
         .check = check, .prepare = (function), .kernel = &hr_reduce_kernel
@@ -90,6 +97,9 @@ const hr_operator hr_op_reductions_sum = {"reductions.sum", "Adds the elements a
                                           REDUCER(1, prepare_sum, &keep_dims, &sum_dtype)};
 const hr_operator hr_op_reductions_mean = {"reductions.mean", "Gives the mean along some axes.",
                                            REDUCER(1, prepare_mean, &keep_dims, &dtype)};
+const hr_operator hr_op_channel_means = {
+    "_channel_means", "`reductions.mean`, for one image: frames and volumes are an error.",
+    REDUCER(1, prepare_channel_means, &keep_dims)};
 const hr_operator hr_op_reductions_mean_square = {
     "reductions.mean_square", "Gives the mean of the squares along some axes.",
     REDUCER(1, prepare_mean_square, &keep_dims, &dtype)};

@@ -175,7 +175,7 @@ hr_error *hr_read_from_archive_set(const hr_call *call, hr_read_archived *read) 
     hr_file file = e->file;
     HR_TRY(hr_set_source(call, 0, "%s at index %zu", file.path, number));
     if (!e->is_open)
-        HR_TRY(hr_file_open(e->file.path, &file));
+        HR_TRY(hr_file_open_at(call->directory, e->file.path, &file));
     const hr_record *records = &e->archive.records[number * set->records_per_sample];
     hr_error *error = read(call, (hr_archived_sample){&file, &e->archive, records});
     if (!e->is_open)

@@ -27,6 +27,9 @@ const hr_parameter hr_pad_last_batch = HR_PARAMETER(
     .initial = HR_NUMBERS(0));
 const hr_parameter hr_sample_index = HR_PARAMETER(
     INT, "sample_index", "The sample to read, in place of the reader's own order.", HR_PER_SAMPLE);
+const hr_parameter hr_replacement_indices = HR_PARAMETER(
+    INT, "replacement_indices", "The samples that may take the place of a bad one that is skipped.",
+    HR_PER_SAMPLE, .max_count = HR_ANY_COUNT);
 
 hr_error *hr_check_local(const hr_call *call, const hr_parameter *paths) {
     const hr_strings *list = hr_string_list(call, paths);
@@ -51,6 +54,8 @@ hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, 
         .reshards = reshards,
         .seed = call->random.key,
     };
+    reader->lacks_replacements =
+        hr_given(call, &hr_sample_index) && !hr_given(call, &hr_replacement_indices);
     if (sampler->shard >= sampler->shard_count)
         return hr_fail(HR_ERROR_ARGUMENT, "`shard_id` is %d, but there are only %d shard(s)",
                        sampler->shard, sampler->shard_count);
@@ -71,16 +76,30 @@ void hr_reader_free(hr_reader *reader) {
     hr_strings_free(&reader->left_out.names);
 }
 
+static hr_error *take_index(const hr_call *call, const hr_parameter *parameter, int place,
+                            size_t *index) {
+    int64_t samples = ((const hr_reader *)call->state)->sampler.samples;
+    double given = hr_number_at(call, parameter, place);
+    if (given < 0 || given >= (double)samples)
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` %s %.0f, but there are %" PRId64 " samples",
+                       parameter->name, parameter->max_count > 1 ? "has" : "is", given, samples);
+    *index = (size_t)given;
+    return NULL;
+}
+
 hr_error *hr_choose_sample(const hr_call *call, size_t *index) {
     const hr_sampler *sampler = &((const hr_reader *)call->state)->sampler;
-    double given = hr_number(call, &hr_sample_index);
-    if (given < 0 || given >= (double)sampler->samples)
-        return hr_fail(HR_ERROR_ARGUMENT,
-                       "`sample_index` is %.0f, but there are %" PRId64 " samples", given,
-                       sampler->samples);
-    *index = call->stand_in                     ? call->stand_in % (uint64_t)sampler->samples
-             : hr_given(call, &hr_sample_index) ? (size_t)given
-                                                : (size_t)hr_sampler_index(sampler, call->position);
+    if (call->replacement && hr_given(call, &hr_replacement_indices)) {
+        uint64_t count = (uint64_t)hr_count(call, &hr_replacement_indices);
+        if (!count)
+            return hr_fail(HR_ERROR_ARGUMENT, "`replacement_indices` is empty");
+        return take_index(call, &hr_replacement_indices, (int)(call->replacement % count), index);
+    }
+    if (hr_given(call, &hr_sample_index)) /* for a replacement, it is another sample's */
+        return take_index(call, &hr_sample_index, 0, index);
+    *index = (size_t)(call->replacement
+                          ? hr_sampler_replacement(sampler, call->position, call->replacement)
+                          : hr_sampler_index(sampler, call->position));
     return NULL;
 }
 
@@ -104,7 +123,7 @@ hr_error *hr_set_path(const hr_call *call, const char *root, const char *name) {
 hr_error *hr_read_source(const hr_call *call) {
     hr_file file;
     void *data = NULL;
-    HR_TRY(hr_file_open(call->outputs[0]->source, &file));
+    HR_TRY(hr_file_open_at(call->directory, call->outputs[0]->source, &file));
     hr_error *error = hr_file_load(&file, 0, file.size, hr_call_allocator(call), &data);
     hr_file_close(&file);
     if (!error)

@@ -68,7 +68,7 @@ static hr_error *read_array(const hr_call *call, const hr_file *file) {
 static hr_error *prepare(const hr_call *call, void *job) {
     hr_file file;
     HR_TRY(hr_choose_file(call, &(size_t){0}));
-    HR_TRY(hr_file_open(call->outputs[0]->source, &file));
+    HR_TRY(hr_file_open_at(call->directory, call->outputs[0]->source, &file));
     hr_error *error = read_array(call, &file);
     hr_file_close(&file);
     return error;
