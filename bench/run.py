@@ -36,9 +36,9 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def measure(python: str, task: Result) -> list[Result]:
+def measure(python: str, task: Result, environment: dict[str, str] | None = None) -> list[Result]:
     command = [python, str(Path(__file__).with_name("measure.py")), json.dumps(task)]
-    process = subprocess.run(command, capture_output=True, text=True)
+    process = subprocess.run(command, capture_output=True, text=True, env=environment)
     if process.returncode:
         sys.exit(f"{task['library']} failed on {task['workload']}:\n{process.stderr[-3000:]}")
     lines = [line for line in process.stdout.splitlines() if line.startswith("{")]

@@ -42,14 +42,20 @@ static PyObject *sample(PyObject *module, PyObject *arguments) {
                          text_or_none(tensor->source));
 }
 
-static PyObject *use_on_stream(PyObject *module, PyObject *arguments) {
+/* The data is ready on return, so any stream may use it. */
+static PyObject *export_batch(PyObject *module, PyObject *capsule) {
     hr_batch *batch;
-    hr_stream stream;
-    if (!PyArg_ParseTuple(arguments, "O&O&", to_batch, &batch, to_address, &stream))
+    if (!to_batch(capsule, &batch))
         return NULL;
-    hr_error *error;
-    WITHOUT_GIL(error = hr_batch_use_on_stream(batch, stream));
-    return none_unless(error);
+    hr_error *error = NULL;
+    if (!hr_batch_is_ready(batch))
+        WITHOUT_GIL(error = hr_batch_wait(batch));
+    return none_unless(error ? error : hr_batch_use_on_stream(batch, NULL));
+}
+
+static PyObject *is_ready(PyObject *module, PyObject *capsule) {
+    hr_batch *batch;
+    return to_batch(capsule, &batch) ? PyBool_FromLong(hr_batch_is_ready(batch)) : NULL;
 }
 
 static PyObject *wait_for(PyObject *module, PyObject *capsule) {
@@ -61,14 +67,23 @@ static PyObject *wait_for(PyObject *module, PyObject *capsule) {
     return none_unless(error);
 }
 
-static PyObject *to_host(PyObject *module, PyObject *arguments) {
-    hr_batch *batch, *host = NULL;
+static PyObject *copy_part(PyObject *arguments,
+                           hr_error *(*copy)(hr_batch *, int, int, hr_batch **)) {
+    hr_batch *batch, *result = NULL;
     int first, count;
     if (!PyArg_ParseTuple(arguments, "O&ii", to_batch, &batch, &first, &count))
         return NULL;
     hr_error *error;
-    WITHOUT_GIL(error = hr_batch_part_to_host(batch, first, count, &host));
-    return error ? raise_error(error) : wrap_batch(host);
+    WITHOUT_GIL(error = copy(batch, first, count, &result));
+    return error ? raise_error(error) : wrap_batch(result);
+}
+
+static PyObject *to_host(PyObject *module, PyObject *arguments) {
+    return copy_part(arguments, hr_batch_part_to_host);
+}
+
+static PyObject *clone_part(PyObject *module, PyObject *arguments) {
+    return copy_part(arguments, hr_batch_clone);
 }
 
 /* (address, dtype, shape, source) */
@@ -130,12 +145,9 @@ static PyObject *read_out(PyObject *module, PyObject *arguments) {
 }
 
 PyMethodDef batch_functions[] = {
-    {"batch_create", create, METH_VARARGS},
-    {"batch_read", read_out, METH_VARARGS},
-    {"batch_describe", describe, METH_O},
-    {"batch_sample", sample, METH_VARARGS},
-    {"batch_use_on_stream", use_on_stream, METH_VARARGS},
-    {"batch_wait", wait_for, METH_O},
-    {"batch_to_host", to_host, METH_VARARGS},
-    {NULL},
+    {"batch_create", create, METH_VARARGS},    {"batch_read", read_out, METH_VARARGS},
+    {"batch_describe", describe, METH_O},      {"batch_sample", sample, METH_VARARGS},
+    {"batch_export", export_batch, METH_O},    {"batch_is_ready", is_ready, METH_O},
+    {"batch_clone", clone_part, METH_VARARGS}, {"batch_wait", wait_for, METH_O},
+    {"batch_to_host", to_host, METH_VARARGS},  {NULL},
 };

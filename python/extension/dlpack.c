@@ -1,5 +1,5 @@
-/* Exporting a view of a batch through DLPack. Its 1.x ABI is declared here, since distributions
- * still ship the header from before versioned tensors. */
+/* Exporting a view of a batch through DLPack, and reading what others export. Its 1.x ABI is
+ * declared here, since distributions still ship the header from before versioned tensors. */
 #include "extension.h"
 
 typedef struct dl_tensor {
@@ -17,6 +17,8 @@ typedef struct dl_legacy {
     void *context;
     void (*deleter)(struct dl_legacy *);
 } dl_legacy;
+
+enum { IS_COPIED = 1 << 1 }; /* one of the `flags` */
 
 typedef struct dl_versioned {
     uint32_t major, minor;
@@ -62,10 +64,10 @@ static void free_if_unused(PyObject *capsule) {
 static PyObject *export_view(PyObject *module, PyObject *arguments) {
     export parsed;
     dl_tensor tensor = {.lanes = 1};
-    int versioned;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&(bb)(ii)p", to_batch, &parsed.batch, to_address,
+    int versioned, is_copy;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&(bb)(ii)pp", to_batch, &parsed.batch, to_address,
                           &tensor.data, to_shape, &parsed.shape, &tensor.type_code, &tensor.bits,
-                          &tensor.device_type, &tensor.device_id, &versioned))
+                          &tensor.device_type, &tensor.device_id, &versioned, &is_copy))
         return NULL;
     export *view = malloc(sizeof *view);
     if (!view)
@@ -78,7 +80,8 @@ static PyObject *export_view(PyObject *module, PyObject *arguments) {
     for (int64_t i = tensor.ndim - 1, stride = 1; i >= 0; stride *= tensor.shape[i--])
         tensor.strides[i] = stride;
     if (versioned)
-        view->versioned = (dl_versioned){1, 0, view, delete_versioned, 0, tensor};
+        view->versioned =
+            (dl_versioned){1, 0, view, delete_versioned, is_copy ? IS_COPIED : 0, tensor};
     else
         view->legacy = (dl_legacy){tensor, view, delete_legacy};
     PyObject *capsule =
@@ -88,4 +91,27 @@ static PyObject *export_view(PyObject *module, PyObject *arguments) {
     return capsule;
 }
 
-PyMethodDef dlpack_functions[] = {{"batch_to_dlpack", export_view, METH_VARARGS}, {NULL}};
+static PyObject *list_of(const int64_t *values, int count) {
+    PyObject *list = PyList_New(0);
+    for (int i = 0; values && i < count; i++)
+        append_or_clear(&list, PyLong_FromLongLong(values[i]));
+    return list;
+}
+
+/* The capsule is not consumed, so it keeps the memory alive, and frees it in the end. */
+static PyObject *describe(PyObject *module, PyObject *capsule) {
+    const dl_legacy *managed = PyCapsule_GetPointer(capsule, legacy_name);
+    if (!managed)
+        return NULL;
+    const dl_tensor *tensor = &managed->tensor;
+    return Py_BuildValue("N(iii)NN", PyLong_FromVoidPtr((char *)tensor->data + tensor->byte_offset),
+                         tensor->type_code, tensor->bits, tensor->lanes,
+                         list_of(tensor->shape, tensor->ndim),
+                         list_of(tensor->strides, tensor->ndim));
+}
+
+PyMethodDef dlpack_functions[] = {
+    {"batch_to_dlpack", export_view, METH_VARARGS},
+    {"dlpack_describe", describe, METH_O},
+    {NULL},
+};

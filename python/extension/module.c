@@ -59,12 +59,28 @@ static PyObject *describe_gpu(PyObject *module, PyObject *arguments) {
                          PyBool_FromLong(info.is_emulated));
 }
 
+static PyObject *gpu_stream(PyObject *module, PyObject *arguments) {
+    int index;
+    if (!PyArg_ParseTuple(arguments, "i", &index))
+        return NULL;
+    hr_stream stream = NULL;
+    hr_error *error;
+    WITHOUT_GIL(error = hr_gpu_stream(index, &stream));
+    return error ? raise_error(error) : PyLong_FromVoidPtr(stream);
+}
+
+static PyObject *usable_cores(PyObject *module, PyObject *unused) {
+    return PyLong_FromLong(hr_usable_cores());
+}
+
 static PyMethodDef library_functions[] = {
     {"operators", operators, METH_NOARGS},
     {"version", version, METH_NOARGS},
     {"simd", simd, METH_NOARGS},
     {"codecs", codecs, METH_NOARGS},
     {"describe_gpu", describe_gpu, METH_VARARGS},
+    {"gpu_stream", gpu_stream, METH_VARARGS},
+    {"usable_cores", usable_cores, METH_NOARGS},
     {NULL},
 };
 

@@ -28,18 +28,17 @@ int to_pipeline(PyObject *capsule, void *pipeline) {
 
 int to_options(PyObject *tuple, void *result) {
     hr_pipeline_options *options = result;
-    unsigned long long seed, first_batch;
-    long long first_sample;
-    int fuse;
+    unsigned long long seed;
+    int fuse, pins_outputs, is_unseeded;
     *options = (hr_pipeline_options){sizeof *options};
-    if (!PyArg_ParseTuple(tuple, "iiiiKpiKL", &options->batch_size, &options->threads,
+    if (!PyArg_ParseTuple(tuple, "iiiiKpipp", &options->batch_size, &options->threads,
                           &options->gpu, &options->prefetch_depth, &seed, &fuse, &options->on_error,
-                          &first_batch, &first_sample))
+                          &pins_outputs, &is_unseeded))
         return false;
     options->seed = seed;
-    options->first_batch = first_batch;
-    options->first_sample = first_sample;
     options->disable_fusion = !fuse;
+    options->pins_outputs = pins_outputs;
+    options->is_unseeded = is_unseeded;
     return true;
 }
 
@@ -110,36 +109,49 @@ static PyObject *skipped(PyObject *module, PyObject *capsule) {
     return list;
 }
 
-static PyObject *position(PyObject *module, PyObject *capsule) {
+static PyObject *progress(PyObject *module, PyObject *capsule) {
     hr_pipeline *pipeline;
-    uint64_t batch;
-    int64_t sample;
+    hr_progress at = {sizeof at};
     if (!to_pipeline(capsule, &pipeline))
         return NULL;
-    hr_pipeline_position(pipeline, &batch, &sample);
-    return Py_BuildValue("KL", (unsigned long long)batch, (long long)sample);
+    hr_pipeline_progress(pipeline, &at);
+    return Py_BuildValue("KLL", (unsigned long long)at.batch, (long long)at.sample,
+                         (long long)at.excess_of_bad);
 }
 
-static PyObject *seek(PyObject *module, PyObject *arguments) {
+static PyObject *resume(PyObject *module, PyObject *arguments) {
     hr_pipeline *pipeline;
     unsigned long long batch;
-    long long sample;
-    if (!PyArg_ParseTuple(arguments, "O&KL", to_pipeline, &pipeline, &batch, &sample))
+    long long sample, excess_of_bad;
+    if (!PyArg_ParseTuple(arguments, "O&KLL", to_pipeline, &pipeline, &batch, &sample,
+                          &excess_of_bad))
         return NULL;
+    hr_progress at = {sizeof at, batch, sample, excess_of_bad};
     hr_error *error;
-    WITHOUT_GIL(error = hr_pipeline_seek(pipeline, batch, sample));
+    WITHOUT_GIL(error = hr_pipeline_resume(pipeline, &at));
     return none_unless(error);
 }
 
-static PyObject *feed_batch(PyObject *module, PyObject *arguments) {
+/* Takes each (name, batch) out of the list as it is fed, so that the list stays true even if Ctrl-C
+ * strikes as this returns. */
+static PyObject *feed(PyObject *module, PyObject *arguments) {
     hr_pipeline *pipeline;
-    const char *name;
-    hr_batch *batch;
-    if (!PyArg_ParseTuple(arguments, "O&sO&", to_pipeline, &pipeline, &name, to_batch, &batch))
+    PyObject *list;
+    if (!PyArg_ParseTuple(arguments, "O&O!", to_pipeline, &pipeline, &PyList_Type, &list))
         return NULL;
-    hr_error *error;
-    WITHOUT_GIL(error = hr_pipeline_feed_batch(pipeline, name, batch));
-    return none_unless(error);
+    while (PyList_Size(list)) {
+        const char *name;
+        hr_batch *batch;
+        if (!PyArg_ParseTuple(PyList_GetItem(list, 0), "sO&", &name, to_batch, &batch))
+            return NULL;
+        hr_error *error;
+        WITHOUT_GIL(error = hr_pipeline_feed_batch(pipeline, name, batch));
+        if (error)
+            return raise_error(error);
+        if (PyList_SetSlice(list, 0, 1, NULL) < 0)
+            return NULL;
+    }
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *start(PyObject *module, PyObject *capsule) {
@@ -163,10 +175,7 @@ static PyObject *wait_for(PyObject *module, PyObject *capsule) {
     return Py_NewRef(Py_None);
 }
 
-static PyObject *run(PyObject *module, PyObject *capsule) {
-    hr_pipeline *pipeline;
-    if (!to_pipeline(capsule, &pipeline))
-        return NULL;
+static PyObject *next_outputs(hr_pipeline *pipeline) {
     int count = hr_pipeline_output_count(pipeline);
     hr_batch **outputs = calloc((size_t)count, sizeof(hr_batch *));
     if (!outputs)
@@ -180,16 +189,35 @@ static PyObject *run(PyObject *module, PyObject *capsule) {
     return list;
 }
 
+/* Appends the outputs, or the exception, to a list. A returned value would be lost if Ctrl-C struck
+ * as this returns. */
+static PyObject *run(PyObject *module, PyObject *arguments) {
+    hr_pipeline *pipeline;
+    PyObject *results, *type = NULL, *traceback = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O!", to_pipeline, &pipeline, &PyList_Type, &results))
+        return NULL;
+    PyObject *result = next_outputs(pipeline);
+    if (!result) {
+        PyErr_Fetch(&type, &result, &traceback);
+        PyErr_NormalizeException(&type, &result, &traceback);
+    }
+    int status = PyList_Append(results, result);
+    Py_XDECREF(type);
+    Py_XDECREF(result);
+    Py_XDECREF(traceback);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 PyMethodDef pipeline_functions[] = {
     {"pipeline_create", create, METH_VARARGS},
     {"pipeline_describe", describe, METH_O},
     {"pipeline_reader_contents", reader_contents, METH_VARARGS},
     {"pipeline_skipped", skipped, METH_O},
-    {"pipeline_position", position, METH_O},
-    {"pipeline_seek", seek, METH_VARARGS},
-    {"pipeline_feed_batch", feed_batch, METH_VARARGS},
+    {"pipeline_progress", progress, METH_O},
+    {"pipeline_resume", resume, METH_VARARGS},
+    {"pipeline_feed", feed, METH_VARARGS},
     {"pipeline_start", start, METH_O},
     {"pipeline_wait", wait_for, METH_O},
-    {"pipeline_run", run, METH_O},
+    {"pipeline_run", run, METH_VARARGS},
     {NULL},
 };

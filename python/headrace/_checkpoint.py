@@ -3,14 +3,18 @@
 import hashlib
 import itertools
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
+from ._files import read_at_most
 from ._graph import TRANSFER, Edge, Node
 from ._schema import OPERATORS, Kind
 
 _FORMAT, _VERSION = "headrace checkpoint", 1
 _MOST_BYTES = 1 << 26
+# Operators that only add a check to another, whose name released checkpoints hold.
+_RECORDED_AS = {"_channel_means": "reductions.mean"}
 _FIELDS = {
     "seed": int,
     "batch_size": int,
@@ -19,6 +23,11 @@ _FIELDS = {
     "graph": list,
     "data": list,
 }
+# The readers' arguments that say where files lie. The fingerprint covers what is found there.
+_PLACES = {"file_root", "file_list", "files", "annotations_file", "images"}
+_PLACES |= {"path", "paths", "index_path", "index_paths"}
+# The loader gives this to its decoder, and released states of the same loader lack it.
+_UNRECORDED = "adjust_tiff_orientation"
 
 
 def digest(data: bytes) -> str:
@@ -37,19 +46,43 @@ def describe_graph(nodes: list[Node]) -> list[dict[str, Any]]:
             return describe(value.node.inputs[0])
         return f"{numbers[value.node]}.{value.output}"
 
-    def is_place(node: Node, name: str) -> bool:
-        operator = OPERATORS[node.operator]
-        return operator.is_reader and operator.parameters[name].kind == Kind.STRING
+    def inputs_of(node: Node) -> list[Edge]:
+        edges = node.edges()
+        is_listed = node.condition is not None and len(edges) > 1  # not if it is the only edge
+        return node.inputs + edges[-1:] * is_listed
 
     return [
         {
-            "operator": node.operator,
-            "inputs": [describe(edge) for edge in [*node.inputs, node.condition] if edge],
+            "operator": _RECORDED_AS.get(node.operator, node.operator),
+            "inputs": [describe(edge) for edge in inputs_of(node)],
             "arguments": {
-                k: describe(v) for k, v in node.arguments.items() if not is_place(node, k)
+                k: describe(v)
+                for k, v in node.arguments.items()
+                if not _is_reader_text(node, k) and k != _UNRECORDED
             },
         }
         for node in nodes
+    ]
+
+
+def _is_reader_text(node: Node, name: str) -> bool:
+    operator = OPERATORS.get(node.operator)
+    return bool(operator and operator.is_reader and operator.parameters[name].kind == Kind.STRING)
+
+
+def describe_readers(nodes: list[Node]) -> list[dict[str, Any]]:
+    """The text arguments by which readers choose what to give, which `describe_graph` omits."""
+    return [
+        {
+            "operator": node.operator,
+            "arguments": {
+                name: digest(b"\0".join(value))
+                for name, value in node.arguments.items()
+                if isinstance(value, list) and name not in _PLACES
+            },
+        }
+        for node in nodes
+        if node.operator in OPERATORS and OPERATORS[node.operator].is_reader
     ]
 
 
@@ -92,8 +125,18 @@ def check_format(state: Any, name: str, version: int, fields: Mapping[str, Any])
             raise ValueError(f"the {name} is damaged: it has no usable {field!r}")
 
 
-def _are_counts(values: Any, length: int) -> bool:
-    is_list = isinstance(values, list) and len(values) == length
+def is_excess(value: Any) -> bool:
+    return isinstance(value, int) and abs(value) < 2**31
+
+
+def _are_nodes(nodes: Any) -> bool:
+    return isinstance(nodes, list) and all(
+        isinstance(node, dict) and isinstance(node.get("arguments"), dict) for node in nodes
+    )
+
+
+def _are_counts(values: Any, length: int | None = None) -> bool:
+    is_list = isinstance(values, list) and length in (None, len(values))
     return is_list and all(isinstance(value, int) and 0 <= value < 2**61 for value in values)
 
 
@@ -101,24 +144,36 @@ def dump(state: Mapping[str, Any]) -> bytes:
     return json.dumps({"format": _FORMAT, "version": _VERSION, **state}).encode()
 
 
-def load(data: bytes | str) -> dict[str, Any]:
+def load(data: bytes | str | os.PathLike[str]) -> dict[str, Any]:
+    """From a checkpoint, or from a path object that names its file."""
+    if isinstance(data, os.PathLike):
+        try:
+            return load(read_at_most(data, _MOST_BYTES, "a checkpoint"))
+        except ValueError as error:
+            raise ValueError(f"{os.fspath(data)}: {error}") from None
+    if not isinstance(data, bytes | bytearray | str):
+        raise TypeError(
+            f"`checkpoint` must be what checkpoint() gave or a Path, not {type(data).__name__}"
+        )
     if len(data) > _MOST_BYTES:
         raise ValueError("a checkpoint is over the limit of 64 MiB")
     try:
         state: dict[str, Any] = json.loads(data.lstrip("\ufeff") if isinstance(data, str) else data)
     except (ValueError, RecursionError) as error:
+        is_name = isinstance(data, str) and os.path.isfile(data)
+        hint = "; to read the file of that name, give it as a Path" * is_name
         raise ValueError(
-            f"the checkpoint is damaged or truncated, or is not Headrace's: {error}"
+            f"the checkpoint is damaged or truncated, or is not Headrace's: {error}{hint}"
         ) from None
     check_format(state, _FORMAT, _VERSION, _FIELDS)
     pairs = [state["position"], state["sources"], *state["data"]]
     if (
         not all(_are_counts(pair, 2) for pair in pairs)
         or not _are_counts(state.get("iterator", [0, 0, 0]), 3)
-        or not all(
-            isinstance(node, dict) and isinstance(node.get("arguments"), dict)
-            for node in state["graph"]
-        )
+        or not _are_counts(state.get("draws", []))
+        or not is_excess(state.get("excess_of_bad", 0))
+        or not _are_nodes(state["graph"])
+        or not _are_nodes(state.get("readers", []))
     ):
         raise ValueError(f"the {_FORMAT} is damaged")
     return state

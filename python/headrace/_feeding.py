@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import math
 import os
+import threading
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core, types
 from ._graph import PLACEMENTS
-from .tensors import TensorGPU, _stream_handle, _Tensor, _TensorList
+from .tensors import _DLPACK_CUDA, _DLPACK_TYPES, TensorGPU, _stream_handle, _Tensor, _TensorList
 
 
 @dataclasses.dataclass
@@ -26,6 +29,25 @@ class _View:
     stream: int = 0
     layout: str = ""
     source: bytes | None = None
+    is_ordered_by_us: bool = False  # we had it written on `stream`, whatever the user's stream is
+
+
+class Originals:
+    """Keeps arrays alive while the GPU copies them, so that their memory is not used again."""
+
+    def __init__(self) -> None:
+        self._copies: collections.deque[tuple[_core.Batch, list[_View]]] = collections.deque()
+        self._lock = threading.Lock()
+
+    def keep(self, batch: _core.Batch, views: list[_View]) -> None:
+        self._copies.append((batch, views))
+        self.release_copied()
+
+    def release_copied(self) -> None:
+        if self._copies:
+            with self._lock:
+                while self._copies and _core.batch_is_ready(self._copies[0][0]):
+                    self._copies.popleft()
 
 
 def _view_own(tensor: _Tensor) -> _View:
@@ -35,31 +57,62 @@ def _view_own(tensor: _Tensor) -> _View:
     return _View(tensor, tensor.data_ptr(), tensor.dtype, shape, on_gpu, 0, tensor.layout(), source)
 
 
-def _view_torch(tensor: Any) -> _View:
+def _view_torch(tensor: Any, await_writer: Callable[[], None]) -> _View:
     import torch
 
     if tensor.device.type not in ("cpu", "cuda"):
         raise ValueError(f"a tensor on {tensor.device} cannot be read")
+    if is_copied := tensor.is_cuda and (tensor.is_neg() or not tensor.is_contiguous()):
+        await_writer()
     tensor = tensor.resolve_neg().contiguous()
     stream = torch.cuda.current_stream(tensor.device).cuda_stream if tensor.is_cuda else 0
-    dtype = types.to_dali_type(tensor.dtype)
-    return _View(tensor, tensor.data_ptr(), dtype, tuple(tensor.shape), tensor.is_cuda, stream)
+    dtype, shape = types.to_dali_type(tensor.dtype), tuple(tensor.shape)
+    return _View(
+        tensor, tensor.data_ptr(), dtype, shape, tensor.is_cuda, stream, is_ordered_by_us=is_copied
+    )
 
 
-def _is_dense(interface: dict[str, Any]) -> bool:
-    shape, size = interface["shape"], np.dtype(interface["typestr"]).itemsize
-    strides = enumerate(interface.get("strides") or ())
-    return all(shape[i] < 2 or stride == math.prod(shape[i + 1 :]) * size for i, stride in strides)
+def _is_dense(shape: Sequence[int], strides: Sequence[int] | None, unit: int) -> bool:
+    return all(
+        shape[axis] < 2 or stride == math.prod(shape[axis + 1 :]) * unit
+        for axis, stride in enumerate(strides or ())
+    )
 
 
-def _view_cuda(array: Any) -> _View:
-    if not _is_dense(array.__cuda_array_interface__):
+def _view_cuda(array: Any, interface: dict[str, Any], await_writer: Callable[[], None]) -> _View:
+    size = np.dtype(interface["typestr"]).itemsize
+    if is_copied := not _is_dense(interface["shape"], interface.get("strides"), size):
         if type(array).__module__.partition(".")[0] != "cupy":
             raise ValueError("an array on the GPU must be contiguous")
+        await_writer()
         array = array.copy(order="C")
-    interface = array.__cuda_array_interface__
+        interface = array.__cuda_array_interface__
     dtype, shape = types.to_dali_type(interface["typestr"]), tuple(interface["shape"])
-    return _View(array, interface["data"][0], dtype, shape, True, interface.get("stream") or 0)
+    stream = interface.get("stream") or 0
+    return _View(
+        array, interface["data"][0], dtype, shape, True, stream, is_ordered_by_us=is_copied
+    )
+
+
+def _dlpack_gpu(array: Any) -> int | None:
+    try:
+        kind, index = array.__dlpack_device__()
+    except (AttributeError, BufferError):  # the second is for an array on several devices
+        return None
+    return int(index) if kind == _DLPACK_CUDA else None
+
+
+def _view_dlpack(array: Any, gpu: int) -> _View:
+    """The producer makes our stream wait until the array has been written."""
+    stream = _core.gpu_stream(gpu)
+    capsule = array.__dlpack__(stream=stream)
+    address, element, shape, strides = _core.dlpack_describe(capsule)
+    dtypes = [dtype for dtype, known in _DLPACK_TYPES.items() if (*known, 1) == element]
+    if not dtypes:
+        raise TypeError(f"there is no type for {getattr(array, 'dtype', element)}")
+    if not _is_dense(shape, strides, 1):
+        raise ValueError("an array on the GPU must be contiguous")
+    return _View(capsule, address, dtypes[0], tuple(shape), True, stream, is_ordered_by_us=True)
 
 
 def _view_host(data: Any) -> _View:
@@ -71,14 +124,23 @@ def _view_host(data: Any) -> _View:
     return _View(array, array.ctypes.data, types.to_dali_type(array.dtype), array.shape)
 
 
-def _view(data: Any) -> _View:
-    if isinstance(data, np.ndarray):
+def _view(data: Any, await_writer: Callable[[], None]) -> _View:
+    """`await_writer` is called before a strided array on the GPU is made dense."""
+    if isinstance(data, np.ndarray | bytes | bytearray):
         return _view_host(data)
     if isinstance(data, _Tensor):
         return _view_own(data)
     if any(base.__module__ == "torch" for base in type(data).__mro__):
-        return _view_torch(data)
-    return _view_cuda(data) if hasattr(data, "__cuda_array_interface__") else _view_host(data)
+        return _view_torch(data, await_writer)
+    interface = getattr(data, "__cuda_array_interface__", None)
+    if not (interface and interface.get("stream")) and (gpu := _dlpack_gpu(data)) is not None:
+        return _view_dlpack(data, gpu)
+    return _view_cuda(data, interface, await_writer) if interface else _view_host(data)
+
+
+def _await_stream(pipeline: _core.Pipeline, stream: int) -> None:
+    nothing: _core.Sample = (0, types.UINT8, (0,), None)
+    _core.batch_wait(_core.batch_create(pipeline, [nothing], "", PLACEMENTS["gpu"], stream))
 
 
 def _split(whole: _View) -> tuple[_core.Sample, int, int]:
@@ -90,33 +152,76 @@ def _split(whole: _View) -> tuple[_core.Sample, int, int]:
     return (whole.address, whole.dtype, shape, None), whole.shape[0], stride
 
 
-def _convert(pipeline: _core.Pipeline, data: Any, layout: str | None, stream: Any) -> _core.Batch:
+def _copy_from_gpu(
+    pipeline: _core.Pipeline,
+    views: list[_View],
+    stream: Any,
+    originals: Originals | None,
+    copy: Callable[[int], _core.Batch],
+) -> _core.Batch:
+    """Copies on the user's stream, or else the first array's, and waits for any other writer."""
+    chosen = views[0].stream if stream is None else _stream_handle(stream)
+    others = {view.stream for view in views if stream is None or view.is_ordered_by_us} - {chosen}
+    for other in others:
+        _await_stream(pipeline, other)
+    batch = copy(chosen)
+    # Only on the arrays' own stream does the copy come before whatever writes them next.
+    if originals is None or others or any(view.is_ordered_by_us for view in views):
+        _core.batch_wait(batch)
+    else:
+        originals.keep(batch, views)
+    return batch
+
+
+def _convert(
+    pipeline: _core.Pipeline,
+    data: Any,
+    layout: str | None,
+    stream: Any,
+    originals: Originals | None,
+) -> _core.Batch:
+    def await_writer() -> None:
+        if stream is not None:
+            _await_stream(pipeline, _stream_handle(stream))
+
     if isinstance(data, _TensorList):
         if not layout or layout == data.layout():
             return data._batch
         data = list(data)
     if isinstance(data, list | tuple):
-        views = [_view(sample) for sample in data]
+        views = [_view(sample, await_writer) for sample in data]
         samples: list[_core.Sample] = [(v.address, v.dtype, v.shape, v.source) for v in views]
-        layout = layout or (views[0].layout if views else "")
+        letters = layout or (views[0].layout if views else "")
         repeats, stride = 1, 0
     else:
-        views = [_view(data)]
+        views = [_view(data, await_writer)]
         first, repeats, stride = _split(views[0])
         samples = [first]
-        layout = layout or views[0].layout[1:]
+        letters = layout or views[0].layout[1:]
     if len({view.on_gpu for view in views}) > 1:
         raise ValueError("a batch cannot mix samples on the GPU and in host memory")
-    where = PLACEMENTS["gpu" if views and views[0].on_gpu else "cpu"]
-    handle = views[0].stream if views and stream is None else _stream_handle(stream)
-    return _core.batch_create(pipeline, samples, layout, where, handle, repeats, stride)
+    on_gpu = bool(views) and views[0].on_gpu
+
+    def copy(handle: int) -> _core.Batch:
+        where = PLACEMENTS["gpu" if on_gpu else "cpu"]
+        return _core.batch_create(pipeline, samples, letters, where, handle, repeats, stride)
+
+    return _copy_from_gpu(pipeline, views, stream, originals, copy) if on_gpu else copy(0)
 
 
 def make_batch(
-    pipeline: _core.Pipeline, data: Any, what: str, layout: str | None = None, stream: Any = None
+    pipeline: _core.Pipeline,
+    data: Any,
+    what: str,
+    layout: str | None = None,
+    stream: Any = None,
+    originals: Originals | None = None,
 ) -> _core.Batch:
-    """A copy of `data`, unless it is a pipeline's output. `what` names it in errors."""
+    """A copy of `data`, unless it is a pipeline's output. `what` names it in errors.
+
+    With `originals`, a copy on the GPU may still be under way.
+    """
     try:
-        return _convert(pipeline, data, layout, stream)
-    except (TypeError, ValueError, RuntimeError) as error:
+        return _convert(pipeline, data, layout, stream, originals)
+    except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise RuntimeError(f"{what}: {error}") from None

@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the old one as it was."""
+"""Reading and writing whole files. A failure to write leaves the old file as it was."""
 
 import contextlib
 import errno
@@ -88,3 +88,14 @@ def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
         _write(name, data)
     except OSError as error:
         raise OSError(error.errno, error.strerror, name) from None
+
+
+def read_at_most(path: str | os.PathLike[str], most: int, what: str) -> bytes:
+    """Refuses a larger file without reading it. `what` names the file's kind."""
+    with open(path, "rb") as file:
+        data = b"" if (size := os.fstat(file.fileno()).st_size) > most else file.read(size + 1)
+        if len(data) > size:  # a pipe or a device, which tells no size
+            data += file.read(most)
+    if max(size, len(data)) > most:
+        raise ValueError(f"it is over the limit of {most >> 20} MiB for {what}")
+    return data

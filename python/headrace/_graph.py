@@ -78,7 +78,9 @@ scopes = _Scopes()
 
 def add(node: Node) -> Node:
     """Puts a new node in the current branch and pipeline."""
-    if scopes.conditions and node.edges() and node.operator != TRANSFER:
+    # Other nodes without inputs give each sample the same with or without the condition.
+    depends_on_branch = node.edges() or node.operator == "batch_permutation"
+    if scopes.conditions and depends_on_branch and node.operator != TRANSFER:
         node.condition = scopes.conditions[-1]
     if scopes.pipelines:
         scopes.pipelines[-1]._adopt(node)

@@ -89,7 +89,7 @@ def _dispatch(
 _core.set_dispatcher(_dispatch)
 
 
-def original_exception(error: RuntimeError) -> BaseException:
+def original_exception(error: Exception) -> BaseException:
     """What a Python function raised, if that is what the library's error stands for."""
     match = _TICKET.search(str(error))
     callback = _callbacks.get(int(match[1])) if match else None

@@ -49,4 +49,4 @@ def shard() -> dict[str, Any]:
 
 def _cores() -> int:
     """This process's share of the machine."""
-    return max(len(os.sched_getaffinity(0)) // max(_number("LOCAL_WORLD_SIZE", 1), 1), 1)
+    return max(_core.usable_cores() // max(_number("LOCAL_WORLD_SIZE", 1), 1), 1)

@@ -1,4 +1,8 @@
-"""What a pipeline returns. Memory stays valid for as long as anything refers to it."""
+"""What a pipeline returns.
+
+Memory is ready when another library gets its address, and stays valid for as long as anything
+refers to it or the GPU still holds work that was queued meanwhile.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +19,13 @@ from . import _clock, _core, types
 __all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
-_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
-_DLPACK_BFLOAT16 = (4, 16)
-_DEFAULT_STREAM = 0
+_DLPACK_CODES = {"INT": 0, "UINT": 1, "FLOAT": 2, "BFLOAT": 4, "BOOL": 6}
+# The code and the bits of each type.
+_DLPACK_TYPES = {
+    dtype: (code, 8 * types._element_size(dtype))
+    for dtype in types.DALIDataType
+    if (code := _DLPACK_CODES.get(dtype.name.rstrip("0123456789"))) is not None
+}
 
 
 @functools.cache
@@ -34,13 +42,21 @@ def _stream_handle(stream: Any) -> int:
     return int(stream or 0)
 
 
+def _await(batch: _core.Batch, clock: _clock.Clock | None) -> None:
+    if clock is not None and not _core.batch_is_ready(batch):
+        before = clock.switch(_clock.WAITING)
+        try:
+            _core.batch_wait(batch)
+        finally:
+            clock.switch(before)
+
+
 def _to_host(batch: _core.Batch, size: int, clock: _clock.Clock | None) -> _core.Batch:
     if clock is None:
         return _core.batch_to_host(batch, 0, size)
-    before = clock.switch(_clock.WAITING)
+    _await(batch, clock)
+    before = clock.switch(_clock.COPYING)
     try:
-        _core.batch_wait(batch)
-        clock.switch(_clock.COPYING)
         return _core.batch_to_host(batch, 0, size)
     finally:
         clock.switch(before)
@@ -104,8 +120,7 @@ class _Tensor:
 
     def data_ptr(self) -> int:
         """The address of the data, which is ready when this returns."""
-        _core.batch_wait(self._batch)
-        _core.batch_use_on_stream(self._batch, _DEFAULT_STREAM)
+        _core.batch_export(self._batch)
         return self._address
 
     def _interface(self) -> dict[str, Any]:
@@ -124,19 +139,20 @@ class _Tensor:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        device = self.__dlpack_device__()
-        if copy or (dl_device is not None and tuple(dl_device) != device):
-            raise BufferError("a tensor is exported only in place; use as_cpu() to move it")
-        if stream == -1:  # the consumer will not say where it reads
-            _core.batch_wait(self._batch)
-        _core.batch_use_on_stream(self._batch, stream if stream and stream > 1 else _DEFAULT_STREAM)
-        element = _DLPACK_BFLOAT16
-        if self.dtype != types.BFLOAT16:
-            dtype = np.dtype(types.to_numpy_type(self.dtype))
-            element = (_DLPACK_CODES[dtype.kind], 8 * dtype.itemsize)
+        """The data is ready on return, so it needs no order on the consumer's `stream`."""
+        own = self.__dlpack_device__()
+        device = own if dl_device is None else (int(dl_device[0]), dl_device[1])
+        batch, address, is_copy = self._batch, self._address, bool(copy) or device != own
+        if device != own and (copy is False or device != (_DLPACK_CPU, 0)):
+            raise BufferError(f"a tensor on device {own} can only be copied to the host")
+        if is_copy:
+            make_copy = _core.batch_clone if device == own else _core.batch_to_host
+            batch = make_copy(batch, *self._samples)
+            address = _core.batch_sample(batch, 0)[0]
+        _core.batch_export(batch)
         versioned = max_version is not None and max_version[0] >= 1
         return _core.batch_to_dlpack(
-            self._batch, self._address, self._shape, element, device, versioned
+            batch, address, self._shape, _DLPACK_TYPES[self.dtype], device, versioned, is_copy
         )
 
     def __repr__(self) -> str:
@@ -156,7 +172,7 @@ class TensorCPU(_Tensor):
 
 
 class TensorGPU(_Tensor):
-    """An array on the GPU. DLPack orders it on the consumer's stream; the array interface waits."""
+    """An array on the GPU. DLPack and CUDA array interface consumers take it without a copy."""
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -227,6 +243,11 @@ class _TensorList(Generic[_TensorType]):
             )
         layout = "N" + self._layout if self._layout else ""
         return self._tensor_type(self._batch, layout, None, (self._size, *shape))
+
+    def _as_ready_tensor(self) -> _TensorType:
+        """For a framework. The profile then counts the wait as the pipeline's."""
+        _await(self._batch, self._clock)
+        return self.as_tensor()
 
     def as_reshaped_tensor(self, new_shape: Sequence[int]) -> _TensorType:
         """All the batch's elements as one array of the given shape, without a copy."""

@@ -82,3 +82,12 @@ def test_auto_contrast_never_stretches_by_another_planes_range(layout, device):
     cubes = [picture(9, 3).ravel()[: 3 ** len(layout)].reshape([3] * len(layout))]
     with pytest.raises(RuntimeError, match=f'the layouts "{layout}" and .* do not broadcast'):
         apply(augmentations.auto_contrast, cubes, layout=layout, device=device)
+
+
+@pytest.mark.parametrize("layout", ["FHWC", "DHWC", "FCHW", "FHW"])
+def test_contrast_never_adds_up_the_grays_of_frames(layout, device):
+    def graph(x):
+        return augmentations.contrast(x, magnitude_bin=5, num_magnitude_bins=11)
+
+    with pytest.raises(RuntimeError, match=f'expected one image, not the layout "{layout}"'):
+        apply(graph, [np.ones([3] * len(layout), np.uint8)], layout=layout, device=device)

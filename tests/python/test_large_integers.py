@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from headrace import Pipeline, fn, math, types
+from headrace import Pipeline, fn, math, tfrecord, types
 from headrace._conditionals import convert
 from helpers import apply, arrays, build, samples_of
 
@@ -49,6 +49,12 @@ def test_a_constant_takes_its_type_and_survives_saving(value, dtype, expected):
         np.testing.assert_array_equal(arrays(runner.run()[0])[0], expected, strict=True)
 
 
+def test_a_saved_file_with_an_integer_that_would_be_rounded_is_refused():
+    saved = build(lambda: types.Constant([777], types.INT64), 1).serialize()
+    with pytest.raises(RuntimeError, match=f"{ODD} would be rounded"):
+        Pipeline.deserialize(saved.replace(b"[777]", b"[%d]" % ODD))
+
+
 def test_neighbours_compare_unequal():
     numbers = [np.int64([ODD - 1, ODD, ODD + 1])]
     assert apply(lambda x: x == ODD, numbers)[0].tolist() == [False, True, False]
@@ -67,6 +73,7 @@ def test_neighbours_compare_unequal():
         (lambda x: fn.erase(x, fill_value=np.uint64([ODD])), "would be rounded"),
         (lambda x: fn.random.uniform(values=[1, ODD], dtype=types.INT64), "would be rounded"),
         (lambda x: fn.one_hot(x, num_classes=2, on_value=ODD), "would be rounded"),
+        (lambda x: tfrecord.FixedLenFeature([1], tfrecord.int64, ODD), "would be rounded"),
         (lambda x: x[: 2**53 + 1], "would be rounded"),
         (
             lambda x: fn.lookup_table(x, keys=[0], values=[2**24 + 1], dtype=types.INT32),

@@ -1,7 +1,6 @@
 """Show versions, codecs, SIMD and GPUs."""
 
 import argparse
-import os
 import platform
 
 import numpy as np
@@ -25,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
         "Headrace": [_core.version()],
         "Python": [f"{platform.python_version()}, NumPy {np.__version__}"],
         "Codecs": _core.codecs(),
-        "CPU": [f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores"],
+        "CPU": [f"{platform.machine()}, {_core.usable_cores()} cores"],
         "SIMD": [_core.simd()],
         "GPUs": _gpus(),
     }

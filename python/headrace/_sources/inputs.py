@@ -1,37 +1,56 @@
-"""Keeping a built pipeline's external sources fed."""
+"""Keeping a built pipeline's external sources fed. _handover.py says what a commit is."""
 
 from __future__ import annotations
 
 import collections
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+import queue
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from .. import _core, _feeding
 from .._graph import Node
+from .._handover import ProcessLock
 from .drawing import Drawer
 from .node import Feeder
 
+_Batches = list[tuple[str, "_core.Batch"]]
+
+
+class SourcePlace(NamedTuple):
+    epoch: int
+    iteration: int
+    draws: tuple[int, ...]  # from each source, since that one last ran out
+
+
+class _Step(NamedTuple):
+    """One round of calls of the sources, which the consumer has yet to reach."""
+
+    error: Exception | None
+    after: SourcePlace
+
+
+def drawn_feeders(feeders: Iterable[Feeder]) -> list[Feeder]:
+    return [feeder for feeder in dict.fromkeys(feeders) if feeder.source is not None]
+
 
 def make_drawers(
-    feeders: Iterable[Feeder],
+    feeders: Sequence[Feeder],
     batch_size: int,
     worker_count: int,
     start_method: str,
     pickler: Any,
-    position: Sequence[int],
+    place: SourcePlace,
 ) -> dict[Feeder, Drawer]:
     """Starts the worker processes, if any source is parallel."""
-    drawn = [feeder for feeder in dict.fromkeys(feeders) if feeder.source is not None]
-    drawers = {feeder: Drawer(feeder, batch_size) for feeder in drawn}
-    if parallel := [feeder for feeder in drawn if feeder.parallel]:
+    drawers = {feeder: Drawer(feeder, batch_size) for feeder in feeders}
+    if parallel := [feeder for feeder in feeders if feeder.parallel]:
         from .parallel import ParallelDrawer, Workers
 
         workers = Workers()
         for number, feeder in enumerate(parallel):
             drawers[feeder] = ParallelDrawer(feeder, batch_size, workers, number)
-    for drawer in drawers.values():
-        drawer.start_at(*position)
+    for drawer, draws in zip(drawers.values(), place.draws, strict=True):
+        drawer.caller.draws_to_pass = draws
     if parallel:
         workers.start([drawers[feeder] for feeder in parallel], worker_count, start_method, pickler)
     return drawers
@@ -41,7 +60,7 @@ class Inputs:
     """Sources are called ahead of the consumer, on its thread.
 
     What a source raises waits its turn, so it reaches the caller with the batch that it stands
-    for, whatever the prefetch depth.
+    for, whatever the prefetch depth. Any thread may feed; the rest is for the one that consumes.
     """
 
     def __init__(
@@ -51,126 +70,159 @@ class Inputs:
         drawers: dict[Feeder, Drawer],
         batch_size: int,
         depth: int,
+        place: SourcePlace,
     ) -> None:
         self._pipeline = pipeline
         self._nodes = nodes
         self._drawers = drawers
         self._batch_size = batch_size
         self._depth = depth
-        self._outcomes: collections.deque[Exception | None] = collections.deque()
-        self._positions: collections.deque[tuple[int, int]] = collections.deque(maxlen=depth)
-        self._drawn: dict[Feeder, Any] = {}  # kept if Ctrl-C comes between two sources
-        self._queued = dict.fromkeys(nodes, 0)
-        self._last: dict[str, _core.Batch] = {}
-        self._lock = threading.Lock()
-        self._arrival = threading.Condition(self._lock)
         self._described = {name: node.describe() for name, node in nodes.items()}
-        self.needs_feeding = any(node.feeder.source is None for node in nodes.values())
+        self._steps: collections.deque[_Step] = collections.deque()
+        self.place = place  # before the batch that the consumer gets next
+
+        self._lock = ProcessLock()  # for feeding
+        self._outbox: _Batches = []  # what the library has yet to be given
+        self._fed = {name: 0 for name, node in nodes.items() if node.feeder.source is None}
+        self._used = 0  # of the batches that each of those has been fed
+        self._last: dict[str, _core.Batch] = {}
+        self._arrivals: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._originals = _feeding.Originals()
+        self.needs_feeding = bool(self._fed)
+        self.owes_answer = False  # to inputs that came with a call of `run`
+
+    def close(self) -> None:
+        del self._pipeline
 
     def _convert(self, name: str, data: Any, layout: str | None, stream: Any) -> _core.Batch:
         what = self._described[name]
-        batch = _feeding.make_batch(self._pipeline, data, what, layout, stream)
+        batch = _feeding.make_batch(self._pipeline, data, what, layout, stream, self._originals)
         if (size := _core.batch_describe(batch)[0]) > self._batch_size:
             raise RuntimeError(
                 f"{what}: it has {size} samples, but a batch has from 1 to {self._batch_size}"
             )
         return batch
 
-    def _send(self, name: str, batch: _core.Batch) -> None:
-        _core.pipeline_feed_batch(self._pipeline, name, batch)
-        with self._lock:
-            self._queued[name] += 1
-            if self._nodes[name].feeder.blocking:
-                self._arrival.notify_all()
+    def convert(self, name: str, data: Any, layout: str | None, stream: Any) -> _core.Batch:
+        if name not in self._fed:
+            raise RuntimeError(
+                f"{self._described[name]}: it has a `source`, so it cannot also be fed"
+            )
+        return self._convert(name, data, layout, stream)
 
-    def feed(self, name: str, data: Any, layout: str | None, stream: Any) -> None:
-        node = self._nodes[name]
-        if node.feeder.source is not None:
-            raise RuntimeError(f"{node.describe()}: it has a `source`, so it cannot also be fed")
-        batch = self._convert(name, data, layout, stream)
-        self._send(name, batch)
-        if node.feeder.repeat_last:
-            self._last[name] = batch
+    def feed(self, batches: Mapping[str, _core.Batch], wants_answer: bool = False) -> None:
+        """Queues all of the batches or none."""
+        feeders = {name: self._nodes[name].feeder for name in batches}
+        repeated = {name: batch for name, batch in batches.items() if feeders[name].repeat_last}
+        items = list(batches.items())
+        with self._lock.get():
+            counts = {name: self._fed[name] + 1 for name in batches}
+            if any(feeder.blocking for feeder in feeders.values()) and self._arrivals.empty():
+                self._arrivals.put(None)
+            self._outbox += items  # commit
+            self._fed |= counts
+            self._last |= repeated
+            self.owes_answer |= wants_answer
+            _core.pipeline_feed(self._pipeline, self._outbox)
 
-    def _draw_from(self, feeder: Feeder) -> dict[str, _core.Batch] | Exception:
+    def _draw_from(self, feeder: Feeder, place: SourcePlace) -> _Batches | Exception:
         what = next(filter(None, map(self._described.get, feeder.names)))
         try:
-            parts = zip(feeder.names, feeder.split(self._drawers[feeder].draw(), what), strict=True)
-            return {
-                name: self._convert(name, data, None, feeder.cuda_stream)
-                for name, data in parts
+            drawn = self._drawers[feeder].draw(place.epoch, place.iteration)
+            return [
+                (name, self._convert(name, data, None, feeder.cuda_stream))
+                for name, data in zip(feeder.names, feeder.split(drawn, what), strict=True)
                 if name in self._nodes
-            }
+            ]
         except Exception as error:
             return error
 
-    def _draw_batch(self) -> None:
+    def _draw_step(self, place: SourcePlace) -> None:
         """Every source moves on, so that they stay in step. If one fails, none is fed."""
-        for feeder in self._drawers:
-            if feeder not in self._drawn:
-                self._drawn[feeder] = self._draw_from(feeder)
-        results, self._drawn = list(self._drawn.values()), {}
-        for result in results:
-            if isinstance(result, Exception):
-                raise result
-        for batches in results:
-            for name, batch in batches.items():
-                self._send(name, batch)
+        results = [self._draw_from(feeder, place) for feeder in self._drawers]
+        errors = [result for result in results if isinstance(result, Exception)]
+        items = [item for result in results if isinstance(result, list) for item in result]
+        draws = tuple(
+            0 if isinstance(result, StopIteration) else count + 1
+            for result, count in zip(results, place.draws, strict=True)
+        )
+        step = _Step(
+            errors[0] if errors else None, SourcePlace(place.epoch, place.iteration + 1, draws)
+        )
+        with self._lock.get():
+            self._outbox += [] if errors else items  # commit
+            self._steps += [step]
+            _core.pipeline_feed(self._pipeline, self._outbox)
+        for drawer in self._drawers.values():
+            drawer.forget()
 
-    def top_up(self, setup: Callable[[], None]) -> None:
+    def top_up(self, setup: Callable[[], None], depth: int | None = None) -> None:
         """Calls `setup` and the sources until enough batches are on their way."""
-        while len(self._outcomes) < self._depth and not any(self._outcomes):
-            position = self._drawers_position()
+        steps = self._steps
+        while len(steps) < (depth or self._depth) and not (steps and steps[-1].error is not None):
+            place = steps[-1].after if steps else self.place
             try:
                 setup()
-                self._draw_batch()
             except Exception as error:
-                self._outcomes.append(error)
+                steps.append(_Step(error, place))
+                continue
+            if self._drawers:
+                self._draw_step(place)
             else:
-                self._outcomes.append(None)
-            self._positions.append(position)
-
-    def _drawers_position(self) -> tuple[int, int]:
-        return next((drawer.position for drawer in self._drawers.values()), (0, 0))
-
-    def position(self) -> tuple[int, int]:
-        """The sources' epoch and iteration for the batch that the consumer gets next."""
-        waiting = len(self._outcomes)
-        return self._positions[-waiting] if waiting else self._drawers_position()
+                steps.append(_Step(None, SourcePlace(place.epoch, place.iteration + 1, ())))
 
     def forget(self) -> None:
         """After the library has thrown away what was fed."""
-        self._outcomes.clear()
-        self._queued = dict.fromkeys(self._nodes, 0)
+        with self._lock.get():
+            self._fed = dict.fromkeys(self._fed, self._used)
+            self._steps, self._outbox, self.owes_answer = collections.deque(), [], False
 
-    def begin_batch(self) -> None:
-        """Raises what a source raised for the next batch, or sees that it has its inputs."""
-        if isinstance(self._outcomes[0], StopIteration):
+    def next_error(self) -> Exception | None:
+        """What a source raised for the next batch. The end of the data stays until `reset`."""
+        error = self._steps[0].error
+        if isinstance(error, StopIteration):
             raise StopIteration
-        if self._outcomes[0] is not None:
-            raise self._outcomes.popleft()  # type: ignore[misc]
-        for name, node in self._nodes.items():
-            if not self._queued[name] and name in self._last:
-                self._send(name, self._last[name])
-            if not self._queued[name] and not node.feeder.blocking:
-                raise RuntimeError(f"{node.describe()}: it has not been fed; call feed_input first")
-            with self._lock:
-                while not self._queued[name]:
-                    self._arrival.wait()
+        return error
 
-    def end_batch(self) -> None:
-        self._outcomes.popleft()
-        with self._lock:
-            for name in self._queued:
-                self._queued[name] -= 1
+    def check_fed(self, coming: Iterable[str] = ()) -> None:
+        for name, count in self._fed.items():
+            is_there = count > self._used or name in coming or name in self._last
+            if not is_there and not self._nodes[name].feeder.blocking:
+                raise RuntimeError(
+                    f"{self._described[name]}: it has not been fed; call feed_input first"
+                )
+
+    def await_inputs(self) -> None:
+        """Sees that the library has every input of the next batch."""
+        while True:
+            with self._lock.get():
+                lacking = [name for name, count in self._fed.items() if count == self._used]
+                if repeated := {name: self._last[name] for name in lacking if name in self._last}:
+                    self.feed(repeated)
+                _core.pipeline_feed(self._pipeline, self._outbox)
+                self._originals.release_copied()
+            if len(lacking) == len(repeated):
+                return
+            self.check_fed()
+            self._arrivals.get()
+
+    def end_step(self) -> None:
+        """Part of the caller's commit."""
+        step = self._steps[0]
+        del self._steps[0]
+        self.place = step.after
+        if step.error is None:
+            self._used, self.owes_answer = self._used + 1, False
 
     def is_empty(self) -> bool:
-        return all(self._outcomes)
+        return all(step.error is not None for step in list(self._steps))
 
-    def reset(self) -> None:
-        """Starts the next epoch, if the sources have run out."""
-        if self._outcomes and isinstance(self._outcomes[-1], StopIteration):
-            self._outcomes.pop()
-            self._positions.pop()
-            for drawer in self._drawers.values():
-                drawer.reset()
+    def reset(self, setup: Callable[[], None]) -> None:
+        """Starts the next epoch, if the consumer has had the last batch of this one."""
+        if self.place.iteration:
+            self.top_up(setup, 1)  # only the next draw can tell
+        if self._steps and isinstance(self._steps[0].error, StopIteration):
+            after = self._steps[0].after
+            place = SourcePlace(after.epoch + 1, 0, after.draws)
+            del self._steps[0]  # commit
+            self.place = place

@@ -1,14 +1,14 @@
 """Sources that run in worker processes, ahead of their pipeline."""
 
-import collections
 import multiprocessing
 import multiprocessing.connection
 import os
+import socket
 import weakref
 from typing import Any
 
 from .drawing import Drawer
-from .worker import Failure, Task, receive, serve
+from .worker import Failure, Pickled, Task, receive, serve
 
 
 def _stop(processes: list[Any], connections: list[Any], owner: int) -> None:
@@ -26,8 +26,7 @@ class Workers:
     def __init__(self) -> None:
         self._processes: list[Any] = []
         self._connections: list[Any] = []
-        self._results: dict[Task, Any] = {}
-        self._unwanted: set[Task] = set()
+        self._results: dict[Task, Pickled] = {}
         weakref.finalize(self, _stop, self._processes, self._connections, os.getpid())
 
     def __len__(self) -> int:
@@ -48,7 +47,8 @@ class Workers:
         )
         context: Any = multiprocessing.get_context(method)
         for _ in range(count):
-            ours, theirs = context.Pipe()
+            ours, theirs = socket.socketpair()
+            ours.setblocking(True)
             process = context.Process(
                 target=serve, args=(theirs, sources, pickler.loads, os.getpid()), daemon=True
             )
@@ -66,31 +66,26 @@ class Workers:
 
     def submit(self, worker: int, task: Task) -> None:
         try:
-            self._connections[worker].send(task)
+            task.send(self._connections[worker])
         except OSError:
             raise self._lost(worker) from None
 
-    def await_result(self, worker: int, task: Task) -> None:
+    def result(self, worker: int, task: Task) -> Any:
         connection = self._connections[worker]
         while task not in self._results:
             ready = multiprocessing.connection.wait([connection, self._processes[worker].sentinel])
             try:
                 if connection not in ready:
                     raise EOFError
-                finished, result = receive(connection)
-            except (EOFError, OSError):
+                receive(connection, self._results)
+            except (EOFError, ConnectionError):
                 raise self._lost(worker) from None
-            self._results[finished] = result
-            if finished in self._unwanted:
-                self.take_result(finished)
+        return self._results[task].load()
 
-    def take_result(self, task: Task) -> Any:
-        """Gives the result or, if it has not come, has it thrown away when it does."""
-        if task not in self._results:
-            self._unwanted.add(task)
-            return None
-        self._unwanted.discard(task)
-        return self._results.pop(task)
+    def forget(self, last: Task) -> None:
+        """Drops the results of a task, and of those before it for the same source."""
+        for task in [task for task in self._results if task.source == last.source and task <= last]:
+            del self._results[task]
 
 
 class ParallelDrawer(Drawer):
@@ -101,35 +96,38 @@ class ParallelDrawer(Drawer):
         self._workers = workers
         self._number = number
         self._depth = feeder.prefetch_depth
-        self._pending: collections.deque[list[tuple[int, Task]]] = collections.deque()
+        self._asked = (-1, -1)  # the latest epoch and iteration that the workers were given
+        self._last: Task | None = None
 
-    def _submit(self, iteration: int) -> None:
-        count, items = len(self._workers), self._items
+    def _tasks(self, epoch: int, iteration: int) -> list[tuple[int, Task]]:
+        """Each with its worker."""
+        count, items = len(self._workers), len(self._indices)
         parts = 1 if self.caller.has_state else min(count, items)
         first = self._number if self.caller.has_state else iteration * parts
-        tasks = []
-        for part in range(parts):
-            indices = range(items * part // parts, items * (part + 1) // parts)
-            tasks.append(
-                ((first + part) % count, Task(self._number, self._epoch, iteration, indices))
-            )
-            self._workers.submit(*tasks[-1])
-        self._pending.append(tasks)
+        bounds = [items * part // parts for part in range(parts + 1)]
+        return [
+            ((first + part) % count, Task(self._number, epoch, iteration, *bounds[part : part + 2]))
+            for part in range(parts)
+        ]
 
-    def _draw_items(self) -> list[Any]:
+    def _fill(self, epoch: int, iteration: int) -> None:
+        if self.caller.has_state:  # what it has drawn ahead still comes next after a reset
+            epoch, iteration = 0, self._draws
         spread = len(self._workers) if self._is_batched and not self.caller.has_state else 1
-        while len(self._pending) <= max(self._depth, spread - 1):
-            self._submit(self._iteration + len(self._pending))
-        for worker, task in self._pending[0]:
-            self._workers.await_result(worker, task)
-        parts = [self._workers.take_result(task) for _, task in self._pending.popleft()]
+        for ahead in range(iteration, iteration + max(self._depth, spread - 1) + 1):
+            if (epoch, ahead) > self._asked:
+                for worker, task in self._tasks(epoch, ahead):
+                    self._workers.submit(worker, task)
+                self._asked = (epoch, ahead)
+        tasks = self._tasks(epoch, iteration)
+        self._last = tasks[-1][1]
+        parts = [self._workers.result(worker, task) for worker, task in tasks]
         for part in parts:
             if isinstance(part, Failure):
                 raise part.exception()
-        return [item for part in parts for item in part]
+        self._items = [item for part in parts for item in part]
 
-    def reset(self) -> None:
-        while self._pending:
-            for _, task in self._pending.pop():
-                self._workers.take_result(task)
-        super().reset()
+    def forget(self) -> None:
+        super().forget()
+        if self._last is not None:
+            self._workers.forget(self._last)

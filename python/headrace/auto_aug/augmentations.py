@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import fn, math, types
+from .._calling import call
 from .core import augmentation
 
 _WHITE = np.uint8(255)
@@ -118,7 +119,8 @@ def color(data: Any, factor: Any) -> Any:
 @_enhancement
 def contrast(data: Any, factor: Any) -> Any:
     """About the image's mean gray."""
-    gray = fn.reductions.sum(fn.reductions.mean(data, axis_names="HW") * [0.299, 0.587, 0.114])
+    means = call("_channel_means", data, axis_names="HW")
+    gray = fn.reductions.sum(means * [0.299, 0.587, 0.114])
     return fn.cast_like((data - gray) * factor + gray, data)
 
 

@@ -98,12 +98,14 @@ class DebugPipeline(Pipeline):
         self._start = (0, 0)  # the batches and samples so far
         self._has_run = self._is_exhausted = False
         self._ahead: tuple[Any, ...] | None = None
+        self._epoch = self._iteration = 0  # of the sources
 
     def _begin_batch(self) -> None:
         self._values: dict[Edge, _Value] = {}
         self._drawn: dict[Any, list[Any]] = {}
+        self._used_inputs: set[str] = set()
         self._size: int | None = None
-        self._place = self._random_nodes = 0
+        self._node_number = self._random_nodes = 0
 
     def _runner(self, node: Node, is_reader: bool) -> _Runner:
         constants = {k: None if isinstance(v, Edge) else v for k, v in node.arguments.items()}
@@ -118,15 +120,17 @@ class DebugPipeline(Pipeline):
             self._random_nodes,
         )
         start = (self._start[0], self._start[1] if is_reader else 0)
-        runner = self._runners.get(self._place)
-        if runner is None or (runner.key, runner.next_start) != (key, start):
-            options = dataclasses.replace(
-                self._options(), depth=1, first_batch=start[0], first_sample=start[1]
-            )
+        runner = self._runners.get(self._node_number)
+        if runner is None or runner.key != key:
+            options = dataclasses.replace(self._options(), depth=1)
             running = Running(*_isolate(node, self._random_nodes), options)
-            runner = self._runners[self._place] = _Runner(key, running, node.callback, start)
+            runner = _Runner(key, running, node.callback, (0, 0))
+            self._runners[self._node_number] = runner
             self._warn(running)
-        self._place += 1
+        if runner.next_start != start:
+            runner.running.seek(*start)
+            runner.next_start = start
+        self._node_number += 1
         if node.callback:
             runner.callback.function = node.callback.function
         if is_reader:
@@ -134,21 +138,24 @@ class DebugPipeline(Pipeline):
         return runner
 
     def _run_node(
-        self, node: Node, runner: _Runner, feeds: dict[str, Any], layout: str | None = None
+        self,
+        node: Node,
+        runner: _Runner,
+        feeds: dict[str, Any],
+        layout: str | None = None,
+        stream: Any = None,
     ) -> tuple[Any, ...]:
         handle = runner.running.handle
-        batches = {
-            name: _feeding.make_batch(handle, feeds[name], node.describe(), layout)
+        batches = [
+            (name, _feeding.make_batch(handle, feeds[name], node.describe(), layout, stream))
             for name in runner.running.input_names
-        }
-        for name, batch in batches.items():
-            _core.pipeline_feed_batch(handle, name, batch)
+        ]
         done, position = runner.next_start
         runner.next_start = (
             done + 1,
             position + (len(feeds["mask"]) if runner.running.readers else 0),
         )
-        _core.pipeline_wait(handle)
+        _core.pipeline_feed(handle, batches)
         return runner.running.take()
 
     def _check_size(self, what: str, size: int) -> None:
@@ -161,7 +168,8 @@ class DebugPipeline(Pipeline):
         feeder, name = node.feeder, node.name or ""
         if feeder.source is None:
             if self._fed[name]:
-                self._last_fed[name] = self._fed[name].popleft()
+                self._last_fed[name] = self._fed[name][0]
+                self._used_inputs.add(name)
             elif not feeder.repeat_last or name not in self._last_fed:
                 raise RuntimeError(f"{node.describe()}: it has not been fed; call feed_input first")
             data, layout = self._last_fed[name]
@@ -170,12 +178,18 @@ class DebugPipeline(Pipeline):
             if len(self._drawn) == len(self._drawers):  # the first batch's source object is kept
                 self._drawers.append(Drawer(feeder, self.max_batch_size))
             self._drawn[feeder] = feeder.split(
-                self._drawers[len(self._drawn)].draw(), node.describe()
+                self._drawers[len(self._drawn)].draw(self._epoch, self._iteration), node.describe()
             )
         return self._drawn[feeder][feeder.names.index(name)], None
 
     def _run_source(self, node: Node, data: Any, layout: str | None) -> None:
-        (batch,) = self._run_node(node, self._runner(node, False), {"0": data}, layout)
+        (batch,) = self._run_node(
+            node,
+            self._runner(node, False),
+            {"0": data},
+            layout,
+            node.feeder and node.feeder.cuda_stream,
+        )
         self._values[Edge(node, 0)] = _Value(batch, np.ones(len(batch), bool))
 
     def _agreed_size(self, owner: str, labels: list[str], values: list[_Value]) -> int | None:
@@ -295,6 +309,7 @@ class DebugPipeline(Pipeline):
 
     def _run_definition(self) -> tuple[Any, ...]:
         self._begin_batch()
+        is_interrupted = False
         try:
             with self:
                 edges = self._output_edges(as_outputs(self._definition()))
@@ -306,25 +321,47 @@ class DebugPipeline(Pipeline):
         except StopIteration:
             self._is_exhausted = True
             raise
+        except BaseException as error:
+            is_interrupted = not isinstance(error, Exception)
+            raise
         finally:
-            if not self._is_exhausted:
-                self._start = (
-                    self._start[0] + 1,
-                    self._start[1] + (self._size or self.max_batch_size),
-                )
+            if not is_interrupted:
+                self._end_batch()
             self._values, self._drawn, self._has_run = {}, {}, True
 
+    def _end_batch(self) -> None:
+        for name in self._used_inputs:
+            self._fed[name].popleft()
+        self._iteration += 1
+        if not self._is_exhausted:
+            self._start = (self._start[0] + 1, self._start[1] + (self._size or self.max_batch_size))
+
     def share_outputs(self) -> tuple[Any, ...]:
-        if self._is_exhausted:
-            raise StopIteration
-        outputs, self._ahead = self._ahead, None
-        return outputs or self._run_definition()
+        with self._building.get():
+            if self._is_exhausted:
+                raise StopIteration
+            outputs, self._ahead = self._ahead, None
+            return outputs or self._run_definition()
+
+    def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
+        with self._building.get():
+            lengths = {name: len(self._fed[name]) for name in pipeline_inputs}
+            for name, data in pipeline_inputs.items():
+                self.feed_input(name, data, cuda_stream=cuda_stream)
+            try:
+                return self.share_outputs()
+            finally:
+                for name, length in lengths.items():
+                    if len(self._fed[name]) > length:  # it must not be the next call's input
+                        self._fed[name].pop()
 
     def reset(self) -> None:
         if self._is_exhausted:
             self._is_exhausted = False
-            for drawer in self._drawers:
-                drawer.reset()
+            self._epoch, self._iteration = self._epoch + 1, 0
+
+    def _place(self) -> None:
+        """Debug mode has no checkpoints."""
 
     def _readers(self) -> dict[str, dict[str, int]]:
         if not self._has_run:  # readers exist only once the definition has run

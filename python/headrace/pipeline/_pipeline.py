@@ -1,24 +1,27 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import operator
 import os
 import secrets
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from .. import _calling, _checkpoint, _clock, _core, _graph, distributed, types
 from .._calling import suggestion
-from .._files import write_whole
-from .._sources.inputs import Inputs, make_drawers
+from .._files import read_at_most, write_whole
+from .._handover import ProcessLock
+from .._sources.inputs import Inputs, SourcePlace, drawn_feeders, make_drawers
 from ..data_node import DataNode
 from . import _profile, _saved, _steps
-from ._running import Options, Running
-from ._skips import POLICIES, Skipped
+from ._running import Options, Place, Running
+from ._skips import ALWAYS_SKIP, POLICIES, Skipped
 
 _Path = str | os.PathLike[str]
-_GPU_CURRENT, _GPU_AUTO = -1, -2
+_GPU_CURRENT, _GPU_AUTO, _GPU_NONE = -1, -2, -3
+_MOST_SAVED_BYTES = 1 << 30
 _DECLARATIONS: dict[str, Callable[[Any], Any]] = {
     "output_dtype": lambda batch: batch.dtype,
     "output_ndim": lambda batch: batch[0].ndim(),
@@ -34,7 +37,20 @@ def _option(name: str) -> Any:
     return property(lambda self: self._given[name])
 
 
+def _whole_number(name: str, value: Any) -> int:
+    """The library checks the range of a number that it can be given."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"`{name}` must be a whole number, not {value!r:.80}") from None
+    if abs(number) >= 2**31:
+        raise ValueError(f"`{name}` is {number}, which is out of range")
+    return number
+
+
 def _gpu_option(device_id: int | str | None) -> int:
+    if device_id == "cpu":
+        return _GPU_NONE
     if device_id == "auto":
         return _GPU_AUTO
     if device_id == "rank":
@@ -42,11 +58,11 @@ def _gpu_option(device_id: int | str | None) -> int:
         return _GPU_AUTO if gpu is None else gpu
     if device_id in (None, -1, types.CPU_ONLY_DEVICE_ID):
         return _GPU_CURRENT
-    if isinstance(device_id, str) or device_id is None or device_id < 0:
+    if isinstance(device_id, str) or (index := _whole_number("device_id", device_id)) < 0:
         raise ValueError(
-            f'`device_id` must be a GPU\'s index, None, "auto" or "rank", not {device_id!r}'
+            f'`device_id` must be a GPU\'s index, None, "auto", "rank" or "cpu", not {device_id!r}'
         )
-    return device_id
+    return index
 
 
 class ReaderContents(NamedTuple):
@@ -61,11 +77,11 @@ class Pipeline:
     batch_size: The most samples in a batch.
     num_threads: CPU workers. The default is one for each usable core.
     device_id: A GPU's index; None for the current GPU, which is touched only if the graph needs
-        one; "auto", which runs the same graph on the CPU when there is no GPU; or "rank", which is
-        the same but takes the GPU of `torchrun`'s local rank.
+        one; "auto", which runs the same graph on the CPU when there is no GPU; "rank", which is
+        the same but takes the GPU of `torchrun`'s local rank; or "cpu", which never uses a GPU.
     seed: Fixes every random operator. The default is a random seed.
     prefetch_queue_depth: How many batches are made ahead.
-    checkpoint: What `checkpoint` gave, to go on from there with its seed.
+    checkpoint: What `checkpoint` gave, or its file as a Path, to go on from there with its seed.
     py_num_workers, py_start_method, py_callback_pickler: For parallel external sources.
     output_dtype, output_ndim, output_layout: What the outputs are checked against.
     fuse: Merges neighbouring operators. It never changes a result.
@@ -74,6 +90,8 @@ class Pipeline:
 
     DALI's other arguments tune its executor, and are ignored.
     """
+
+    _pins_outputs = False
 
     def __init__(
         self,
@@ -114,7 +132,10 @@ class Pipeline:
             raise ValueError(f'`on_error` must be "raise" or "skip", not {on_error!r}')
         self._error_policy = POLICIES[on_error]
         _gpu_option(device_id)
+        if isinstance(seed, str | bytes):
+            raise TypeError(f"`seed` must be a whole number, not {seed!r:.80}")
         self._seed = secrets.randbits(53) if seed is None or seed < 0 else int(seed)
+        self._building = ProcessLock()
         self._restored: dict[str, Any] = {}
         self._nodes: list[_graph.Node] = []
         self._graph_outputs: list[_graph.Edge] | None = None
@@ -195,21 +216,25 @@ class Pipeline:
     def iter_setup(self) -> None:
         """A subclass may call `feed_input` from this, which runs once before each batch."""
 
+    def _is_unseeded(self) -> bool:
+        seed = self._given["seed"]
+        return (seed is None or seed < 0) and not self._restored
+
     def _options(self) -> Options:
         depth = self.prefetch_queue_depth if self.exec_pipelined else 1
         depth = max(depth.values()) if isinstance(depth, Mapping) else depth
-        if depth < 1:
+        if _whole_number("prefetch_queue_depth", depth) < 1:
             raise ValueError("`prefetch_queue_depth` must be at least 1")
-        threads = max(self.num_threads or 0, 0)
         return Options(
-            self.max_batch_size,
-            threads,
+            _whole_number("batch_size", self.max_batch_size),
+            max(_whole_number("num_threads", self.num_threads or 0), 0),
             _gpu_option(self._given["device_id"]),
             depth,
             self._seed,
             self._given["fuse"],
             self._error_policy,
-            *self._restored.get("position", ()),
+            self._pins_outputs,
+            self._is_unseeded(),
         )
 
     def _edges(self) -> list[_graph.Edge]:
@@ -223,48 +248,88 @@ class Pipeline:
 
         A forked worker cannot use a GPU that its parent has touched, so call this early if it must.
         """
-        if self._source_drawers is None:
+        with self._building.get():
+            if self._source_drawers is not None:
+                return
             needed = [edge.node for edge in self._edges()]
             needed += [node for node in self._nodes if node.callback]
-            feeders = [node.feeder for node in _graph.with_ancestors(needed) if node.feeder]
-            pickler = self._given["py_callback_pickler"]
+            feeders = drawn_feeders(n.feeder for n in _graph.with_ancestors(needed) if n.feeder)
             self._source_drawers = make_drawers(
                 feeders,
-                self.max_batch_size,
-                self.py_num_workers,
+                self._options().batch_size,
+                _whole_number("py_num_workers", self.py_num_workers),
                 self.py_start_method,
-                pickler,
-                self._restored.get("sources", (0, 0)),
+                self._given["py_callback_pickler"],
+                self._first_source_place(len(feeders)),
             )
+
+    def _first_source_place(self, sources: int) -> SourcePlace:
+        epoch, iteration = self._restored.get("sources", (0, 0))
+        draws = self._restored.get("draws", [iteration] * sources)
+        if len(draws) != sources:
+            raise ValueError(
+                f"the checkpoint is from another graph: it had {len(draws)} Python source(s), and "
+                f"this has {sources}"
+            )
+        return SourcePlace(epoch, iteration, tuple(draws))
 
     def _warn(self, running: Running) -> None:
         for message in running.warnings:
             warnings.warn(message, stacklevel=3)
 
+    def _hand_to_library(self) -> Running:
+        edges, options, saved = self._edges(), self._options(), self._restored
+        nodes = _graph.with_ancestors(self._nodes + [edge.node for edge in edges])
+        if saved:
+            _checkpoint.compare_graphs(saved["graph"], _checkpoint.describe_graph(nodes))
+        self.start_py_workers()
+        running = Running(nodes, edges, options)
+        self._sources = {node.name: node for node in nodes if node.feeder and node.name}
+        running.inputs = Inputs(
+            running.handle,
+            {name: self._sources[name] for name in running.input_names},
+            self._source_drawers,
+            options.batch_size,
+            options.depth,
+            self._first_source_place(len(self._source_drawers)),
+        )
+        if saved:
+            _checkpoint.compare_data(saved["data"], running.data_sets)
+            readers = _checkpoint.describe_readers(nodes)
+            _checkpoint.compare_graphs(saved.get("readers", readers), readers)
+            batch, sample = saved["position"]
+            running.seek(batch, sample, saved.get("excess_of_bad", 0))
+        return running
+
     def build(self) -> None:
         """Plans the graph and starts the threads. The first `run` does this too."""
         if self._running is not None:
             return
-        self.start_py_workers()
-        edges, options = self._edges(), self._options()
-        nodes = _graph.with_ancestors(self._nodes + [edge.node for edge in edges])
-        if self._restored:
-            _checkpoint.compare_graphs(self._restored["graph"], _checkpoint.describe_graph(nodes))
-        running = Running(nodes, edges, options)
-        if self._restored:
-            _checkpoint.compare_data(self._restored["data"], running.data_sets)
-        self._sources = {node.name: node for node in nodes if node.feeder and node.name}
-        live = {name: self._sources[name] for name in running.input_names}
-        running.inputs = Inputs(
-            running.handle, live, self._source_drawers, options.batch_size, options.depth
-        )
-        self._running = running
-        self._warn(running)
+        with self._building.get():
+            if self._running is None:
+                self._running = self._hand_to_library()
+                self._warn(self._running)
 
     def _built(self) -> Running:
         self.build()
         assert self._running is not None
         return self._running
+
+    def _convert_inputs(
+        self, inputs: Mapping[Any, Any], layout: str | None, stream: Any
+    ) -> dict[str, _core.Batch]:
+        """Leaves out the sources that no output depends on."""
+        running = self._built()
+        for name in inputs:
+            if name not in self._sources:
+                hint = suggestion(name or "", self._sources)
+                raise RuntimeError(f"the pipeline has no external source named {name!r}{hint}")
+        running.check_open()
+        return {
+            name: running.inputs.convert(name, data, layout, stream)
+            for name, data in inputs.items()
+            if name in running.input_names
+        }
 
     def feed_input(
         self,
@@ -281,13 +346,9 @@ class Pipeline:
         """
         running = self._built()
         name = data_node if isinstance(data_node, str) else data_node._edge.node.name
-        if name is None or name not in self._sources:
-            hint = suggestion(name or "", self._sources)
-            raise RuntimeError(f"the pipeline has no external source named {name!r}{hint}")
         before = running.clock.switch(_clock.SOURCES)
         try:
-            if name in running.input_names:
-                running.inputs.feed(name, data, layout, cuda_stream)
+            running.inputs.feed(self._convert_inputs({name: data}, layout, cuda_stream))
         finally:
             running.clock.switch(before)
 
@@ -297,9 +358,7 @@ class Pipeline:
 
     def schedule_run(self) -> None:
         """Starts making batches, without waiting for one."""
-        running = self._built()
-        running.inputs.top_up(self.iter_setup)
-        _core.pipeline_start(running.handle)
+        self._built().schedule(self.iter_setup)
 
     def _declared(self, option: str, count: int) -> Sequence[Any]:
         """An option's value for each output."""
@@ -320,34 +379,13 @@ class Pipeline:
                     )
         return outputs
 
-    def _next_batch(self, running: Running) -> tuple[Any, ...]:
-        running.clock.switch(_clock.SOURCES)
-        running.inputs.top_up(self.iter_setup)
-        running.inputs.begin_batch()
-        running.clock.switch(_clock.WAITING)
-        _core.pipeline_wait(running.handle)
-        running.inputs.end_batch()
-        running.clock.batches += 1
-        return running.take()
+    def _next(self, inputs: Callable[[], dict[str, _core.Batch]] | None = None) -> tuple[Any, ...]:
+        feeds_itself = type(self).iter_setup is not Pipeline.iter_setup
+        return self._built().next(self.iter_setup, feeds_itself, self._checked, inputs)
 
     def share_outputs(self) -> tuple[Any, ...]:
         """Waits for the next batch of each output."""
-        running = self._built()
-        try:
-            while True:
-                try:
-                    outputs = self._checked(self._next_batch(running))
-                except _core.AllSkippedError:
-                    if (
-                        running.inputs.needs_feeding
-                        and type(self).iter_setup is Pipeline.iter_setup
-                    ):
-                        raise
-                else:
-                    running.skips.warn()
-                    return outputs
-        finally:
-            running.clock.switch(_clock.CONSUMER)
+        return self._next()
 
     def release_outputs(self) -> None:
         """Does nothing, since outputs live for as long as they are referred to."""
@@ -358,19 +396,22 @@ class Pipeline:
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
         """Feeds the named sources, and returns the next batch of each output.
 
-        After an error in a sample, the next call goes on with the next batch.
+        After an error in a sample, the next call goes on with the next batch. Threads may share a
+        pipeline: each call is given the outputs for its own inputs.
         """
-        for name, data in pipeline_inputs.items():
-            self.feed_input(name, data, cuda_stream=cuda_stream)
-        return self.share_outputs()
+        if not pipeline_inputs:
+            return self.share_outputs()
+        return self._next(
+            functools.partial(self._convert_inputs, pipeline_inputs, None, cuda_stream)
+        )
 
     def reset(self) -> None:
-        """Starts the next epoch of external sources that have raised StopIteration."""
-        self._built().inputs.reset()
+        """Starts the next epoch of external sources that have no batch left."""
+        self._built().reset(self.iter_setup)
 
     def empty(self) -> bool:
         """Whether no batch is on its way."""
-        return self._running is None or self._running.inputs.is_empty()
+        return self._running is None or self._running.is_empty()
 
     def _readers(self) -> dict[str, dict[str, int]]:
         return self._built().readers
@@ -449,8 +490,8 @@ class Pipeline:
         """Draws the plan for Graphviz. `show_tensors` numbers the edges as `explain` does."""
         running = self._built()
         steps = _steps.read_steps(running.handle)
-        with open(filename, "w", encoding="utf-8") as file:
-            file.write(_steps.to_dot(steps, running.output_slots, show_tensors, use_colors))
+        text = _steps.to_dot(steps, running.output_slots, show_tensors, use_colors)
+        write_whole(filename, text.encode(errors="replace"))
 
     def _nodes_without_python(self, action: str) -> list[_graph.Node]:
         edges = self._edges()
@@ -490,15 +531,19 @@ class Pipeline:
         """From what Headrace or DALI saved. `arguments` replace the saved ones."""
         if (serialized_pipeline is None) == (filename is None):
             raise ValueError("give either `serialized_pipeline` or `filename`")
-        data = serialized_pipeline if filename is None else Path(filename).read_bytes()
         try:
-            nodes, outputs, saved = _saved.read(
+            data = serialized_pipeline
+            if filename is not None:
+                data = read_at_most(filename, _MOST_SAVED_BYTES, "a saved pipeline")
+            nodes, outputs, saved, always_skips = _saved.read(
                 data.encode() if isinstance(data, str) else bytes(data or b"")
             )
-        except RuntimeError as error:
+        except (RuntimeError, ValueError) as error:
             raise RuntimeError(f"{filename}: {error}" if filename else error) from None
         pipeline = Pipeline(**saved | arguments)
         pipeline._nodes, pipeline._graph_outputs = nodes, outputs
+        if always_skips and "on_error" not in arguments:
+            pipeline._error_policy = ALWAYS_SKIP
         return pipeline
 
     def deserialize_and_build(self, serialized_pipeline: bytes | str) -> None:
@@ -507,28 +552,35 @@ class Pipeline:
             raise RuntimeError("the pipeline has been built, so its graph cannot change")
         loaded = Pipeline.deserialize(serialized_pipeline)
         self._nodes, self._graph_outputs = loaded._nodes, loaded._graph_outputs
-        if self._given["seed"] in (None, -1) and not self._restored:
-            self._seed = loaded._seed
+        if self._is_unseeded():
+            self._seed, self._given["seed"] = loaded._seed, loaded._given["seed"]
         for name in ("batch_size", "num_threads", "device_id", *_DECLARATIONS):
             if self._given[name] in (None, -1):
                 self._given[name] = loaded._given[name]
         self.build()
 
-    def _restore(self, checkpoint: bytes | str) -> None:
+    def _restore(self, checkpoint: bytes | _Path) -> None:
         self._restored = _checkpoint.load(checkpoint)
         self._seed = self._restored["seed"]
         if (size := self._restored["batch_size"]) != self.max_batch_size:
             raise ValueError(f"the checkpoint is for batches of {size}, not {self.max_batch_size}")
 
-    def _state(self) -> dict[str, Any]:
+    def _place(self) -> Place | None:
+        return self._built().place()
+
+    def _state(self, place: Place | None = None) -> dict[str, Any]:
         running = self._built()
+        batch, sample, excess_of_bad, sources = place or running.place()
         return {
             "seed": self._seed,
-            "batch_size": self.max_batch_size,
-            "position": self._position(),
-            "sources": running.inputs.position(),
+            "batch_size": int(self.max_batch_size),
+            "position": [batch, sample],
+            "excess_of_bad": excess_of_bad,
+            "sources": [sources.epoch, sources.iteration],
+            "draws": sources.draws,
             "data": running.data_sets,
             "graph": _checkpoint.describe_graph(running.nodes),
+            "readers": _checkpoint.describe_readers(running.nodes),
         }
 
     def checkpoint(self, filename: _Path | None = None) -> bytes:
@@ -538,14 +590,9 @@ class Pipeline:
             write_whole(filename, data)
         return data
 
-    def _position(self) -> tuple[int, int]:
-        return _core.pipeline_position(self._built().handle)
-
-    def _seek(self, batch: int, sample: int) -> None:
+    def _seek(self, batch: int, sample: int, excess_of_bad: int | None = None) -> None:
         """For a pipeline without callable sources. What was fed is thrown away."""
-        running = self._built()
-        _core.pipeline_seek(running.handle, batch, sample)
-        running.inputs.forget()
+        self._built().seek(batch, sample, excess_of_bad)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on from the same place, without the batches that were fed."""
@@ -554,8 +601,12 @@ class Pipeline:
             "_running": None,
             "_source_drawers": None,
             "_profiled_before": None,
+            "_building": None,
         }
         if self._running is not None:
             unbuilt["_restored"] = _checkpoint.load(self.checkpoint())
         # The nodes come first and in order, so that pickle need not recurse along the graph.
         return {"_nodes": nodes} | vars(self) | unbuilt | {"_nodes": nodes}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _building=ProcessLock())

@@ -1,15 +1,17 @@
-"""A graph that has been handed to the library."""
+"""A graph that has been handed to the library. _handover.py says what a commit is."""
 
 from __future__ import annotations
 
 import atexit
 import dataclasses
 import weakref
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from .. import _core, _graph, tensors
-from .._clock import Clock
+from .. import _clock, _core, _graph, tensors
+from .._handover import Handover, Result
 from .._python_function import original_exception
+from .._sources.inputs import SourcePlace
 from ._skips import SkipLog
 
 _alive: weakref.WeakSet[Running] = weakref.WeakSet()
@@ -19,8 +21,7 @@ _alive: weakref.WeakSet[Running] = weakref.WeakSet()
 def _stop_all() -> None:
     """Threads must not be at work while Python and the GPU driver shut down."""
     for running in list(_alive):
-        for holder in filter(None, (running.inputs, running)):  # a traceback may keep either
-            vars(holder).clear()
+        running.close()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,8 +33,17 @@ class Options:
     seed: int
     fuse: bool
     on_error: int
-    first_batch: int = 0
-    first_sample: int = 0
+    pins_outputs: bool
+    is_unseeded: bool
+
+
+class Place(NamedTuple):
+    """All that a checkpoint needs to know of the batches so far."""
+
+    batch: int
+    sample: int
+    excess_of_bad: int
+    sources: SourcePlace
 
 
 def _reader_meta(samples: int, shards: int, shard: int, pads: int, sticks: int) -> dict[str, int]:
@@ -53,7 +63,7 @@ class Running:
     def __init__(
         self, nodes: list[_graph.Node], outputs: list[_graph.Edge], options: Options
     ) -> None:
-        self.handle = _core.pipeline_create(
+        self._handle: _core.Pipeline | None = _core.pipeline_create(
             _graph.lower(nodes, outputs), dataclasses.astuple(options)
         )
         self.nodes = nodes  # they keep their Python functions alive
@@ -63,23 +73,152 @@ class Running:
         self.readers = {name: _reader_meta(*facts) for name, _, *facts in readers}
         self.data_sets = [[samples, fingerprint] for _, fingerprint, samples, *_ in readers]
         self.reader_names = [name for name, *_ in readers]
-        self.clock = Clock()
+        self.clock = _clock.Clock()
         self.skips = SkipLog()
         self.skips.add(_core.pipeline_skipped(self.handle), 0)
         self._is_skipping = bool(options.on_error)
+        self._handover = Handover()
+        self._progress = (0, 0, 0)  # after the last result that was committed
+        self._taken: list[list[_core.Batch] | Exception] = []  # from the library, until its commit
         _alive.add(self)
 
-    def take(self) -> tuple[Any, ...]:
-        try:
-            return tuple(
-                tensors._wrap(batch, self.clock) for batch in _core.pipeline_run(self.handle)
+    @property
+    def handle(self) -> _core.Pipeline:
+        if self._handle is None:
+            raise RuntimeError(
+                "the pipeline was stopped as Python began to exit; an atexit handler that uses it "
+                "must be registered after headrace is imported"
             )
-        except RuntimeError as error:
-            failure = original_exception(error)
-        finally:
-            if self._is_skipping:
-                self.skips.add(_core.pipeline_skipped(self.handle), self.clock.batches - 1)
-        try:
-            raise failure
-        finally:
-            del failure  # the traceback holds this frame
+        return self._handle
+
+    def check_open(self) -> None:
+        _ = self.handle
+
+    def close(self) -> None:
+        """Ends the threads. The place, and what was found at the start, can still be asked for."""
+        self._handle = None
+        if self.inputs is not None:
+            self.inputs.close()
+
+    def place(self) -> Place:
+        """Before the next result that a caller will get. It takes no lock, for signal handlers."""
+        waiting, progress, sources = [*self._handover.waiting], self._progress, self.inputs.place
+        place: Place = waiting[0].before if waiting else Place(*progress, sources)
+        return place
+
+    def seek(self, batch: int, sample: int, excess_of_bad: int | None = None) -> None:
+        with self._handover.lock.get():
+            progress = batch, sample, self._progress[2] if excess_of_bad is None else excess_of_bad
+            _core.pipeline_resume(self.handle, *progress)
+            self._progress, self._taken = progress, []
+            self._handover.waiting.clear()
+            if self.inputs is not None:
+                self.inputs.forget()
+
+    def schedule(self, setup: Callable[[], None]) -> None:
+        with self._handover.lock.get():
+            self.check_open()
+            self.inputs.top_up(setup)
+            _core.pipeline_start(self.handle)
+
+    def reset(self, setup: Callable[[], None]) -> None:
+        with self._handover.lock.get():
+            self.check_open()
+            if not self._handover.waiting:
+                self.inputs.reset(setup)
+
+    def is_empty(self) -> bool:
+        return self.inputs.is_empty() and not self._handover.waiting
+
+    def _wrap(self, taken: list[_core.Batch] | Exception) -> Result:
+        if self._is_skipping:
+            self.skips.add(_core.pipeline_skipped(self.handle), self.clock.batches)
+        if isinstance(taken, Exception):
+            return Result(None, error=original_exception(taken))
+        return Result(None, tuple([tensors._wrap(batch, self.clock) for batch in taken]))
+
+    def take(self) -> tuple[Any, ...]:
+        """The next outputs of a graph whose caller feeds the library by itself."""
+        taken: list[list[_core.Batch] | Exception] = []
+        _core.pipeline_wait(self.handle)
+        _core.pipeline_run(self.handle, taken)
+        outputs: tuple[Any, ...] = self._wrap(taken.pop()).unwrap()
+        return outputs
+
+    def _receive(self, check: Callable[[Any], Any]) -> Result:
+        """Waits for the library's next batch."""
+        if not self._taken:
+            self.inputs.await_inputs()
+            self.clock.switch(_clock.WAITING)
+            _core.pipeline_wait(self.handle)
+            _core.pipeline_run(self.handle, self._taken)
+        result = self._wrap(self._taken[0])
+        if result.error is None:
+            try:
+                check(result.value)
+            except RuntimeError as error:
+                return Result(None, error=error.with_traceback(None))
+        return result
+
+    def _commit_next(
+        self, setup: Callable[[], None], feeds_itself: bool, check: Callable[[Any], Any]
+    ) -> Result:
+        """A batch with no sample left is passed over, unless the caller must feed another."""
+        inputs = self.inputs
+        while True:
+            self.clock.switch(_clock.SOURCES)
+            inputs.top_up(setup)
+            error = inputs.next_error()
+            result = self._receive(check) if error is None else Result(None, error=error)
+            result.before = Place(*self._progress, inputs.place)
+            result.is_answer = inputs.owes_answer
+            is_passed_over = isinstance(result.error, _core.AllSkippedError) and (
+                feeds_itself or not inputs.needs_feeding
+            )
+            progress = _core.pipeline_progress(self.handle)
+            inputs.end_step()  # commit
+            self._progress, self._taken = progress, []
+            self.clock.batches += error is None
+            if not is_passed_over:
+                self._handover.waiting[result] = None
+                return result
+
+    def _ask(self, setup: Callable[[], None], convert: Callable[[], Any]) -> None:
+        """Queues the inputs that came with a call, unless no batch can be made of them."""
+        self.clock.switch(_clock.SOURCES)
+        batches = convert()
+        self.inputs.top_up(setup)
+        if self.inputs.next_error() is None:
+            self.inputs.check_fed(batches)
+            self.inputs.feed(batches, wants_answer=True)
+
+    def next(
+        self,
+        setup: Callable[[], None],
+        feeds_itself: bool,
+        check: Callable[[Any], Any],
+        convert_inputs: Callable[[], dict[str, _core.Batch]] | None,
+    ) -> tuple[Any, ...]:
+        """The next outputs, after `check` has seen them. `setup` is called ahead of each batch."""
+        waiting = self._handover.waiting
+
+        def choose() -> Result:
+            self.check_open()
+            try:
+                if convert_inputs is not None:
+                    # The answer to a call that was interrupted must not go to this one.
+                    while self.inputs.owes_answer:
+                        self._commit_next(setup, feeds_itself, check)
+                    for stale in [result for result in waiting if result.is_answer]:
+                        del waiting[stale]
+                    self._ask(setup, convert_inputs)
+                result = next((r for r in [*waiting] if not (convert_inputs and r.is_answer)), None)
+                result = result or self._commit_next(setup, feeds_itself, check)
+                if result.error is None:
+                    self.skips.warn()
+                return result
+            finally:
+                self.clock.switch(_clock.CONSUMER)
+
+        outputs: tuple[Any, ...] = self._handover.take(choose)
+        return outputs

@@ -11,7 +11,7 @@ from .._graph import TRANSFER, Argument, Edge, Node
 from .._schema import OPERATORS, Kind
 from .._sources.node import fed_by_name
 
-_DEVICE_IDS: dict[int, Any] = {-1: None, -2: "auto", -3: "auto"}
+_DEVICE_IDS: dict[int, Any] = {-1: None, -2: "auto", -3: "cpu"}
 
 
 def _argument(kind: Kind, value: Any, nodes: list[Node]) -> Argument:
@@ -46,8 +46,8 @@ def _node(saved: dict[str, Any], nodes: list[Node]) -> Node:
     return node
 
 
-def read(data: bytes) -> tuple[list[Node], list[Edge], dict[str, Any]]:
-    """The nodes, the outputs, and `Pipeline`'s arguments."""
+def read(data: bytes) -> tuple[list[Node], list[Edge], dict[str, Any], bool]:
+    """The nodes, the outputs, `Pipeline`'s arguments, and whether it skips however much is bad."""
     document = json.loads(_core.convert_saved(data))
     nodes: list[Node] = []
     for saved in document["nodes"]:
@@ -64,10 +64,11 @@ def read(data: bytes) -> tuple[list[Node], list[Edge], dict[str, Any]]:
         "batch_size": options["batch_size"],
         "num_threads": options["threads"] or -1,
         "device_id": _DEVICE_IDS.get(options["gpu"], options["gpu"]),
-        "seed": options["seed"] % 2**64,
+        "seed": None if document.get("unseeded") else options["seed"] % 2**64,
         "prefetch_queue_depth": options["prefetch_depth"] or 2,
         "fuse": options["fuse"],
         "on_error": "raise" if options["on_error"] == "raise" else "skip",
         **{name: values for name, values in declared.items() if set(values) != {None}},
     }
-    return nodes, [_edge(output["edge"], nodes) for output in outputs], arguments
+    edges = [_edge(output["edge"], nodes) for output in outputs]
+    return nodes, edges, arguments, options["on_error"] == "always skip"

@@ -30,4 +30,4 @@ class SkipLog:
             source, reason = next(iter(self.entries))
             cause = reason if source in reason else f"{source}: {reason}"
             message = f"bad data is being skipped ({cause}); pipeline.skipped() lists it all"
-            warnings.warn(message, stacklevel=4)
+            warnings.warn(message, stacklevel=8)

@@ -1,12 +1,20 @@
-"""Cutting pipelines' endless batches into epochs, for any framework."""
+"""Cutting pipelines' endless batches into epochs, for any framework.
 
+_handover.py says what a commit is.
+"""
+
+import contextlib
 import enum
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from .. import _checkpoint
+from .._handover import Handover, Result
 from ..pipeline import Pipeline
+
+# Each pipeline's outputs, with how many samples to keep if not all.
+Outputs = list[tuple[tuple[Any, ...], int | None]]
 
 
 class LastBatchPolicy(enum.Enum):
@@ -63,6 +71,11 @@ class _DaliBaseIterator:
         # The steps are the batches taken in this epoch, and in those before it.
         self._epoch, self._step, self._earlier_steps = _agreed(places, "place in its checkpoint")
         self._is_resuming = self._step > 0
+        self._has_run_out = False  # a source has ended this epoch
+        self._handover = Handover()
+        # Of a step that is under way: each pipeline's outputs or error so far, and where it began.
+        self._gathered: list[Any] = []
+        self._before: Any = None
         if reader_name:
             self._read_shards(reader_name)
         self._plan_epoch()
@@ -145,64 +158,105 @@ class _DaliBaseIterator:
     def _has_epochs(self) -> bool:
         return bool(self._reader_name) or self._size > 0
 
-    def _take(self) -> list[tuple[Any, ...]]:
+    def _place(self) -> Any:
+        counts = [self._epoch, self._step, self._earlier_steps]
+        return self._before or (counts, [pipe._place() for pipe in self._pipes])
+
+    def _gather(self) -> None:
         """Advances every pipeline even if one fails, so that the epoch keeps its place."""
-        outputs, failures = [], []
-        for pipe in self._pipes:
+        self._before = self._place()
+        for pipe in self._pipes[len(self._gathered) :]:
             try:
-                outputs.append(pipe.share_outputs())
+                self._gathered += [pipe.share_outputs()]
             except StopIteration:
+                self._gathered, self._before, self._has_run_out = [], None, True
                 raise
             except Exception as error:
-                failures.append(error)
-        self._step += 1
-        if failures:
-            raise failures[0]
-        return outputs
+                self._gathered += [error]
 
-    def _next_outputs(self) -> list[tuple[tuple[Any, ...], int | None]]:
-        """Each pipeline's outputs, with how many samples to keep if not all."""
+    def _end_step(self) -> None:
+        """Part of the caller's commit."""
+        self._gathered, self._before, self._step = [], None, self._step + 1
+
+    def _gathered_outputs(self) -> Outputs:
+        for outputs in self._gathered:
+            if isinstance(outputs, Exception):
+                raise outputs
+        if not self._has_epochs() or self._last_batch_policy != LastBatchPolicy.PARTIAL:
+            return [(batches, None) for batches in self._gathered]
+        # A rank with nothing left keeps one sample, so that no other waits for it.
+        left = [max(real - self._step * self.batch_size, 1) for real in self._real]
+        return [
+            (batches, count if count < self.batch_size else None)
+            for batches, count in zip(self._gathered, left, strict=True)
+        ]
+
+    def _commit_next(self, convert: Callable[[Outputs], Any]) -> Result:
         self._is_resuming = False
         try:
             if self._has_epochs() and self._step >= self._steps:
                 raise StopIteration
-            outputs = self._take()
+            self._gather()
         except StopIteration:
             if self._auto_reset == "yes":
                 self.reset()
             raise
-        if not self._has_epochs() or self._last_batch_policy != LastBatchPolicy.PARTIAL:
-            return [(batches, None) for batches in outputs]
-        # A rank with nothing left keeps one sample, so that no other waits for it.
-        left = [max(real - (self._step - 1) * self.batch_size, 1) for real in self._real]
-        return [
-            (batches, count if count < self.batch_size else None)
-            for batches, count in zip(outputs, left, strict=True)
-        ]
+        result = Result(self._before)
+        try:
+            result.value = convert(self._gathered_outputs())
+        except Exception as error:
+            result.error = error
+        self._end_step()  # commit
+        self._handover.waiting[result] = None
+        return result
+
+    def _next(self, convert: Callable[[Outputs], Any]) -> Any:
+        """The next step, in the framework's form."""
+        return self._handover.take(lambda: self._handover.first() or self._commit_next(convert))
+
+    def _pass_over_rest(self) -> None:
+        """Takes the batches that the last batch's policy drops."""
+        with contextlib.suppress(StopIteration):
+            while self._has_epochs() and self._step < self._steps_to_take:
+                self._gather()
+                try:
+                    self._gathered_outputs()
+                finally:
+                    self._end_step()
 
     def reset(self) -> None:
         """Starts the next epoch. In the middle of one, this only warns."""
-        if self._has_epochs() and self._step < self._steps:
-            if self._step:
-                warnings.warn("an iterator cannot be reset in the middle of an epoch", stacklevel=2)
-            return
-        try:
-            while self._has_epochs() and self._step < self._steps_to_take:
-                self._take()
-        except StopIteration:
-            pass
-        self._earlier_steps += self._step
-        self._step = 0
-        self._epoch += 1
-        self._plan_epoch()
-        for pipe in self._pipes:
-            pipe.reset()
-            pipe.schedule_run()
+        with self._handover.lock.get():
+            is_under_way = self._has_epochs() and self._step < self._steps
+            if self._handover.waiting or (is_under_way and not self._has_run_out):
+                if self._step and self._has_epochs():
+                    warnings.warn(
+                        "an iterator cannot be reset in the middle of an epoch", stacklevel=2
+                    )
+                return
+            if not self._has_run_out:
+                self._pass_over_rest()
+            if not self._gathered:
+                for pipe in self._pipes:
+                    pipe.reset()
+            following = object.__new__(_DaliBaseIterator)  # planned on the side, to be whole
+            following.__dict__ = dict(self.__dict__)
+            following._earlier_steps += self._step
+            following._epoch, following._step, following._has_run_out = self._epoch + 1, 0, False
+            following._plan_epoch()
+            self.__dict__ = following.__dict__  # commit
+            for pipe in self._pipes:
+                pipe.schedule_run()
 
     def checkpoints(self) -> list[bytes]:
         """For each pipeline's `checkpoint=`. An iterator over them then goes on from here."""
-        place = {"iterator": [self._epoch, self._step, self._earlier_steps]}
-        return [_checkpoint.dump(pipe._state() | place) for pipe in self._pipes]
+        with self._handover.lock.get():
+            waiting = self._handover.first()
+            counts, places = waiting.before if waiting else self._place()
+        return [
+            _checkpoint.dump(pipe._state(place) | {"iterator": counts})
+            for pipe, place in zip(self._pipes, places, strict=True)
+        ]
 
     def _name_outputs(self, names: Sequence[str], batches: Sequence[Any]) -> dict[str, Any]:
         if len(batches) != len(names):
@@ -222,7 +276,7 @@ class _DaliBaseIterator:
         return True
 
     def __iter__(self) -> Self:
-        if self._step and not self._is_resuming:
+        if self._has_run_out or (self._step and not self._is_resuming):
             self.reset()
         return self
 

@@ -9,13 +9,13 @@ import jax
 
 from ..pipeline import Pipeline, pipeline_def
 from ._jax_sharding import Shards
-from .base_iterator import LastBatchPolicy, _DaliBaseIterator
+from .base_iterator import LastBatchPolicy, Outputs, _DaliBaseIterator
 
 __all__ = ["DALIGenericIterator", "LastBatchPolicy", "data_iterator"]
 
 
 def _as_jax(batch: Any, keep: int | None) -> Any:
-    array = jax.dlpack.from_dlpack(batch.as_tensor())
+    array = jax.dlpack.from_dlpack(batch._as_ready_tensor())
     return array if keep is None else array[:keep]
 
 
@@ -68,15 +68,16 @@ class DALIGenericIterator(_DaliBaseIterator):
             return parts[0]
         return jax.numpy.stack([jax.device_put(part, parts[0].device) for part in parts])
 
-    def __next__(self) -> dict[str, Any]:
-        outputs = [
-            (self._name_outputs(self.output_map, batches), keep)
-            for batches, keep in self._next_outputs()
-        ]
+    def _convert_all(self, outputs: Outputs) -> dict[str, Any]:
+        parts = [(self._name_outputs(self.output_map, batches), keep) for batches, keep in outputs]
         return {
-            name: self._join(name, [_as_jax(named[name], keep) for named, keep in outputs])
+            name: self._join(name, [_as_jax(named[name], keep) for named, keep in parts])
             for name in self.output_map
         }
+
+    def __next__(self) -> dict[str, Any]:
+        arrays: dict[str, Any] = self._next(self._convert_all)
+        return arrays
 
 
 def _arguments_by_shard(shards: Shards, batch_size: int | None) -> list[dict[str, Any]]:

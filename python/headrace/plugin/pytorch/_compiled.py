@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import os
 import sys
 import zlib
@@ -14,6 +13,7 @@ import numpy as np
 import torch
 from PIL import ImageFile
 from torch.utils.data import Subset, default_collate
+from torch.utils.data._utils.pin_memory import pin_memory
 
 from ... import _checkpoint, _graph, fn, types
 from ...pipeline import Pipeline
@@ -30,6 +30,7 @@ class Settings:
     threads: int
     depth: int
     on_error: str
+    pins_memory: bool
 
 
 def _find_samples(dataset: Any) -> tuple[Any, list[tuple[Any, Any]]]:
@@ -57,11 +58,12 @@ def _flatten(tree: Any) -> list[Any]:
 
 def _define(files: Any, transform: Any, settings: Settings) -> Any:
     device = "mixed" if settings.device.type == "cuda" else "cpu"
-    # As Pillow, which leaves an image unturned.
+    # As Pillow, which turns only a TIFF as it loads it.
     decoded = fn.decoders.image(
         files,
         device=device,
         adjust_orientation=False,
+        adjust_tiff_orientation=True,
         allow_truncated=ImageFile.LOAD_TRUNCATED_IMAGES,
     )
     return compile_transform(
@@ -89,8 +91,9 @@ class Recipe:
 
 
 class Compiled:
-    def __init__(self, recipe: Recipe, capacity: int) -> None:
+    def __init__(self, recipe: Recipe, capacity: int, is_fed_replacements: bool) -> None:
         self.recipe, self.capacity = recipe, capacity
+        self.is_fed_replacements = is_fed_replacements
         settings = recipe.settings
         on_gpu = settings.device.type == "cuda"
         paths = [os.fspath(path) for path, _ in recipe.samples]
@@ -102,19 +105,25 @@ class Compiled:
         self.pipeline = Pipeline(
             capacity,
             settings.threads,
-            settings.device.index,
+            torch.cuda.current_device() if settings.pins_memory else settings.device.index,
             seed=0,
             prefetch_queue_depth=settings.depth,
             on_error=settings.on_error,
         )
+        self.pipeline._pins_outputs = settings.pins_memory
+        self.is_placed = self.has_plain_targets and settings.device.type in ("cpu", "cuda")
         # One more than the library has lanes, so that a lane which is freed need not wait for us.
-        self._ahead = settings.depth + 2 * on_gpu + 1
+        self.ahead = settings.depth + 2 * (on_gpu or settings.pins_memory) + 1
         with self.pipeline:
+            replacements: Any = np.arange(len(paths)) if settings.on_error == "skip" else None
+            if is_fed_replacements:
+                replacements = fn.external_source(name="replacements")
             files, labels = fn.readers.file(
                 file_root=root or None,
                 files=[path[len(root) :] for path in paths],
                 labels=targets if self.has_plain_targets else None,
                 sample_index=fn.external_source(name="indices"),
+                replacement_indices=replacements,
             )
             self._results = _define(files, recipe.transform, settings)
             labels = fn.cast(fn.reshape(labels, shape=[]), dtype=types.INT64)
@@ -135,27 +144,16 @@ class Compiled:
             return as_torch(labels, "labels")
         convert = self.recipe.target_transform or (lambda target: target)
         with torch.device("cpu"):
-            return default_collate([convert(self.recipe.samples[i][1]) for i in labels.as_array()])
+            targets = [convert(self.recipe.samples[i][1]) for i in labels.as_array()]
+            collated = default_collate(targets)
+        return pin_memory(collated) if self.recipe.settings.pins_memory else collated
 
-    def start(self, batches: Iterator[list[int]], first_number: int) -> None:
-        """Batch `first_number` + n has the same random numbers whenever it is made."""
-        self._batches, self._fed = batches, 0
-        self.pipeline._seek(first_number, 0)
-        self._top_up()
-        self.pipeline.schedule_run()
+    def feed(self, indices: list[int], replacements: Any) -> None:
+        array = np.asarray(indices, np.int64)
+        self.pipeline.feed_input("indices", array + len(self.recipe.samples) * (array < 0))
+        if self.is_fed_replacements:
+            self.pipeline.feed_input("replacements", replacements)
 
-    def _top_up(self) -> None:
-        for batch in itertools.islice(self._batches, self._ahead - self._fed):
-            indices = np.asarray(batch, np.int64)
-            self.pipeline.feed_input("indices", indices + len(self.recipe.samples) * (indices < 0))
-            self._fed += 1
-
-    def has_next(self) -> bool:
-        self._top_up()
-        return self._fed > 0
-
-    def take(self) -> list[Any]:
-        self._fed -= 1
-        labels, *images = self.pipeline.run()
-        self._top_up()
+    def convert(self, outputs: tuple[Any, ...]) -> list[Any]:
+        labels, *images = outputs
         return [self._images(self._results, iter(images)), self._targets(labels)]

@@ -1,17 +1,16 @@
-"""One loop over a `DataLoader`."""
+"""One loop over a `DataLoader`. _handover.py says what a commit is."""
 
 from __future__ import annotations
 
-import contextlib
+import dataclasses
 import itertools
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
-import torch
-
 from ... import distributed as ranks
+from ..._handover import Handover, Result
 from . import _order
-from ._compiled import Compiled, Recipe
+from ._batches import CompiledBatches, PlainBatches, add_to_checksum
+from ._compiled import Recipe
 
 if TYPE_CHECKING:
     from ._loader import DataLoader
@@ -21,132 +20,165 @@ def size_of(dataset: Any) -> list[list[int]]:
     return [[len(dataset), 0]] if hasattr(dataset, "__len__") else []
 
 
+@dataclasses.dataclass
 class Progress:
-    """The part of a state that an epoch changes."""
+    """The part of a state that an epoch changes. It is replaced as a whole."""
 
-    def __init__(self) -> None:
-        self.step = self.checksum = self.capacity = 0
-        self.is_finished = False
-        self.rank = ranks.rank()
-        self.sampler_epoch: int | None = None
-        self.random: list[Any] = []
-        self.graph: list[Any] = []
-        self.data: list[Any] = []
+    step: int = 0
+    checksum: int = 0  # of the indices so far
+    capacity: int = 0
+    is_finished: bool = False
+    rank: int = dataclasses.field(default_factory=ranks.rank)
+    sampler_epoch: int | None = None
+    random: list[Any] = dataclasses.field(default_factory=list)
+    graph: list[Any] = dataclasses.field(default_factory=list)
+    data: list[Any] = dataclasses.field(default_factory=list)
+    excess_of_bad: int = 0
+
+    def having(self, **changes: Any) -> Progress:
+        return Progress(**vars(self) | changes)
+
+
+class Tracker:
+    """What the loader keeps of an epoch, which must be free to die when its loop is left."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.latest = progress
+        self.handover = Handover()
+
+    def progress(self) -> Progress:
+        """Before the next batch that a caller will get."""
+        waiting, latest = [*self.handover.waiting], self.latest
+        progress: Progress = waiting[0].before if waiting else latest
+        return progress
 
 
 class Epoch:
     """It starts at its first batch, since frameworks call `set_epoch` after `iter`."""
 
+    _batches: CompiledBatches | PlainBatches | None = None
+
     def __init__(self, loader: DataLoader) -> None:
         self._loader = loader
-        self._progress = Progress()
-        self._compiled: Compiled | None = None
-        self._batches: Iterator[Any] | None = None
-        self._is_over = self._has_started = False
+        self._tracker = Tracker(Progress())
+        self._saved: dict[str, Any] | None = None  # the state that it goes on from
+        self._is_planned = self._has_started = self._is_over = False
         self._known_skips = 0
 
-    def _take_saved_state(self) -> dict[str, Any] | None:
+    def _is_past(self, saved: dict[str, Any], epoch: int | None) -> bool:
         """After a last batch, only the sampler's epoch can show that the script is still in it."""
-        saved, self._loader._resumed = self._loader._resumed, None
-        epoch = self._progress.sampler_epoch
-        is_past = (
-            saved and saved["is_finished"] and (epoch is None or epoch != saved["sampler_epoch"])
-        )
-        if saved and is_past:
-            self._replay_past(saved)
-        return None if is_past else saved
+        return bool(saved["is_finished"]) and (epoch is None or epoch != saved["sampler_epoch"])
 
     def _replay_past(self, saved: dict[str, Any]) -> None:
         """Brings the loader's own generators to where that epoch left them."""
         if len(saved["random"]) > 1 and self._loader.batch_sampler is not None:
             with _order.replaying(self._loader, saved["random"]):
-                for _ in _order.Order(self._loader):
+                for _ in _order.Order(self._loader).batches:
                     pass
 
-    def _start_compiled(self, recipe: Recipe, saved: dict[str, Any] | None) -> None:
-        progress = self._progress
-        self._order = _order.Order(self._loader)
-        batches = iter(self._order)
-        for _ in itertools.islice(batches, progress.step):
-            self._order.consume()
-        if saved and saved["rank"] == progress.rank and saved["checksum"] != self._order.checksum:
-            raise ValueError(
-                "the sampler does not give the order that it gave before the state was saved"
-            )
-        self._compiled = self._loader._compile(recipe, self._order.capacity)
-        self._compiled.start(batches, self._order.first_number + progress.step)
-        progress.graph, progress.data = recipe.graph, self._compiled.data
-        progress.capacity, progress.checksum = self._order.capacity, self._order.checksum
+    def _plan(self) -> None:
+        loader, saved = self._loader, self._loader._resumed
+        epoch = getattr(_order.epoch_sampler(loader), "epoch", None)
+        excess = loader.state_dict().get("excess_of_bad", 0)
+        if saved and self._is_past(saved, epoch):
+            self._replay_past(saved)
+            saved = None
+        self._tracker.latest = Progress(
+            step=saved["step"] if saved else 0,
+            sampler_epoch=epoch,
+            random=saved["random"] if saved else _order.random_states(loader),
+            excess_of_bad=excess,
+        )
+        self._saved, self._is_planned = saved, True
 
-    def _start_plain(self) -> None:
-        with torch.device("cpu"):
-            batches = _order.on_cpu(torch.utils.data.DataLoader.__iter__(self._loader))
-        for _ in itertools.islice(batches, self._progress.step):
-            pass
-        self._batches, self._progress.data = batches, size_of(self._loader.dataset)
+    def _open_compiled(self, recipe: Recipe) -> tuple[CompiledBatches, Progress]:
+        loader, progress = self._loader, self._tracker.latest
+        order, checksum = _order.Order(loader), 0
+        for indices in itertools.islice(order.batches, progress.step):
+            checksum = add_to_checksum(checksum, indices)
+        known = vars(progress) if self._has_started else self._saved
+        if known and known["rank"] == progress.rank and known["checksum"] != checksum:
+            when = "it was interrupted" if self._has_started else "the state was saved"
+            raise ValueError(f"the sampler does not give the order that it gave before {when}")
+        compiled = loader._compile(recipe, order.capacity, order.limits_replacements)
+        batches = CompiledBatches(
+            compiled, order, progress.step, progress.excess_of_bad, loader._place
+        )
+        facts = {"graph": recipe.graph, "data": compiled.data, "capacity": order.capacity}
+        return batches, progress.having(checksum=checksum, **facts)
 
-    def _start(self) -> None:
-        loader, progress = self._loader, self._progress
-        sampler = _order.epoch_sampler(loader)
-        progress.sampler_epoch = getattr(sampler, "epoch", None)
-        saved = self._take_saved_state()
-        progress.step = saved["step"] if saved else 0
-        progress.random = saved["random"] if saved else _order.random_states(loader)
+    def _open(self) -> None:
+        """Goes to the present step: at the start, or again after a costly interruption."""
+        loader, progress = self._loader, self._tracker.latest
         recipe = loader._recipe()
-        with _order.replaying(loader, progress.random) if saved else contextlib.nullcontext():
+        is_replay = self._has_started or self._saved is not None
+        batches: CompiledBatches | PlainBatches
+        with _order.replaying(loader, progress.random, progress.sampler_epoch, is_replay):
             if recipe:
-                self._start_compiled(recipe, saved)
+                batches, progress = self._open_compiled(recipe)
             else:
-                self._start_plain()
+                batches = PlainBatches(loader, progress.step, loader._place)
+                progress = progress.having(data=size_of(loader.dataset))
         try:
             self._length = len(loader)
         except TypeError:
             self._length = -1
-        loader._epoch, self._has_started = progress, True
+        if loader.distributed and not self._has_started:
+            loader.sampler.set_epoch((progress.sampler_epoch or 0) + 1)
+        self._batches, self._tracker.latest = batches, progress  # commit
+        if not self._has_started:
+            loader._epoch, loader._resumed, self._has_started = self._tracker, None, True
 
-    def _next_compiled(self, compiled: Compiled) -> Any:
-        if not compiled.has_next():
-            raise StopIteration
-        self._order.consume()
-        self._progress.checksum = self._order.checksum
+    def _start(self) -> None:
         try:
-            images, targets = compiled.take()
-        finally:
-            if len(compiled.pipeline._built().skips.entries) > self._known_skips:
-                self._known_skips = len(skips := compiled.pipeline.skipped())
-                self._loader._skipped |= dict.fromkeys(skips)
-        settings = compiled.recipe.settings
-        is_placed = compiled.has_plain_targets and settings.device.type in ("cpu", "cuda")
-        return [images, targets] if is_placed else self._loader._place([images, targets])
+            if not self._is_planned:
+                self._plan()
+            self._open()
+        except Exception:
+            self._loader._resumed = None
+            raise
 
-    def __next__(self) -> Any:
+    def _note_skips(self, batches: CompiledBatches) -> None:
+        pipeline = batches.compiled.pipeline
+        if (count := len(pipeline._built().skips.entries)) > self._known_skips:
+            self._loader._skipped |= dict.fromkeys(pipeline.skipped())
+            self._known_skips = count
+
+    def _commit_next(self) -> Result:
         if self._is_over:
             raise StopIteration
-        is_first = not self._has_started
-        if is_first:
+        if self._batches is None or self._batches.is_broken:
             self._start()
-        progress = self._progress
+        assert self._batches is not None
+        batches, tracker, before = self._batches, self._tracker, self._tracker.latest
         try:
-            progress.step += 1
-            return (
-                self._next_compiled(self._compiled)
-                if self._compiled
-                else self._loader._place(next(self._batches or iter(())))
-            )
+            batch = batches.peek()
         except StopIteration:
-            progress.step -= 1
-            progress.is_finished = True
+            tracker.latest = before.having(is_finished=True)
             self._close()
             raise
-        finally:
-            progress.is_finished |= progress.step == self._length
-            if is_first and self._loader.distributed:
-                self._loader.sampler.set_epoch((progress.sampler_epoch or 0) + 1)
+        if isinstance(batches, CompiledBatches):
+            self._note_skips(batches)
+        step = before.step + 1
+        after = before.having(
+            step=step, is_finished=step == self._length, **batches.facts(before.checksum)
+        )
+        result = (
+            Result(before, error=batch) if isinstance(batch, Exception) else Result(before, batch)
+        )
+        batches.advance()  # commit
+        tracker.latest, tracker.handover.waiting[result] = after, None
+        return result
+
+    def __next__(self) -> Any:
+        handover = self._tracker.handover
+        return handover.take(lambda: handover.first() or self._commit_next())
 
     def _close(self) -> None:
-        self._is_over = True
-        if self._compiled:
-            self._loader._idle, self._compiled = self._compiled, None
+        compiled = getattr(self._batches, "compiled", None)
+        self._batches, self._is_over = None, True
+        if compiled:
+            self._loader._idle = compiled
 
     __del__ = _close
 

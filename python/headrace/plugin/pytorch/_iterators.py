@@ -1,4 +1,4 @@
-"""Iterators that yield PyTorch tensors, without a copy and in the current stream's order."""
+"""Iterators that yield PyTorch tensors, without a copy and ready for any stream."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +7,13 @@ import torch
 
 from ... import tensors, types
 from ...pipeline import Pipeline
-from ..base_iterator import LastBatchPolicy, _DaliBaseIterator
+from ..base_iterator import LastBatchPolicy, Outputs, _DaliBaseIterator
 
 
 def as_torch(batch: Any, what: str) -> Any:
     """A batch of one shape, where it is."""
     try:
-        return torch.from_dlpack(batch.as_tensor())
+        return torch.from_dlpack(batch._as_ready_tensor())
     except RuntimeError as error:
         raise RuntimeError(f"{what}: {error}") from None
 
@@ -56,11 +56,15 @@ class DALIGenericIterator(_DaliBaseIterator):
         tensor = as_torch(batch, f"output {name!r}")
         return tensor if keep is None else tensor[:keep]
 
-    def __next__(self) -> list[dict[str, Any]]:
+    def _convert_all(self, outputs: Outputs) -> list[dict[str, Any]]:
         results = []
-        for batches, keep in self._next_outputs():
+        for batches, keep in outputs:
             pairs = self._name_outputs(self.output_map, batches).items()
             results.append({name: self._convert(name, batch, keep) for name, batch in pairs})
+        return results
+
+    def __next__(self) -> list[dict[str, Any]]:
+        results: list[dict[str, Any]] = self._next(self._convert_all)
         return results
 
 

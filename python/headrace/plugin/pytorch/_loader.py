@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch.utils import _pytree
 from torch.utils.data import DistributedSampler, default_collate
 
 from ... import _checkpoint
 from ... import distributed as ranks
 from ...pipeline._skips import Skipped
-from . import _order
+from . import _order, _placing
 from ._compiled import Compiled, Recipe, Settings
-from ._epoch import Epoch, Progress, size_of
+from ._epoch import Epoch, Progress, Tracker, size_of
 from ._images import Unsupported
 
 _FORMAT, _VERSION = "headrace loader state", 1
@@ -41,10 +40,10 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
 
     device: Where the batches are made. The default is the CPU. "auto" is a GPU if there is one, and
         "rank" is that of `torchrun`'s local rank.
-    dtype: Replaces the images' floating-point type.
+    dtype: Replaces the images' floating-point type. Targets keep theirs.
     memory_format: `torch.channels_last`, or else they are contiguous.
     distributed: Gives each rank its share, in equally many steps, and in a new order each epoch.
-    on_error: With "skip", another sample and its label stand in for a bad file.
+    on_error: With "skip", another of the sampler's samples, with its label, replaces a bad file.
     """
 
     def __init__(
@@ -76,9 +75,9 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         )
         self.device, self.dtype, self.memory_format = _resolve(device), dtype, memory_format
         self.distributed, self.on_error = distributed, on_error
-        self.pin_memory: bool = self.pin_memory and self.device.type == "cuda"
+        self.pin_memory: bool = self.pin_memory and torch.cuda.is_available()
         self._idle: Compiled | None = None
-        self._epoch: Progress | None = None
+        self._epoch: Tracker | None = None
         self._resumed: dict[str, Any] | None = None
         self._skipped: dict[Skipped, None] = {}
         self._has_warned = False
@@ -87,41 +86,41 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         """None if it is left to PyTorch."""
         channels_last = self.memory_format == torch.channels_last
         threads, depth = self.num_workers or ranks._cores(), self.prefetch_factor or 2
-        settings = Settings(self.device, self.dtype, channels_last, threads, depth, self.on_error)
+        pins = self.pin_memory and self.device.type == "cpu"
+        settings = Settings(
+            self.device, self.dtype, channels_last, threads, depth, self.on_error, pins
+        )
         try:
             if self.batch_sampler is None or self.collate_fn is not default_collate:
                 raise Unsupported(
                     "a `collate_fn`" if self.batch_sampler is not None else "`batch_size=None`"
                 )
-            return Recipe(self.dataset, settings)
+            recipe = Recipe(self.dataset, settings)
+            return recipe if recipe.samples else None
         except Unsupported as cause:
             if not self._has_warned:
                 self._has_warned = True
                 also = ", and bad files are not skipped" * (self.on_error == "skip")
                 warnings.warn(
                     f"Headrace cannot compile {cause}, so PyTorch's loader is used{also}",
-                    stacklevel=3,
+                    stacklevel=2,
                 )
             return None
 
-    def _compile(self, recipe: Recipe, capacity: int) -> Compiled:
+    def _compile(self, recipe: Recipe, capacity: int, is_fed_replacements: bool) -> Compiled:
         """The idle pipeline if it fits. A second loop at the same time gets another."""
         idle, self._idle = self._idle, None
-        fits = idle and idle.capacity == capacity and idle.recipe.is_like(recipe)
-        return idle if idle and fits else Compiled(recipe, capacity)
+        wanted = (capacity, is_fed_replacements)
+        if (
+            idle
+            and (idle.capacity, idle.is_fed_replacements) == wanted
+            and idle.recipe.is_like(recipe)
+        ):
+            return idle
+        return Compiled(recipe, *wanted)
 
     def _place(self, batch: Any) -> Any:
-        """Moves what is not where it should be, and converts images that PyTorch made."""
-        device = self.device
-
-        def place(tensor: Any) -> Any:
-            if tensor.ndim != 4:
-                return tensor.to(device, non_blocking=device.type == "cuda")
-            dtype = self.dtype if tensor.is_floating_point() else None
-            layout = self.memory_format or torch.preserve_format
-            return tensor.to(device, dtype, device.type == "cuda", memory_format=layout)
-
-        return _pytree.tree_map_only(torch.Tensor, place, batch)
+        return _placing.place(batch, self.device, self.dtype, self.memory_format)
 
     def _settings(self) -> dict[str, Any]:
         sampler = self.batch_sampler if self.batch_size is None else self.sampler
@@ -143,12 +142,14 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         """The place after the last batch that was returned. One rank's state serves them all."""
         if self._resumed:
             return dict(self._resumed)
-        progress = vars(self._epoch or Progress())
+        progress = vars(self._epoch.progress() if self._epoch else Progress())
         return {"format": _FORMAT, "version": _VERSION, "settings": self._settings(), **progress}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """The next loop goes on from there."""
         _checkpoint.check_format(state_dict, _FORMAT, _VERSION, _FIELDS)
+        if not _checkpoint.is_excess(state_dict.get("excess_of_bad", 0)):
+            raise ValueError(f"the {_FORMAT} is damaged: it has no usable 'excess_of_bad'")
         for name, value in self._settings().items():
             if (saved := state_dict["settings"].get(name)) != value:
                 raise ValueError(
@@ -159,7 +160,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         recipe = self._recipe()
         _checkpoint.compare_graphs(state_dict["graph"], recipe.graph if recipe else [])
         if recipe:
-            self._idle = self._compile(recipe, max(state_dict.get("capacity", 1), 1))
+            self._idle = self._compile(recipe, max(state_dict.get("capacity", 1), 1), False)
         _checkpoint.compare_data(
             state_dict["data"], self._idle.data if recipe and self._idle else size_of(self.dataset)
         )
@@ -173,6 +174,6 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on with an epoch that is under way."""
-        is_under_way = self._epoch and not self._epoch.is_finished
+        is_under_way = self._epoch and not self._epoch.progress().is_finished
         resumed = self.state_dict() if is_under_way else self._resumed
         return vars(self) | {"_idle": None, "_epoch": None, "_iterator": None, "_resumed": resumed}

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import itertools
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import BatchSampler
+from torch.utils.data import BatchSampler, RandomSampler, SequentialSampler
 
 _UNUSED = object()
+_REPLACEMENTS_A_SAMPLE = 32
 
 
 def _samplers(loader: Any) -> list[Any]:
@@ -41,21 +40,34 @@ def random_states(loader: Any) -> list[Any]:
 
 
 @contextlib.contextmanager
-def replaying(loader: Any, states: list[Any]) -> Iterator[None]:
-    """The global generator is the script's, so it is put back afterwards."""
+def replaying(
+    loader: Any, states: list[Any], epoch: int | None = None, is_replay: bool = True
+) -> Iterator[None]:
+    """Puts the generators and the sampler as they were when an epoch began.
+
+    The global generator is the script's, so after a replay it is put back.
+    """
     generators, before = _generators(loader), torch.get_rng_state()
     if len(generators) != len(states):
         raise ValueError("the state is from a loader with other generators")
-    for generator, state in zip(generators, states, strict=True):
-        generator.set_state(state.cpu())
+    sampler = epoch_sampler(loader)
+    its_epoch = getattr(sampler, "epoch", None)
+    is_in_other_epoch = epoch is not None and epoch != its_epoch
     try:
+        for generator, state in zip(generators, states, strict=True):
+            generator.set_state(state.cpu())
+        if is_in_other_epoch:
+            sampler.set_epoch(epoch)
         yield
     finally:
-        torch.set_rng_state(before)
+        if is_replay:
+            torch.set_rng_state(before)
+        if is_in_other_epoch:
+            sampler.set_epoch(its_epoch)
 
 
-def on_cpu(items: Iterable[Any]) -> Iterator[Any]:
-    """Samplers and data sets make tensors, which must not follow the default device."""
+def _on_cpu(items: Iterable[Any]) -> Iterator[Any]:
+    """Samplers make tensors, which must not follow the default device."""
     with torch.device("cpu"):
         iterator = iter(items)
     while True:
@@ -66,6 +78,12 @@ def on_cpu(items: Iterable[Any]) -> Iterator[Any]:
         yield item
 
 
+def _may_give_any_sample(loader: Any) -> bool:
+    sampler = loader.batch_sampler.sampler if type(loader.batch_sampler) is BatchSampler else None
+    is_whole = type(sampler) in (SequentialSampler, RandomSampler)
+    return is_whole and len(sampler.data_source) == len(loader.dataset)  # type: ignore[union-attr]
+
+
 class Order:
     """Batches of indices. It draws the same random numbers as PyTorch's loader does."""
 
@@ -73,7 +91,7 @@ class Order:
         seed = torch.empty((), dtype=torch.int64, device="cpu").random_(generator=loader.generator)
         self.first_number = int(seed) % 2**40
         sampler = loader.batch_sampler
-        batches = (list(map(int, batch)) for batch in on_cpu(sampler))
+        batches = (list(map(int, batch)) for batch in _on_cpu(sampler))
         is_plain = type(sampler) is BatchSampler
         first = list(
             batches
@@ -82,16 +100,27 @@ class Order:
         )
         largest = max(map(len, first), default=1)
         self.capacity = sampler.batch_size if is_plain else 1 << (largest - 1).bit_length()
-        self._batches = itertools.chain(first, batches)
-        self._unconsumed: collections.deque[list[int]] = collections.deque()
-        self.checksum = 0  # of the batches that were consumed
+        self.batches: Iterator[list[int]] = itertools.chain(first, batches)
+        self._allowed: Any = None  # as replacements, unless all samples are
+        if loader.on_error == "skip" and not _may_give_any_sample(loader):
+            self._find_allowed(len(loader.dataset))
+        self.limits_replacements = self._allowed is not None
 
-    def __iter__(self) -> Iterator[list[int]]:
-        for batch in self._batches:
-            self._unconsumed.append(batch)
-            yield batch
+    def _find_allowed(self, size: int) -> None:
+        """A sampler may be endless, so this looks only as far ahead as the data set is long."""
+        seen: list[list[int]] = []
+        count = 0
+        while count < size and (batch := next(self.batches, None)) is not None:
+            seen.append(batch)
+            count += len(batch) or 1
+        self.batches = itertools.chain(seen, self.batches)
+        indices = np.fromiter(itertools.chain.from_iterable(seen), np.int64)
+        allowed = np.unique(indices[(indices >= -size) & (indices < size)] % size)
+        self._allowed = allowed if 0 < len(allowed) < size else None
 
-    def consume(self) -> None:
-        self.checksum = zlib.crc32(
-            np.array(self._unconsumed.popleft(), "<i8").tobytes(), self.checksum
-        )
+    def replacements(self, number: int, count: int) -> Any:
+        """For each sample of batch `number`, some of those that the sampler gives in this epoch."""
+        if self._allowed is None:
+            return None
+        random = np.random.RandomState(divmod(number, 2**32))  # whose streams never change
+        return random.choice(self._allowed, (count, _REPLACEMENTS_A_SAMPLE))

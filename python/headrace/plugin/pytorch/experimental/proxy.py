@@ -17,6 +17,7 @@ import torch
 from torch.utils import _pytree
 from torch.utils.data._utils.collate import default_collate_fn_map
 
+from ...._handover import ProcessLock
 from ....pipeline import Pipeline
 from .._iterators import as_torch
 
@@ -90,7 +91,8 @@ class DALIServer:
                 'on_error="skip" would leave a batch shorter than the rest of its samples'
             )
         self._pipeline = pipeline
-        self._owner: object = None
+        self._lock = ProcessLock()
+        self._owner: object = None  # the loop whose batches have been fed
         self.proxy = _Proxy(next(_servers), running.input_names, len(running.output_slots))
 
     def _runs_in(self, data: Any) -> list[list[_Call]]:
@@ -118,42 +120,68 @@ class DALIServer:
 
         return _pytree.tree_map(replace, data)
 
-    def _produce_each(self, items: Iterable[Any]) -> Iterator[Any]:
-        """Feeds ahead. If something else has used the pipeline meanwhile, that is fed again."""
-        iterator, token = iter(items), object()
-        waiting: collections.deque[Any] = collections.deque()
-        while True:
-            if self._owner is not token:
-                self.stop_thread()
-                self._owner = token
-                for data in waiting:
-                    self._feed(data)
-            for data in itertools.islice(
-                iterator, self._pipeline.input_feed_count("") + 1 - len(waiting)
-            ):
-                self._feed(data)
-                waiting.append(data)
-            if not waiting:
-                return
-            yield self._fulfil(waiting.popleft())
-
     def produce_data(self, obj: Any) -> Any:
         """Replaces what the proxy returned, anywhere in lists, tuples and dicts, with tensors."""
-        return next(self._produce_each([obj]))
+        return next(_Loop(self, [obj]))
 
     def start_thread(self) -> None:
         """Does nothing."""
 
     def stop_thread(self) -> None:
         """Throws away the batches that are on their way."""
-        self._owner = None
-        self._pipeline._seek(*self._pipeline._position())
+        with self._lock.get():
+            self._owner = None
+            self._pipeline._seek(*self._pipeline._built().place()[:2])
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.stop_thread()
+
+
+class _Loop:
+    """Feeds ahead. After an error, an interruption or another loop's turn, that is fed again."""
+
+    def __init__(self, server: DALIServer, items: Iterable[Any]) -> None:
+        self._server = server
+        self._items = iter(items)
+        self._waiting: collections.deque[Any] = collections.deque()
+        self._token = object()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def _feed_ahead(self, has_turn: bool) -> None:
+        server = self._server
+        if not has_turn:
+            server.stop_thread()
+            for data in self._waiting:
+                server._feed(data)
+        room = server._pipeline.input_feed_count("") + 1 - len(self._waiting)
+        for data in itertools.islice(self._items, room):
+            self._waiting += [data]
+            try:
+                server._feed(data)
+            except Exception:
+                self._waiting.pop()
+                raise
+
+    def __next__(self) -> Any:
+        server = self._server
+        with server._lock.get():
+            has_turn, server._owner = server._owner is self._token, None
+            self._feed_ahead(has_turn)
+            if not self._waiting:
+                raise StopIteration
+            try:
+                result = server._fulfil(self._waiting[0])
+            except Exception:
+                del self._waiting[0]
+                raise
+            del self._waiting[0]
+            server._owner = self._token
+            return result
 
 
 class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
@@ -164,4 +192,4 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         self.dali_server = dali_server
 
     def __iter__(self) -> Iterator[Any]:
-        return self.dali_server._produce_each(super().__iter__())
+        return _Loop(self.dali_server, super().__iter__())

@@ -1,0 +1,76 @@
+"""Giving each batch to exactly one caller, from any thread and wherever Ctrl-C strikes.
+
+CPython raises KeyboardInterrupt, and switches threads, only as a function begins, after a call of a
+built-in and at the end of a loop's round. Statements with none of these between them therefore take
+effect together or not at all. A comment marks each such group as a commit. Everything that leads up
+to a commit may be run again after an interruption, and then gives the same result.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+
+class ProcessLock:
+    """A reentrant lock that is free in a copy and in the child of a fork."""
+
+    def __init__(self) -> None:
+        self._locks: dict[int, threading.RLock] = {}
+
+    def get(self) -> threading.RLock:
+        process = os.getpid()
+        return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProcessLock, ()
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Result:
+    before: Any  # where to resume so that this result comes next
+    value: Any = None
+    error: BaseException | None = None  # raised in place of the value
+    is_answer: bool = False  # to inputs that came with the call for it
+
+    def unwrap(self) -> Any:
+        """For a result that nobody else holds."""
+        try:
+            if self.error is not None:
+                raise self.error
+            return self.value
+        finally:
+            self.error = None  # the traceback holds this frame
+
+
+class Handover:
+    """Holds results from their commit until a caller has them."""
+
+    def __init__(self) -> None:
+        self.lock = ProcessLock()
+        self.waiting: dict[Result, None] = {}  # an ordered set
+
+    def first(self) -> Result | None:
+        waiting = [*self.waiting]
+        return waiting[0] if waiting else None
+
+    def take(self, choose: Callable[[], Result]) -> Any:
+        """`choose` runs under the lock. It returns a waiting result, which it may first commit."""
+        result = None
+        try:
+            with self.lock.get():
+                result = choose()
+                del self.waiting[result]
+        except BaseException:
+            if result is not None:
+                self.waiting[result] = None
+            raise
+        if result.error is None:
+            return result.value
+        try:
+            raise result.error
+        finally:
+            del result  # the traceback holds this frame

@@ -1,0 +1,141 @@
+"""The two ways in which an epoch gets its batches. _handover.py says what a commit is.
+
+`peek` gives the next batch or its error, and gives the same again until `advance`. If an
+interruption has cost a batch, `is_broken` says so, and the epoch starts over at its present step.
+"""
+
+from __future__ import annotations
+
+import collections
+import traceback
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from ._compiled import Compiled
+from ._order import Order
+
+
+def add_to_checksum(checksum: int, indices: list[int]) -> int:
+    return zlib.crc32(np.array(indices, "<i8").tobytes(), checksum)
+
+
+class CompiledBatches:
+    def __init__(
+        self,
+        compiled: Compiled,
+        order: Order,
+        step: int,
+        excess_of_bad: int,
+        place: Callable[[Any], Any],
+    ) -> None:
+        self.compiled = compiled
+        self.is_broken = False
+        self._order = order
+        self._place = place
+        self._number = order.first_number + step  # of the next batch to feed
+        self._fed: collections.deque[list[int]] = collections.deque()
+        self._taken: Any = None
+        compiled.pipeline._seek(self._number, 0, excess_of_bad)
+        self._top_up(compiled.ahead)
+        compiled.pipeline.schedule_run()
+
+    def _top_up(self, count: int) -> None:
+        self.is_broken = True
+        try:
+            while (
+                len(self._fed) < count and (indices := next(self._order.batches, None)) is not None
+            ):
+                self.compiled.feed(indices, self._order.replacements(self._number, len(indices)))
+                self._fed.append(indices)
+                self._number += 1
+        except Exception:
+            self.is_broken = False
+            raise
+        self.is_broken = False
+
+    def peek(self) -> Any:
+        if self._taken is None:
+            self._top_up(self.compiled.ahead)
+            if not self._fed:
+                raise StopIteration
+            try:
+                self._taken = self.compiled.pipeline.run()
+            except Exception as error:
+                self._taken = error
+        self._top_up(self.compiled.ahead + 1)
+        if isinstance(self._taken, Exception):
+            return self._taken
+        try:
+            batch = self.compiled.convert(self._taken)
+            return batch if self.compiled.is_placed else self._place(batch)
+        except Exception as error:
+            return error
+
+    def facts(self, checksum: int) -> dict[str, int]:
+        """What the next batch changes in the state."""
+        place = self.compiled.pipeline._built().place()
+        checksum = add_to_checksum(checksum, self._fed[0])
+        return {"checksum": checksum, "excess_of_bad": place.excess_of_bad}
+
+    def advance(self) -> None:
+        """Part of the caller's commit."""
+        del self._fed[0]
+        self._taken = None
+
+
+class PlainBatches:
+    """From PyTorch's own loader, where a step can be reached only by making those before it."""
+
+    def __init__(self, loader: Any, step: int, place: Callable[[Any], Any]) -> None:
+        self.is_broken = False
+        self._place = place
+        self._has_workers = loader.num_workers > 0
+        self._taken: list[Any] = []
+        with torch.device("cpu"):
+            self._batches: Iterator[Any] = torch.utils.data.DataLoader.__iter__(loader)
+        # A sampler may draw its random numbers only as its first batch is asked for.
+        self._fetch()
+        for passed in range(1, step + 1):
+            if isinstance(self._taken[0], StopIteration):
+                break
+            self.advance()
+            if passed < step:
+                self._fetch()
+
+    def _fetch(self) -> None:
+        self.is_broken = True
+        try:
+            with torch.device("cpu"):  # samplers and data sets must not follow the default device
+                self._taken = [next(self._batches)]
+        except Exception as error:
+            self._taken = [error]
+        except BaseException as error:
+            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+            self.is_broken = not (self._has_workers and frame.f_code.co_name in ("select", "wait"))
+            raise
+        self.is_broken = False
+
+    def peek(self) -> Any:
+        if not self._taken:
+            self._fetch()
+        if isinstance(self._taken[0], StopIteration):
+            raise StopIteration
+        try:
+            return (
+                self._taken[0]
+                if isinstance(self._taken[0], Exception)
+                else self._place(self._taken[0])
+            )
+        except Exception as error:
+            return error
+
+    def facts(self, checksum: int) -> dict[str, int]:
+        return {}
+
+    def advance(self) -> None:
+        """Part of the caller's commit."""
+        self._taken = []
