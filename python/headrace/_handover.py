@@ -11,6 +11,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -19,14 +20,22 @@ class ProcessLock:
     """A reentrant lock that is free in a copy and in the child of a fork."""
 
     def __init__(self) -> None:
-        self._locks: dict[int, threading.RLock] = {}
-
-    def get(self) -> threading.RLock:
-        process = os.getpid()
-        return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
+        self.current = threading.RLock()
+        _locks.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ProcessLock, ()
+
+
+_locks: weakref.WeakSet[ProcessLock] = weakref.WeakSet()
+
+
+def _free_locks() -> None:
+    for lock in _locks:
+        lock.current = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_free_locks)
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -61,7 +70,7 @@ class Handover:
         """`choose` runs under the lock. It returns a waiting result, which it may first commit."""
         result = None
         try:
-            with self.lock.get():
+            with self.lock.current:
                 result = choose()
                 del self.waiting[result]
         except BaseException:

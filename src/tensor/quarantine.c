@@ -8,6 +8,7 @@
 /* A barrier keeps a core busy while it waits. So each is followed by a rest of this many times its
  * length, which ends early once this much has gathered. */
 enum { REST_FACTOR = 100, GATHERED_BYTES = 128 << 20, GATHERED_BLOCKS = 128 };
+enum { SHORTEST_REST_NANOSECONDS = 5000000 };
 enum { THROTTLING_BYTES = 1 << 30 };
 /* The GPU's work may itself be waiting for the next batch, as a receive from another rank can. */
 enum { LONGEST_THROTTLE_SECONDS = 1 };
@@ -45,7 +46,8 @@ static void clear_gathered(hr_quarantine *q) {
     int64_t end = hr_now(), length = end - start;
     pthread_mutex_lock(&q->lock);
     /* The shorter of the last two, since a single slow one says little of the next. */
-    q->end_of_rest = end + REST_FACTOR * (length < q->last_length ? length : q->last_length);
+    q->end_of_rest = end + SHORTEST_REST_NANOSECONDS +
+                     REST_FACTOR * (length < q->last_length ? length : q->last_length);
     q->last_length = length;
     q->bytes_at_barrier -= blocks.bytes;
     /* A closed pool only frees its blocks, which is safe even after a failure. */

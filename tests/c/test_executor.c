@@ -4,6 +4,7 @@
 #include "io/sampler.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum { BATCHES = 8, RACERS = 3 };
 

@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -190,3 +191,35 @@ def test_a_pipeline_that_calls_python_cannot_be_pickled():
     ):
         with pytest.raises(TypeError, match=r"calls Python cannot be pickled: .*test_checkpoints"):
             pickle.dumps(build(graph, 1))
+
+
+@pytest.mark.parametrize(
+    "change", [{"ext": ["b"]}, {"ext": ["a;b"]}, {"missing_component_behavior": "skip"}]
+)
+def test_a_checkpoint_of_a_reader_with_other_text_arguments_is_refused(tmp_path, change):
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        for name in ["0.a", "0.b", "1.a", "1.b"]:
+            tar.addfile(tarfile.TarInfo(name))
+
+    def make(arguments, **options):
+        arguments = {"paths": tmp_path / "a.tar", "ext": ["a"], **arguments}
+        return build(lambda: fn.readers.webdataset(**arguments), 1, **options)
+
+    with pytest.raises(ValueError, match=f"has another `{next(iter(change))}`"):
+        make(change, checkpoint=make({}).checkpoint()).build()
+
+
+def test_a_checkpoint_may_be_given_as_a_path(tmp_path):
+    pipeline, path = build(fn.random.uniform, 2), tmp_path / "state"
+    pipeline.run()
+    pipeline.checkpoint(path)
+    resumed = build(fn.random.uniform, 2, checkpoint=path)
+    assert_same(arrays(resumed.run()[0]), arrays(pipeline.run()[0]))
+    with pytest.raises(ValueError, match="give it as a Path"):
+        build(fn.random.uniform, 2, checkpoint=str(path))
+    with pytest.raises(TypeError, match="`checkpoint` must be"):
+        build(fn.random.uniform, 2, checkpoint={})
+    with path.open("wb") as file:
+        file.truncate(1 << 40)
+    with pytest.raises(ValueError, match=r"state: it is over the limit of 64 MiB"):
+        build(fn.random.uniform, 2, checkpoint=path)

@@ -163,3 +163,32 @@ def test_errors_keep_their_line():
         RuntimeError, match=rf"conditionals\.py:{graph.__code__.co_firstlineno + 2}\)"
     ):
         run(graph)
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_permutation_in_a_branch_is_of_the_branchs_samples(debug):
+    @pipeline_def(batch_size=8, seed=1, enable_conditionals=True, debug=debug)
+    def shuffled():
+        x = fn.external_source(lambda: np.arange(8, dtype=np.int32))
+        if (x & 1) == 1:
+            x = fn.permute_batch(x, indices=fn.batch_permutation(no_fixed_points=True))
+        return x
+
+    result = shuffled().run()[0].as_array()
+    assert (result[::2].tolist(), sorted(result[1::2])) == ([0, 2, 4, 6], [1, 3, 5, 7])
+    assert (result[1::2] != [1, 3, 5, 7]).all()
+
+
+def test_branches_must_agree_on_the_layout(device):
+    @pipeline_def(batch_size=2, enable_conditionals=True)
+    def merged(layout):
+        x = fn.external_source(lambda: np.zeros((2, 3, 3, 3), np.uint8), device=device)
+        if fn.external_source(lambda: np.array([False, True])):
+            x = fn.reshape(x, layout="CHW")
+        elif layout:
+            x = fn.reshape(x, layout=layout)
+        return x
+
+    with pytest.raises(RuntimeError, match="both 3-D uint8 HWC and 3-D uint8 CHW"):
+        merged("HWC").run()
+    assert merged("CHW").run()[0].layout() == merged("").run()[0].layout() == "CHW"

@@ -230,3 +230,27 @@ else:
     pipeline.run()
 """
     assert "built before a fork" in python("-c", script).stdout
+
+
+@pytest.mark.parametrize(
+    "name", ["batch_size", "num_threads", "device_id", "prefetch_queue_depth", "py_num_workers"]
+)
+@pytest.mark.parametrize("value", [2.5, 2**40, [2]])
+def test_an_option_that_is_no_usable_number_is_named(name, value):
+    with pytest.raises((TypeError, ValueError), match=f"`{name}`"):
+        pipeline_def(lambda: fn.random.uniform(), **{"batch_size": 2, name: value})().build()
+
+
+def test_a_failed_drawing_leaves_the_old_file(tmp_path, python):
+    (tmp_path / "plan.dot").write_text("old")
+    script = """
+import resource, signal
+from headrace import fn, pipeline_def
+pipeline = pipeline_def(lambda: fn.random.uniform(), batch_size=1)()
+pipeline.build()
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (8, 8))
+pipeline.save_graph_to_dot_file("plan.dot")
+"""
+    assert "plan.dot" in python("-c", script, status=1).stderr.splitlines()[-1]
+    assert (tmp_path / "plan.dot").read_text() == "old"

@@ -181,3 +181,62 @@ def test_the_commands_save_and_run(python, tmp_path):
     failed = python("-m", "headrace", "run", "model", "bad.jpg", "SIZE=size.npy", status=1)
     assert "bad.jpg" in failed.stderr
     assert "SIZE has 0" in python("-m", "headrace", "run", "model", "a.jpg", status=1).stderr
+
+
+def first_values(pipeline):
+    return pipeline.run()[0].as_array().tolist()
+
+
+def test_each_load_of_an_unseeded_pipeline_draws_its_own_seed():
+    saved = build(fn.random.uniform, 4, seed=None).serialize()
+    again = Pipeline.deserialize(saved).serialize()
+    late = Pipeline(4)
+    late.deserialize_and_build(saved)
+    loads = [Pipeline.deserialize(data) for data in (saved, saved, again, again)]
+    assert len({tuple(first_values(pipeline)) for pipeline in [*loads, late]}) == 5
+    assert again == saved == late.serialize()
+    seeded = Pipeline.deserialize(saved, seed=0).serialize()
+    assert first_values(Pipeline.deserialize(seeded)) == first_values(
+        build(fn.random.uniform, 4, seed=0)
+    )
+
+
+def test_dalis_unseeded_pipeline_stays_unseeded(dali_python):
+    script = """
+import sys
+from nvidia.dali import fn, pipeline_def
+for seed in {}, {"seed": -1}, {"seed": 0}:
+    make = pipeline_def(lambda: fn.random.uniform(), batch_size=4, num_threads=1, device_id=None)
+    print(make(**seed).serialize().hex())
+"""
+    lines = subprocess.check_output([dali_python, "-c", script], text=True).split()
+    loads = [
+        [first_values(Pipeline.deserialize(bytes.fromhex(line))) for _ in range(2)]
+        for line in lines
+    ]
+    assert [first == second for first, second in loads] == [False, False, True]
+
+
+def test_a_pipeline_that_was_saved_for_the_cpu_stays_there():
+    saved = build(lambda: fn.random.uniform().gpu(), 2, device_id="cpu").serialize()
+    assert json.loads(saved)["options"]["gpu"] == -3
+    loaded = Pipeline.deserialize(saved)
+    assert (loaded.device_id, type(loaded.run()[0]).__name__) == (None, "TensorListCPU")
+    assert loaded.serialize() == saved
+    assert Pipeline.deserialize(saved, device_id=0).run()[0].device_id() == 0
+
+
+def test_always_skipping_survives_a_load():
+    saved = (
+        build(fn.random.uniform, 2, on_error="skip")
+        .serialize()
+        .replace(b'"skip"', b'"always skip"')
+    )
+    assert Pipeline.deserialize(saved).serialize() == saved
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(1 << 40)
+    with pytest.raises(RuntimeError, match="huge: it is over the limit of 1024 MiB"):
+        Pipeline.deserialize(filename=tmp_path / "huge")

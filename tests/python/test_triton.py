@@ -5,6 +5,7 @@ import os
 import random
 import re
 import runpy
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -210,6 +211,40 @@ def test_requests_and_results_may_lie_on_the_gpu(server, real_gpu, kind):
     for name, array in outputs.items():
         found = shared.get_contents_as_numpy(regions[name], array.dtype, array.shape)
         np.testing.assert_array_equal(found, array, strict=True)
+
+
+def test_an_answer_does_not_wait_for_the_default_stream(real_gpu, tmp_path, monkeypatch):
+    shim, busy = tmp_path / "busy.so", tmp_path / "busy"
+    source = Path(__file__).with_name("busy_stream.c")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", shim], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(shim))
+    monkeypatch.setenv("BUSY_FILE", str(busy))
+    server = Server(PROGRAM, tmp_path)
+    try:
+        config = BACKEND + "instance_group { kind: KIND_GPU }"
+        server.load("beside", config, {"model.dali": preprocess().serialize()})
+        for _ in range(5):
+            check_pixels(server.client("grpc"), "beside")
+        busy.touch()
+        server.wait_until(busy.read_text)
+        with concurrent.futures.ThreadPoolExecutor(1) as thread:
+            try:
+                thread.submit(check_pixels, server.client("grpc"), "beside").result(timeout=15)
+            finally:
+                busy.unlink()
+    finally:
+        server.stop()
+
+
+def test_the_instances_of_an_unseeded_model_have_their_own_seeds(server):
+    def graph():
+        return fn.external_source(name="x", dtype=types.FLOAT, ndim=1) + fn.random.uniform()
+
+    saved = build(graph, 1, seed=None, output_dtype=types.FLOAT, output_ndim=1).serialize()
+    config = BACKEND + "instance_group { kind: KIND_CPU count: 3 }"
+    server.load("unseeded", config, {"model.dali": saved})
+    client, zero = server.client("grpc"), np.zeros((1, 1), np.float32)
+    assert len({infer(client, "unseeded", x=zero)("OUTPUT_0").item() for _ in range(12)}) == 12
 
 
 def test_writing_the_device_changes_nothing(server, real_gpu):

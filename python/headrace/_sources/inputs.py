@@ -86,6 +86,8 @@ class Inputs:
         self._fed = {name: 0 for name, node in nodes.items() if node.feeder.source is None}
         self._used = 0  # of the batches that each of those has been fed
         self._last: dict[str, _core.Batch] = {}
+        self._repeating = {name for name in self._fed if nodes[name].feeder.repeat_last}
+        self._blocking = {name for name in self._fed if nodes[name].feeder.blocking}
         self._arrivals: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._originals = _feeding.Originals()
         self.needs_feeding = bool(self._fed)
@@ -112,18 +114,18 @@ class Inputs:
 
     def feed(self, batches: Mapping[str, _core.Batch], wants_answer: bool = False) -> None:
         """Queues all of the batches or none."""
-        feeders = {name: self._nodes[name].feeder for name in batches}
-        repeated = {name: batch for name, batch in batches.items() if feeders[name].repeat_last}
-        items = list(batches.items())
-        with self._lock.get():
-            counts = {name: self._fed[name] + 1 for name in batches}
-            if any(feeder.blocking for feeder in feeders.values()) and self._arrivals.empty():
-                self._arrivals.put(None)
-            self._outbox += items  # commit
-            self._fed |= counts
-            self._last |= repeated
+        with self._lock.current:
+            fed, last, outbox = {**self._fed}, {**self._last}, [*self._outbox]
+            for name in batches:
+                fed[name] += 1
+                outbox += [(name, batches[name])]
+                if name in self._repeating:
+                    last[name] = batches[name]
+                if name in self._blocking and self._arrivals.empty():
+                    self._arrivals.put(None)
+            self._fed, self._last, self._outbox = fed, last, outbox  # commit
             self.owes_answer |= wants_answer
-            _core.pipeline_feed(self._pipeline, self._outbox)
+            _core.pipeline_feed(self._pipeline, outbox)
 
     def _draw_from(self, feeder: Feeder, place: SourcePlace) -> _Batches | Exception:
         what = next(filter(None, map(self._described.get, feeder.names)))
@@ -149,7 +151,7 @@ class Inputs:
         step = _Step(
             errors[0] if errors else None, SourcePlace(place.epoch, place.iteration + 1, draws)
         )
-        with self._lock.get():
+        with self._lock.current:
             self._outbox += [] if errors else items  # commit
             self._steps += [step]
             _core.pipeline_feed(self._pipeline, self._outbox)
@@ -173,7 +175,7 @@ class Inputs:
 
     def forget(self) -> None:
         """After the library has thrown away what was fed."""
-        with self._lock.get():
+        with self._lock.current:
             self._fed = dict.fromkeys(self._fed, self._used)
             self._steps, self._outbox, self.owes_answer = collections.deque(), [], False
 
@@ -187,24 +189,22 @@ class Inputs:
     def check_fed(self, coming: Iterable[str] = ()) -> None:
         for name, count in self._fed.items():
             is_there = count > self._used or name in coming or name in self._last
-            if not is_there and not self._nodes[name].feeder.blocking:
+            if not is_there and name not in self._blocking:
                 raise RuntimeError(
                     f"{self._described[name]}: it has not been fed; call feed_input first"
                 )
 
     def await_inputs(self) -> None:
         """Sees that the library has every input of the next batch."""
-        while True:
-            with self._lock.get():
+        self._originals.release_copied()
+        while self._outbox or self._used in self._fed.values():
+            with self._lock.current:
                 lacking = [name for name, count in self._fed.items() if count == self._used]
-                if repeated := {name: self._last[name] for name in lacking if name in self._last}:
-                    self.feed(repeated)
-                _core.pipeline_feed(self._pipeline, self._outbox)
-                self._originals.release_copied()
-            if len(lacking) == len(repeated):
-                return
-            self.check_fed()
-            self._arrivals.get()
+                repeated = {name: self._last[name] for name in lacking if name in self._last}
+                self.feed(repeated)
+            if len(lacking) > len(repeated):
+                self.check_fed()
+                self._arrivals.get()
 
     def end_step(self) -> None:
         """Part of the caller's commit."""

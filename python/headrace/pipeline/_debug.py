@@ -337,14 +337,14 @@ class DebugPipeline(Pipeline):
             self._start = (self._start[0] + 1, self._start[1] + (self._size or self.max_batch_size))
 
     def share_outputs(self) -> tuple[Any, ...]:
-        with self._building.get():
+        with self._building.current:
             if self._is_exhausted:
                 raise StopIteration
             outputs, self._ahead = self._ahead, None
             return outputs or self._run_definition()
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
-        with self._building.get():
+        with self._building.current:
             lengths = {name: len(self._fed[name]) for name in pipeline_inputs}
             for name, data in pipeline_inputs.items():
                 self.feed_input(name, data, cuda_stream=cuda_stream)

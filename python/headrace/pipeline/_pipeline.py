@@ -66,7 +66,7 @@ def _gpu_option(device_id: int | str | None) -> int:
 
 
 class ReaderContents(NamedTuple):
-    classes: list[str]  # by label, for a folder
+    classes: list[str]  # by label, for a folder or COCO's categories
     left_out: int  # files and members that were found, and are not read
     left_out_names: list[str]  # the first 1,000
 
@@ -248,7 +248,7 @@ class Pipeline:
 
         A forked worker cannot use a GPU that its parent has touched, so call this early if it must.
         """
-        with self._building.get():
+        with self._building.current:
             if self._source_drawers is not None:
                 return
             needed = [edge.node for edge in self._edges()]
@@ -305,31 +305,30 @@ class Pipeline:
         """Plans the graph and starts the threads. The first `run` does this too."""
         if self._running is not None:
             return
-        with self._building.get():
+        with self._building.current:
             if self._running is None:
                 self._running = self._hand_to_library()
                 self._warn(self._running)
 
     def _built(self) -> Running:
-        self.build()
+        if self._running is None:
+            self.build()
         assert self._running is not None
         return self._running
 
     def _convert_inputs(
-        self, inputs: Mapping[Any, Any], layout: str | None, stream: Any
+        self, running: Running, inputs: Mapping[Any, Any], layout: str | None, stream: Any
     ) -> dict[str, _core.Batch]:
         """Leaves out the sources that no output depends on."""
-        running = self._built()
+        running.check_open()
+        batches = {}
         for name in inputs:
-            if name not in self._sources:
+            if name in running.input_names:
+                batches[name] = running.inputs.convert(name, inputs[name], layout, stream)
+            elif name not in self._sources:
                 hint = suggestion(name or "", self._sources)
                 raise RuntimeError(f"the pipeline has no external source named {name!r}{hint}")
-        running.check_open()
-        return {
-            name: running.inputs.convert(name, data, layout, stream)
-            for name, data in inputs.items()
-            if name in running.input_names
-        }
+        return batches
 
     def feed_input(
         self,
@@ -348,7 +347,7 @@ class Pipeline:
         name = data_node if isinstance(data_node, str) else data_node._edge.node.name
         before = running.clock.switch(_clock.SOURCES)
         try:
-            running.inputs.feed(self._convert_inputs({name: data}, layout, cuda_stream))
+            running.inputs.feed(self._convert_inputs(running, {name: data}, layout, cuda_stream))
         finally:
             running.clock.switch(before)
 
@@ -402,7 +401,9 @@ class Pipeline:
         if not pipeline_inputs:
             return self.share_outputs()
         return self._next(
-            functools.partial(self._convert_inputs, pipeline_inputs, None, cuda_stream)
+            functools.partial(
+                self._convert_inputs, self._built(), pipeline_inputs, None, cuda_stream
+            )
         )
 
     def reset(self) -> None:

@@ -82,8 +82,7 @@ class Running:
         self._taken: list[list[_core.Batch] | Exception] = []  # from the library, until its commit
         _alive.add(self)
 
-    @property
-    def handle(self) -> _core.Pipeline:
+    def check_open(self) -> _core.Pipeline:
         if self._handle is None:
             raise RuntimeError(
                 "the pipeline was stopped as Python began to exit; an atexit handler that uses it "
@@ -91,8 +90,7 @@ class Running:
             )
         return self._handle
 
-    def check_open(self) -> None:
-        _ = self.handle
+    handle = property(check_open)
 
     def close(self) -> None:
         """Ends the threads. The place, and what was found at the start, can still be asked for."""
@@ -107,7 +105,7 @@ class Running:
         return place
 
     def seek(self, batch: int, sample: int, excess_of_bad: int | None = None) -> None:
-        with self._handover.lock.get():
+        with self._handover.lock.current:
             progress = batch, sample, self._progress[2] if excess_of_bad is None else excess_of_bad
             _core.pipeline_resume(self.handle, *progress)
             self._progress, self._taken = progress, []
@@ -116,13 +114,13 @@ class Running:
                 self.inputs.forget()
 
     def schedule(self, setup: Callable[[], None]) -> None:
-        with self._handover.lock.get():
+        with self._handover.lock.current:
             self.check_open()
             self.inputs.top_up(setup)
             _core.pipeline_start(self.handle)
 
     def reset(self, setup: Callable[[], None]) -> None:
-        with self._handover.lock.get():
+        with self._handover.lock.current:
             self.check_open()
             if not self._handover.waiting:
                 self.inputs.reset(setup)
@@ -148,10 +146,11 @@ class Running:
     def _receive(self, check: Callable[[Any], Any]) -> Result:
         """Waits for the library's next batch."""
         if not self._taken:
+            handle = self.check_open()
             self.inputs.await_inputs()
             self.clock.switch(_clock.WAITING)
-            _core.pipeline_wait(self.handle)
-            _core.pipeline_run(self.handle, self._taken)
+            _core.pipeline_wait(handle)
+            _core.pipeline_run(handle, self._taken)
         result = self._wrap(self._taken[0])
         if result.error is None:
             try:
@@ -212,9 +211,11 @@ class Running:
                     for stale in [result for result in waiting if result.is_answer]:
                         del waiting[stale]
                     self._ask(setup, convert_inputs)
-                result = next((r for r in [*waiting] if not (convert_inputs and r.is_answer)), None)
-                result = result or self._commit_next(setup, feeds_itself, check)
-                if result.error is None:
+                for result in [*waiting]:
+                    if not (convert_inputs and result.is_answer):
+                        return result
+                result = self._commit_next(setup, feeds_itself, check)
+                if self._is_skipping and result.error is None:
                     self.skips.warn()
                 return result
             finally:

@@ -226,7 +226,7 @@ class _DaliBaseIterator:
 
     def reset(self) -> None:
         """Starts the next epoch. In the middle of one, this only warns."""
-        with self._handover.lock.get():
+        with self._handover.lock.current:
             is_under_way = self._has_epochs() and self._step < self._steps
             if self._handover.waiting or (is_under_way and not self._has_run_out):
                 if self._step and self._has_epochs():
@@ -250,7 +250,7 @@ class _DaliBaseIterator:
 
     def checkpoints(self) -> list[bytes]:
         """For each pipeline's `checkpoint=`. An iterator over them then goes on from here."""
-        with self._handover.lock.get():
+        with self._handover.lock.current:
             waiting = self._handover.first()
             counts, places = waiting.before if waiting else self._place()
         return [

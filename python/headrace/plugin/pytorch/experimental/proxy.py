@@ -129,7 +129,7 @@ class DALIServer:
 
     def stop_thread(self) -> None:
         """Throws away the batches that are on their way."""
-        with self._lock.get():
+        with self._lock.current:
             self._owner = None
             self._pipeline._seek(*self._pipeline._built().place()[:2])
 
@@ -169,7 +169,7 @@ class _Loop:
 
     def __next__(self) -> Any:
         server = self._server
-        with server._lock.get():
+        with server._lock.current:
             has_turn, server._owner = server._owner is self._token, None
             self._feed_ahead(has_turn)
             if not self._waiting:
