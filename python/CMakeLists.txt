@@ -13,7 +13,7 @@ add_custom_target(stubs ALL
 install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stubs/ DESTINATION headrace)
 
 # The wheel carries these libraries, so it carries their licences.
-foreach(package libjpeg62-turbo libjpeg-turbo8 libpng-dev libwebp-dev libtiff-dev libgif-dev
+foreach(package libjpeg62-turbo libjpeg-turbo8 libpng-dev libwebp-dev libtiff-dev
         libopenjp2-7-dev libjansson-dev libyyjson-dev libdeflate0 liblerc4 liblzma5 libzstd1
         librandom123-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${SKBUILD_METADATA_DIR}/licenses

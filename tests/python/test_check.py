@@ -129,3 +129,18 @@ def test_a_folder_of_shards_and_what_cannot_be_read(check, tmp_path):
     assert report["decoded"] == 3
     assert "truncated" in report["bad"][0]["reason"]
     assert "No such file" in check(tmp_path / "gone", status=1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        (["--threads", 10**12], "--threads"),
+        (["--max-pixels", 2**60], "--max-pixels"),
+        (["--kind", "tfrecord", "--image", "a", "--label", "a"], "--image and --label"),
+    ],
+)
+def test_a_wrong_flag_is_named(python, image_folder, flags, named):
+    status = 1 if "--kind" in flags else 2
+    errors = python("-m", "headrace", "check", image_folder, *flags, status=status).stderr
+    assert named in errors.splitlines()[-1]
+    assert "Traceback" not in errors

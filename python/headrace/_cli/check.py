@@ -15,7 +15,7 @@ from .. import _calling, _core, fn, types
 from ..pipeline import Pipeline
 from ..pipeline._skips import ALWAYS_SKIP
 from . import data_sets
-from .arguments import positive
+from .arguments import pixel_count, thread_count
 
 _BATCH = 128
 _LISTED = 10
@@ -23,8 +23,8 @@ _LISTED = 10
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     data_sets.add_arguments(parser)
-    parser.add_argument("--max-pixels", type=positive, help="a larger image is bad")
-    parser.add_argument("--threads", type=positive, default=0)
+    parser.add_argument("--max-pixels", type=pixel_count, help="a larger image is bad")
+    parser.add_argument("--threads", type=thread_count, default=0)
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
 
 

@@ -65,9 +65,12 @@ def read(
         extensions = [options.image or _IMAGE_EXTENSIONS, options.label or "cls"]
         images, labels = fn.readers.webdataset(paths=paths, ext=extensions, **common)
     elif kind == "tfrecord":
+        image, label = options.image or "image/encoded", options.label or "image/class/label"
+        if image == label:
+            raise RuntimeError(f"--image and --label both name the feature {image!r}")
         features = {
-            options.image or "image/encoded": tfrecord.FixedLenFeature((), tfrecord.string),
-            options.label or "image/class/label": tfrecord.VarLenFeature(tfrecord.int64),
+            image: tfrecord.FixedLenFeature((), tfrecord.string),
+            label: tfrecord.VarLenFeature(tfrecord.int64),
         }
         images, labels = fn.readers.tfrecord(path=paths, features=features, **common).values()
     elif kind == "mxnet":
