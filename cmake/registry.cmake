@@ -13,7 +13,7 @@ list(JOIN operators ", " declared)
 list(JOIN operators ", &" listed)
 
 file(CONFIGURE OUTPUT registry.c CONTENT [[
-#include "ops/registry.h"
+#include "op/registry.h"
 extern const hr_operator @declared@;
 const hr_operator *const hr_operators[] = {&@listed@, NULL};
 ]] @ONLY)

@@ -9,8 +9,11 @@ LAYERS = [
     "base",
     "device",
     "tensor",
+    "runtime",
     "kernels",
-    "io",
+    "storage",
+    "dataset",
+    "formats",
     "codecs",
     "op",
     "ops",
@@ -29,10 +32,8 @@ def objection(source: Path, header: str) -> str | None:
     layer, target = source.relative_to(ROOT / "src").parts[0], header.partition("/")[0]
     if target not in LAYERS or LAYERS.index(target) > LAYERS.index(layer):
         return f"it is not in a layer below {layer}"
-    if target == "ops" and layer not in ("ops", "api"):
+    if target == "ops" and layer != "ops":
         return f"{layer} must know no operator"
-    if target == layer == "ops" and not header.startswith("ops/common/"):
-        return "operators share code only through ops/common"
     return None
 
 

@@ -1,7 +1,7 @@
 /* Finding and describing operators. */
 #include "api/sized.h"
 #include "graph/graph.h"
-#include "ops/registry.h"
+#include "op/registry.h"
 
 static const hr_operator *operator_at(int index) {
     int i = 0;

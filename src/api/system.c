@@ -1,9 +1,9 @@
 /* What this build and this machine have. */
 #include "api/sized.h"
 #include "base/cpu.h"
-#include "codecs/codec.h"
+#include "codecs/image/codec.h"
 #include "device/device.h"
-#include "kernels/image_rows.h"
+#include "kernels/image/image_rows.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "exec/iteration.h"
 
-#include "kernels/image.h"
+#include "kernels/image/image.h"
 
 static void extend_image_job(hr_iteration *it, const hr_step *step, int sample) {
     hr_image_job *job = (hr_image_job *)hr_job_at(it, step, sample);

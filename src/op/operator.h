@@ -7,12 +7,12 @@
 
 #include "base/bytes.h"
 #include "base/random.h"
-#include "io/catalog.h"
-#include "io/file.h"
-#include "io/sampler.h"
+#include "dataset/catalog.h"
+#include "dataset/sampler.h"
 #include "op/parameter.h"
 #include "op/skips.h"
 #include "op/workspace.h"
+#include "storage/file.h"
 
 /* Inputs, per-sample arguments and a condition together. */
 enum { HR_MAX_EDGES = 32 };

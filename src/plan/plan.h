@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "kernels/map.h"
+#include "kernels/map/map.h"
 
 enum { HR_NONE = -1 };
 

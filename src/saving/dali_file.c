@@ -1,4 +1,4 @@
-#include "io/protobuf.h"
+#include "formats/protobuf.h"
 #include "saving/dali.h"
 
 #include <stdlib.h>

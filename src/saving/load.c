@@ -1,7 +1,7 @@
 #include "api/sized.h"
 #include "graph/graph.h"
-#include "io/sniff.h"
 #include "saving/document.h"
+#include "storage/sniff.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "jpeg_comparison.h"
 
-#include "codecs/jpeg_header.h"
-#include "codecs/jpeg_own.h"
+#include "codecs/jpeg/cpu.h"
+#include "codecs/jpeg/header.h"
 
 static hr_rect draw_window(const hr_image_header *header) {
     bool transposed = hr_orientation_transposes(header->orientation);

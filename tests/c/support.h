@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "codecs/codec.h"
+#include "codecs/image/codec.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

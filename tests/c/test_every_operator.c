@@ -8,7 +8,7 @@
 #include "base/checksum.h"
 #include "kernels/convert.h"
 #include "op/operator.h"
-#include "ops/registry.h"
+#include "op/registry.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Seeded properties of the executor and of the order of samples. These run under TSan too. */
 #include "scenario.h"
 
-#include "io/sampler.h"
+#include "dataset/sampler.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 /* Every way to run an image job gives the same bytes, and keeps inside its memory. */
 #include "support.h"
 
-#include "kernels/image_rows.h"
+#include "kernels/image/image_rows.h"
 #include "tensor/pool.h"
 
 static hr_image_view interleaved(hr_dtype dtype, int height, int width, int channels) {

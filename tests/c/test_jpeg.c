@@ -1,6 +1,6 @@
 #include "jpeg_comparison.h"
 
-#include "codecs/jpeg_own.h"
+#include "codecs/jpeg/cpu.h"
 
 static void every_sampling_window_and_turn_matches_libjpeg(void **state) {
     for (int i = 0; i < 1500; i++) {

@@ -1,6 +1,6 @@
 #include "input.h"
 
-#include "io/coco.h"
+#include "formats/coco/coco.h"
 
 void fuzz(hr_bytes input) {
     hr_coco coco = {0};

@@ -1,6 +1,6 @@
 #include "input.h"
 
-#include "io/npy.h"
+#include "formats/npy.h"
 #include "tensor/tensor.h"
 
 void fuzz(hr_bytes input) {

@@ -1,8 +1,8 @@
 /* TFRecord with its examples, and RecordIO. */
 #include "input.h"
 
-#include "io/recordio.h"
-#include "io/tfrecord.h"
+#include "formats/recordio.h"
+#include "formats/tfrecord.h"
 
 static void read_features(hr_bytes example) {
     static const hr_dtype dtypes[] = {HR_UINT8, HR_INT64, HR_FLOAT32};

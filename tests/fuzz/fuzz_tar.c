@@ -1,8 +1,8 @@
 /* Tar's headers, DALI's index, and the grouping into samples. */
 #include "input.h"
 
-#include "io/tar.h"
-#include "io/webdataset_lost.h"
+#include "formats/tar.h"
+#include "formats/webdataset_lost.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 
 #include "support.h"
 
-#include "io/archive.h"
+#include "formats/archive.h"
 
 void fuzz(hr_bytes input);
 

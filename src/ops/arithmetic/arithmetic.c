@@ -1,5 +1,5 @@
-#include "ops/common/axes.h"
-#include "ops/common/mapping.h"
+#include "ops/arithmetic/mapping.h"
+#include "ops/tensor/axes.h"
 
 /* In hr_operation's order. The last three are earlier ones, in floating point. */
 static const hr_parameter operation = HR_PARAMETER(

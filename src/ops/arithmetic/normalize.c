@@ -1,5 +1,5 @@
-#include "kernels/normalize.h"
-#include "ops/common/axes.h"
+#include "kernels/reduce/normalize.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter axes = HR_PARAMETER(
     INT, "axes",

@@ -1,5 +1,5 @@
-#include "kernels/reduce.h"
-#include "ops/common/axes.h"
+#include "kernels/reduce/reduce.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter axes =
     HR_PARAMETER(INT, "axes", "The dimensions to reduce. The default is all.", HR_AXES_FIELDS);

@@ -1,5 +1,5 @@
 /* The adjustments that treat every element alike. */
-#include "ops/common/mapping.h"
+#include "ops/arithmetic/mapping.h"
 
 #define ADJUSTER .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = 1, .prepare = prepare, HR_MAP
 

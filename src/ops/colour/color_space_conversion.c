@@ -1,4 +1,4 @@
-#include "kernels/recolour.h"
+#include "kernels/colour/recolour.h"
 #include "op/operator.h"
 
 static const hr_parameter image_type =

@@ -1,6 +1,6 @@
-#include "kernels/equalize.h"
-#include "ops/common/axes.h"
-#include "ops/common/image.h"
+#include "kernels/colour/equalize.h"
+#include "ops/geometry/image.h"
+#include "ops/tensor/axes.h"
 
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_equalize_job *job = opaque;

@@ -1,6 +1,6 @@
 /* The colour adjustments that mix the channels, as one affine map. */
 #include "base/matrix.h"
-#include "kernels/linear.h"
+#include "kernels/colour/linear.h"
 #include "op/operator.h"
 
 #define FACTOR HR_PER_SAMPLE, .initial = HR_NUMBERS(1)

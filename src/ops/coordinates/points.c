@@ -1,6 +1,6 @@
 /* Linear maps of points and boxes, which lie along the last dimension. */
-#include "kernels/linear.h"
-#include "ops/common/pasting.h"
+#include "kernels/colour/linear.h"
+#include "ops/tensor/pasting.h"
 
 #define FLIP(axis, otherwise)                                                                      \
     HR_PARAMETER(INT, "flip_" axis, "If not 0, " axis " is mirrored.", HR_PER_SAMPLE,              \

@@ -1,6 +1,6 @@
 /* Affine transforms of n dimensions, as float32 matrices of n rows and n + 1 columns. */
+#include "kernels/colour/linear.h"
 #include "kernels/convert.h"
-#include "kernels/linear.h"
 #include "op/operator.h"
 
 #define VECTOR .max_count = HR_MAX_COMPONENTS

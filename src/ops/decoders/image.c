@@ -1,7 +1,7 @@
-#include "ops/common/crop_window.h"
-#include "ops/common/decoding.h"
-#include "ops/common/random_window.h"
-#include "ops/common/slicing.h"
+#include "ops/decoders/decoding.h"
+#include "ops/geometry/crop_window.h"
+#include "ops/geometry/random_window.h"
+#include "ops/tensor/slicing.h"
 
 #define DECODER(most_inputs)                                                                       \
     .devices = HR_ON_CPU | HR_ON_MIXED, .min_inputs = 1, .max_inputs = (most_inputs),              \

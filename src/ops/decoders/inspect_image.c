@@ -1,5 +1,5 @@
-#include "ops/common/axes.h"
-#include "ops/common/decoding.h"
+#include "ops/decoders/decoding.h"
+#include "ops/tensor/axes.h"
 
 /* Decodes every row into the same place. */
 static hr_error *decode_to_nowhere(const hr_call *call, hr_bytes file,

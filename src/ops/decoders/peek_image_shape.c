@@ -1,5 +1,5 @@
-#include "ops/common/axes.h"
-#include "ops/common/decoding.h"
+#include "ops/decoders/decoding.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_INT64));

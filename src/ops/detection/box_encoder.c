@@ -1,4 +1,4 @@
-#include "kernels/match.h"
+#include "kernels/reduce/match.h"
 #include "op/operator.h"
 
 #include <stdlib.h>

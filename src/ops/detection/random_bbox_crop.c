@@ -1,5 +1,5 @@
-#include "ops/common/axes.h"
-#include "ops/common/boxes.h"
+#include "ops/detection/boxes.h"
+#include "ops/tensor/axes.h"
 
 /* Without `total_num_attempts`, the search fails after this many. */
 enum { MOST_ATTEMPTS = 1 << 20 };

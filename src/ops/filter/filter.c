@@ -1,7 +1,7 @@
 #include "kernels/convert.h"
-#include "ops/common/axes.h"
-#include "ops/common/filtering.h"
-#include "ops/common/image.h"
+#include "ops/filter/filtering.h"
+#include "ops/geometry/image.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter anchor = HR_PARAMETER(
     INT, "anchor",

@@ -1,4 +1,4 @@
-#include "ops/common/filtering.h"
+#include "ops/filter/filtering.h"
 
 enum { MAX_SIGMA = HR_MAX_FILTER_WINDOW / 6 };
 

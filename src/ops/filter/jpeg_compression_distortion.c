@@ -1,5 +1,5 @@
-#include "kernels/jpeg/distort.h"
-#include "ops/common/image.h"
+#include "codecs/jpeg/distort.h"
+#include "ops/geometry/image.h"
 
 static const hr_parameter quality =
     HR_PARAMETER(INT, "quality", "From 1 to 100; others are brought into that range.",

@@ -1,4 +1,4 @@
-#include "ops/common/crop_window.h"
+#include "ops/geometry/crop_window.h"
 
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");

@@ -1,4 +1,4 @@
-#include "ops/common/crop_window.h"
+#include "ops/geometry/crop_window.h"
 
 static const hr_parameter mirror =
     HR_PARAMETER(INT, "mirror", "If not 0, the window is flipped from left to right.",

@@ -1,4 +1,4 @@
-#include "ops/common/image.h"
+#include "ops/geometry/image.h"
 
 static const hr_parameter horizontal =
     HR_PARAMETER(INT, "horizontal", "If not 0, left and right are swapped.", HR_PER_SAMPLE,

@@ -1,5 +1,5 @@
-#include "ops/common/canvas.h"
-#include "ops/common/image.h"
+#include "ops/geometry/canvas.h"
+#include "ops/geometry/image.h"
 
 /* A y and an x for each region: in pixels, then as a share of the extent. */
 #define PAIRS(name, help)                                                                          \

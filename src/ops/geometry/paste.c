@@ -1,6 +1,6 @@
-#include "ops/common/canvas.h"
-#include "ops/common/image.h"
-#include "ops/common/pasting.h"
+#include "ops/geometry/canvas.h"
+#include "ops/geometry/image.h"
+#include "ops/tensor/pasting.h"
 
 static const hr_parameter min_canvas_size =
     HR_PARAMETER(FLOAT, "min_canvas_size", "The canvas's least height and width.", HR_PER_SAMPLE,

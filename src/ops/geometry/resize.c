@@ -1,5 +1,5 @@
-#include "ops/common/random_window.h"
-#include "ops/common/resampling.h"
+#include "ops/geometry/random_window.h"
+#include "ops/geometry/resampling.h"
 
 static const hr_parameter save_attrs =
     HR_PARAMETER(BOOL, "save_attrs", "Adds a second output: the input's height and width.",

@@ -1,5 +1,5 @@
-#include "ops/common/crop_window.h"
-#include "ops/common/resampling.h"
+#include "ops/geometry/crop_window.h"
+#include "ops/geometry/resampling.h"
 
 static const hr_parameter mirror = HR_PARAMETER(
     INT, "mirror", "The sum of 1 to swap left and right, and 2 to swap top and bottom.",

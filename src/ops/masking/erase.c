@@ -1,5 +1,5 @@
-#include "ops/common/axes.h"
-#include "ops/common/canvas.h"
+#include "ops/geometry/canvas.h"
+#include "ops/tensor/axes.h"
 
 #define COORDINATES HR_PER_SAMPLE, .max_count = HR_ANY_COUNT, .min = -0x1p31, .max = 0x1p31
 #define FLAG .initial = HR_NUMBERS(0)

@@ -1,5 +1,5 @@
-#include "kernels/noise.h"
-#include "ops/common/image.h"
+#include "kernels/map/noise.h"
+#include "ops/geometry/image.h"
 
 static const hr_parameter tile =
     HR_PARAMETER(INT, "tile", "The distance from one square to the next.", HR_PER_SAMPLE, .min = 1,

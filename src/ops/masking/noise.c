@@ -1,6 +1,6 @@
-#include "kernels/noise.h"
+#include "kernels/map/noise.h"
 #include "kernels/convert.h"
-#include "ops/common/axes.h"
+#include "ops/tensor/axes.h"
 
 #define CHANCE HR_PER_SAMPLE, .min = 0, .max = 1
 

@@ -1,5 +1,5 @@
 #include "kernels/convert.h"
-#include "ops/common/axes.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter shape = HR_PARAMETER(
     INT, "shape", "The shape of the choices. The default is a second input's, or a scalar.",

@@ -1,6 +1,6 @@
 #include "kernels/convert.h"
-#include "ops/common/axes.h"
-#include "ops/common/random_window.h"
+#include "ops/geometry/random_window.h"
+#include "ops/tensor/axes.h"
 
 static hr_error *prepare(const hr_call *call, void *job) {
     const hr_tensor *shape = call->inputs[0];

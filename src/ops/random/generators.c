@@ -1,5 +1,5 @@
-#include "kernels/random.h"
-#include "ops/common/axes.h"
+#include "kernels/map/random.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter shape =
     HR_PARAMETER(INT, "shape", "The shape of a sample. The default is the input's, or a scalar.",

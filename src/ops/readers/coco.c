@@ -1,6 +1,6 @@
-#include "io/coco.h"
-#include "codecs/codec.h"
-#include "ops/common/reading.h"
+#include "formats/coco/coco.h"
+#include "codecs/image/codec.h"
+#include "ops/readers/reading.h"
 
 #include <stdlib.h>
 #include <unistd.h>

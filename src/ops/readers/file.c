@@ -1,4 +1,4 @@
-#include "ops/common/file_set.h"
+#include "ops/readers/file_set.h"
 
 static const hr_parameter labels =
     HR_PARAMETER(INT, "labels", "A label for each of `files`. The default is its index.",

@@ -1,5 +1,5 @@
-#include "io/recordio.h"
-#include "ops/common/archive_set.h"
+#include "formats/recordio.h"
+#include "ops/readers/archive_set.h"
 
 static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     hr_archive_source source = {&hr_recordio_format, &hr_record_paths, &hr_record_indexes};

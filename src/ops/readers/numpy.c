@@ -1,8 +1,8 @@
-#include "io/npy.h"
+#include "formats/npy.h"
 #include "kernels/convert.h"
-#include "ops/common/crop_window.h"
-#include "ops/common/file_set.h"
-#include "ops/common/slicing.h"
+#include "ops/geometry/crop_window.h"
+#include "ops/readers/file_set.h"
+#include "ops/tensor/slicing.h"
 
 static const hr_parameter file_filter = HR_PARAMETER(
     STRING, "file_filter", "A glob pattern for the names of the files to take from `file_root`.",

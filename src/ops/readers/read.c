@@ -1,4 +1,4 @@
-#include "ops/common/reading.h"
+#include "ops/readers/reading.h"
 
 #include <limits.h>
 

@@ -1,6 +1,6 @@
-#include "io/tfrecord.h"
+#include "formats/tfrecord.h"
 #include "kernels/convert.h"
-#include "ops/common/archive_set.h"
+#include "ops/readers/archive_set.h"
 
 static const hr_parameter names =
     HR_PARAMETER(STRING, "feature_names", "The features to read, one for each output.", HR_REQUIRED,

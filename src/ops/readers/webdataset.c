@@ -1,6 +1,6 @@
-#include "io/tar.h"
-#include "io/webdataset_lost.h"
-#include "ops/common/archive_set.h"
+#include "formats/tar.h"
+#include "formats/webdataset_lost.h"
+#include "ops/readers/archive_set.h"
 
 #include <inttypes.h>
 

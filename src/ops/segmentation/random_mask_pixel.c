@@ -1,5 +1,5 @@
 #include "kernels/convert.h"
-#include "ops/common/axes.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter foreground = HR_PARAMETER(
     INT, "foreground", "If not 0, the pixel is in the foreground, unless there is none.",

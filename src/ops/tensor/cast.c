@@ -1,4 +1,4 @@
-#include "ops/common/mapping.h"
+#include "ops/arithmetic/mapping.h"
 
 static const hr_parameter dtype = HR_PARAMETER(DTYPE, "dtype", "The output's type.", HR_REQUIRED);
 

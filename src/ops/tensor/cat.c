@@ -1,5 +1,5 @@
-#include "kernels/rearrange.h"
-#include "ops/common/axes.h"
+#include "kernels/rearrange/rearrange.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter axis =
     HR_PARAMETER(INT, "axis", "The dimension to join along.", .initial = HR_NUMBERS(0));

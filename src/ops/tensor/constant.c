@@ -1,5 +1,5 @@
 #include "kernels/convert.h"
-#include "ops/common/axes.h"
+#include "ops/tensor/axes.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Copies that keep the elements in their order. */
-#include "kernels/rearrange.h"
-#include "ops/common/axes.h"
+#include "kernels/rearrange/rearrange.h"
+#include "ops/tensor/axes.h"
 
 #define COPIER .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .kernel = &hr_gather_kernel
 

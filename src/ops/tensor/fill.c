@@ -1,6 +1,6 @@
 /* Tensors that repeat a value. */
-#include "ops/common/axes.h"
-#include "ops/common/mapping.h"
+#include "ops/arithmetic/mapping.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter shape =
     HR_PARAMETER(INT, "shape", "The shape of a sample. The default is a scalar.", HR_SHAPE_FIELDS);

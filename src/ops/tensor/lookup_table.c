@@ -1,5 +1,5 @@
 #include "kernels/convert.h"
-#include "kernels/map.h"
+#include "kernels/map/map.h"
 #include "op/operator.h"
 
 #include <stdlib.h>

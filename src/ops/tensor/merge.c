@@ -1,5 +1,5 @@
 /* Where the branches of a condition meet. */
-#include "kernels/rearrange.h"
+#include "kernels/rearrange/rearrange.h"
 #include "op/operator.h"
 
 static const hr_parameter predicate = HR_PARAMETER(

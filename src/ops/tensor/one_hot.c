@@ -1,5 +1,5 @@
-#include "kernels/rearrange.h"
-#include "ops/common/axes.h"
+#include "kernels/rearrange/rearrange.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter num_classes =
     HR_PARAMETER(INT, "num_classes", "The extent of the new dimension.", HR_REQUIRED, .min = 1,

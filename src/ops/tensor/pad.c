@@ -1,5 +1,5 @@
-#include "ops/common/axes.h"
-#include "ops/common/canvas.h"
+#include "ops/geometry/canvas.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter axes = HR_PARAMETER(
     INT, "axes", "The dimensions to pad. The default is all.", HR_PER_SAMPLE, HR_AXES_FIELDS);

@@ -1,4 +1,4 @@
-#include "kernels/rearrange.h"
+#include "kernels/rearrange/rearrange.h"
 #include "op/operator.h"
 
 static const hr_parameter indices = HR_PARAMETER(

@@ -1,5 +1,5 @@
 /* What is known about a sample without its data. */
-#include "ops/common/axes.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_INT64));

@@ -1,5 +1,5 @@
-#include "kernels/rearrange.h"
-#include "ops/common/axes.h"
+#include "kernels/rearrange/rearrange.h"
+#include "ops/tensor/axes.h"
 
 #define EXTENTS                                                                                    \
     HR_PER_SAMPLE, .max_count = HR_MAX_DIMENSIONS, .min = -HR_MAX_ELEMENTS, .max = HR_MAX_ELEMENTS

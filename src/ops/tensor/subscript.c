@@ -1,5 +1,5 @@
-#include "kernels/rearrange.h"
-#include "ops/common/axes.h"
+#include "kernels/rearrange/rearrange.h"
+#include "ops/tensor/axes.h"
 
 enum { AT, LO, HI, STEP };
 

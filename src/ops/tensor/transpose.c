@@ -1,5 +1,5 @@
-#include "kernels/rearrange.h"
-#include "ops/common/axes.h"
+#include "kernels/rearrange/rearrange.h"
+#include "ops/tensor/axes.h"
 
 static const hr_parameter perm = HR_PARAMETER(
     INT, "perm", "The input dimension behind each output one. The default reverses them.",

@@ -1,0 +1,83 @@
+#include "codecs/image/png/chunks.h"
+
+#include <png.h>
+
+enum { LENGTH_AND_NAME_BYTES = 8, CHECKSUM_BYTES = 4, HEADER_BYTES = 13 };
+
+bool hr_png_chunk_is(hr_png_chunk chunk, const char *name) {
+    return memcmp(chunk.name, name, 4) == 0;
+}
+
+bool hr_png_next_chunk(hr_bytes *rest, hr_png_chunk *chunk) {
+    if (rest->size < LENGTH_AND_NAME_BYTES)
+        return false;
+    size_t length = hr_read_big_endian(rest->data, 4);
+    hr_bytes after_name = hr_bytes_after(*rest, LENGTH_AND_NAME_BYTES);
+    *chunk = (hr_png_chunk){rest->data + 4, hr_bytes_at_most(after_name, length),
+                            after_name.size >= length + CHECKSUM_BYTES};
+    *rest = hr_bytes_after(after_name, length + CHECKSUM_BYTES);
+    return !hr_png_chunk_is(*chunk, "IEND");
+}
+
+static bool is_valid_depth(int depth, int colour_type) {
+    bool is_packed = depth == 1 || depth == 2 || depth == 4;
+    switch (colour_type) {
+    case PNG_COLOR_TYPE_GRAY:
+        return is_packed || depth == 8 || depth == 16;
+    case PNG_COLOR_TYPE_PALETTE:
+        return is_packed || depth == 8;
+    case PNG_COLOR_TYPE_GRAY_ALPHA:
+    case PNG_COLOR_TYPE_RGB:
+    case PNG_COLOR_TYPE_RGB_ALPHA:
+        return depth == 8 || depth == 16;
+    default:
+        return false;
+    }
+}
+
+static hr_error *read_header(hr_png_chunk chunk, hr_png_contents *c) {
+    if (!chunk.is_whole)
+        return hr_fail_truncated(&hr_png_codec);
+    if (chunk.data.size < HEADER_BYTES)
+        return hr_fail_undecodable(&hr_png_codec, "its header is too short");
+    const uint8_t *fields = chunk.data.data;
+    c->header = chunk;
+    c->width = hr_read_big_endian(fields, 4);
+    c->height = hr_read_big_endian(fields + 4, 4);
+    c->depth = fields[8];
+    c->colour_type = fields[9];
+    c->is_interlaced = fields[12];
+    if (!is_valid_depth(c->depth, c->colour_type) || fields[11])
+        return hr_fail(HR_ERROR_DATA,
+                       "a PNG of %d bits with colour type %d and filter method %d is not supported",
+                       c->depth, c->colour_type, fields[11]);
+    return NULL;
+}
+
+/* Of chunks that are repeated, the last counts. EXIF and alphas may follow the image data. */
+hr_error *hr_png_find_contents(hr_bytes file, hr_png_contents *c) {
+    *c = (hr_png_contents){.exif = {file.data, 0}};
+    hr_bytes rest = hr_bytes_after(file, strlen(HR_PNG_SIGNATURE)), here = rest;
+    for (hr_png_chunk chunk; hr_png_next_chunk(&rest, &chunk); here = rest) {
+        bool is_early = !c->from_pixels.data;
+        bool is_indexed = c->colour_type == PNG_COLOR_TYPE_PALETTE;
+        if (is_early && hr_png_chunk_is(chunk, "IHDR")) {
+            HR_TRY(read_header(chunk, c));
+        } else if (is_early && (hr_png_chunk_is(chunk, "IDAT") || hr_png_chunk_is(chunk, "fdAT"))) {
+            c->from_pixels = here;
+        } else if (is_early && is_indexed && hr_png_chunk_is(chunk, "PLTE")) {
+            c->palette = chunk;
+        } else if (is_indexed && chunk.is_whole && hr_png_chunk_is(chunk, "tRNS")) {
+            c->alphas = chunk.data;
+            c->is_out_of_order = !is_early;
+        } else if (chunk.is_whole && hr_png_chunk_is(chunk, "eXIf")) {
+            c->exif = chunk.data;
+        }
+    }
+    if (c->colour_type != PNG_COLOR_TYPE_PALETTE) /* a second header has replaced the first */
+        c->alphas = (hr_bytes){0};
+    if (c->header.name)
+        return NULL;
+    return c->from_pixels.data ? hr_fail(HR_ERROR_DATA, "the PNG has no header before its pixels")
+                               : hr_fail_truncated(&hr_png_codec);
+}

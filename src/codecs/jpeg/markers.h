@@ -1,0 +1,41 @@
+/* Reading the segments that come before a scan. */
+#pragma once
+
+#include "codecs/image/codec.h"
+
+enum {
+    SOF_BASELINE = 0xC0,
+    SOF_EXTENDED = 0xC1,
+    SOF_PROGRESSIVE = 0xC2,
+    DHT = 0xC4,
+    DAC = 0xCC,
+    EOI = 0xD9,
+    SOS = 0xDA,
+    DQT = 0xDB,
+    DRI = 0xDD,
+    APP_JFIF = 0xE0,
+    APP_EXIF = 0xE1,
+    APP_ADOBE = 0xEE,
+    COMMENT = 0xFE,
+    LIBJPEG_MAX_EXTENT = 65500,
+};
+
+/* Pointers are into the file, and NULL for what it lacks. */
+typedef struct jpeg_markers {
+    int frame_marker;
+    hr_bytes frame, scan;
+    const uint8_t *huffman[2][4], *quantizers[4];
+    bool wide_quantizers[4];
+    uint32_t restart_interval;
+    int orientation; /* 0 until an EXIF segment is seen */
+    bool has_jfif;
+    const uint8_t *adobe_transform;
+    bool unusual; /* something is left for libjpeg-turbo to judge */
+} jpeg_markers;
+
+/* Up to the first scan. */
+hr_error *hr_jpeg_read_markers(hr_bytes file, jpeg_markers *h);
+/* On from the end of a scan's data to the next scan. */
+hr_error *hr_jpeg_read_more_markers(hr_bytes rest, jpeg_markers *h);
+/* `counts` is one of h->huffman, or NULL. */
+bool hr_jpeg_is_valid_table(const uint8_t *counts, bool is_ac);

@@ -1,0 +1,52 @@
+#include "formats/archive.h"
+
+#include "base/sizes.h"
+#include "storage/text_file.h"
+
+#include <stdlib.h>
+
+hr_error *hr_archive_add(hr_archive *archive, uint64_t offset, uint32_t size, const char *name) {
+    size_t place = archive->names.length + 1;
+    if (place > UINT32_MAX)
+        return hr_fail(HR_ERROR_DATA, "one archive's names are over the limit of 4 GiB");
+    if (name)
+        hr_text_append(&archive->names, "%s%c", name, 0);
+    if (archive->names.failed ||
+        !hr_reserve(&archive->records, &archive->capacity, archive->count + 1, sizeof(hr_record)))
+        return hr_out_of_memory();
+    archive->records[archive->count++] = (hr_record){offset, size, name ? (uint32_t)place : 0};
+    return NULL;
+}
+
+hr_error *hr_fail_index_line(size_t line) {
+    return hr_fail(HR_ERROR_DATA, "line %zu does not describe a record of the file", line);
+}
+
+static int compare_offsets(const void *left, const void *right) {
+    uint64_t a = ((const hr_record *)left)->offset, b = ((const hr_record *)right)->offset;
+    return (a > b) - (a < b);
+}
+
+hr_error *hr_archive_add_offsets(hr_archive *archive, hr_text *index, int column,
+                                 const hr_file *file) {
+    hr_lines lines = hr_lines_of(index);
+    for (char *line; (line = hr_next_line(&lines));) {
+        uint64_t numbers[2];
+        if (!hr_parse_count(hr_next_word(&line), &numbers[0]) ||
+            !hr_parse_count(hr_next_word(&line), &numbers[1]) || *line ||
+            numbers[column] >= file->size)
+            return hr_fail_index_line(lines.number);
+        HR_TRY(hr_archive_add(archive, numbers[column], 0, NULL));
+    }
+    if (!archive->count)
+        return hr_fail(HR_ERROR_DATA, "it is empty");
+    qsort(archive->records, archive->count, sizeof(hr_record), compare_offsets);
+    return NULL;
+}
+
+void hr_archive_free(hr_archive *archive) {
+    free(archive->records);
+    hr_text_free(&archive->names);
+    hr_strings_free(&archive->left_out.names);
+    *archive = (hr_archive){0};
+}

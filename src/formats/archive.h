@@ -1,0 +1,41 @@
+/* A file that holds many records, and where each one lies. */
+#pragma once
+
+#include "dataset/catalog.h"
+#include "storage/file.h"
+
+typedef struct hr_record {
+    uint64_t offset;
+    uint32_t size; /* of a tar's member */
+    uint32_t name; /* of a tar's member: its place in `names`, plus 1. 0 for one that is missing */
+} hr_record;
+
+/* Starts zeroed. After a failure, it has the records before the fault. */
+typedef struct hr_archive {
+    hr_record *records;
+    size_t count, capacity;
+    hr_text names;
+    hr_left_out left_out;
+    bool is_from_index; /* so its offsets are unchecked */
+    bool lacks_end;     /* so it may have been cut between two records */
+} hr_archive;
+
+typedef struct hr_archive_format {
+    hr_error *(*scan)(const hr_file *file, hr_archive *archive);
+    /* From the text of DALI's index, which it may change. */
+    hr_error *(*read_index)(hr_text *index, const hr_file *file, hr_archive *archive);
+} hr_archive_format;
+
+extern const hr_archive_format hr_tar_format, hr_tfrecord_format, hr_recordio_format;
+
+/* `name` may be NULL. */
+hr_error *hr_archive_add(hr_archive *archive, uint64_t offset, uint32_t size, const char *name);
+/* Adds the offset that each line of an index has in `column`, in rising order. */
+hr_error *hr_archive_add_offsets(hr_archive *archive, hr_text *index, int column,
+                                 const hr_file *file);
+HR_NEVER_NULL hr_error *hr_fail_index_line(size_t line);
+void hr_archive_free(hr_archive *archive);
+
+static inline const char *hr_record_name(const hr_archive *archive, const hr_record *record) {
+    return archive->names.data + record->name - 1;
+}

@@ -1,0 +1,20 @@
+/* Telling which of a tar's unread members look like samples, and so deserve a warning. */
+#pragma once
+
+#include "formats/webdataset.h"
+
+#include <pthread.h>
+
+/* One tally for all of a reader's archives, which several threads add to. */
+typedef struct hr_lost_members {
+    pthread_mutex_t lock;
+    size_t count;
+    /* An example, from the archive that comes first in memory. */
+    const hr_archive *archive;
+    const char *name, *cause;
+} hr_lost_members;
+
+/* `archive` still has its members, and `rows` has the `row_count` samples that they made, of which
+ * some may be empty. Those that are in no sample also go into the archive's `left_out`. */
+hr_error *hr_find_lost_members(hr_archive *archive, const hr_components *components,
+                               const hr_record *rows, size_t row_count);

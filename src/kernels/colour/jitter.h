@@ -1,0 +1,30 @@
+/* torchvision's colour adjustments, one after another, each with its own rounding. */
+#pragma once
+
+#include "kernels/image/image.h"
+
+typedef enum hr_adjustment {
+    HR_BRIGHTNESS,
+    HR_CONTRAST,
+    HR_SATURATION,
+    HR_HUE,
+    HR_TO_GRAY,
+} hr_adjustment;
+
+/* The images are dense and have 1 or 3 channels, of uint8 or of float32 from 0 to 1. */
+typedef struct hr_jitter_job {
+    hr_job base;
+    hr_image_view input, output;
+    uint32_t count;      /* of pixels */
+    bool follows_pillow; /* and not the formulas for tensors; only for uint8 */
+    int step_count;
+    int contrast_step; /* or -1. It needs the mean gray of what the steps before it give */
+    struct {
+        hr_adjustment kind;
+        float amount; /* a factor, or a share of a turn; for Pillow's hue, 255ths of one */
+    } steps[4];
+} hr_jitter_job;
+
+#ifndef __CUDACC__
+extern const hr_kernel hr_jitter_kernel;
+#endif

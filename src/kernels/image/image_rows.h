@@ -1,0 +1,35 @@
+/* The CPU's way through an image job on interleaved bytes: a row at a time, in cache. */
+#pragma once
+
+#include "kernels/image/resample.h"
+
+/* Each function may read and write up to this many bytes past a scratch row. None goes outside an
+ * image. */
+enum { HR_ROW_SLACK = 64 };
+
+/* The scalar set is the reference. Any other gives the same bytes. */
+typedef struct hr_row_functions {
+    const char *name;
+    /* Filters `count` columns of the `taps` rows from `rows` on, into a scratch row. */
+    void (*filter_columns)(int16_t *to, const uint8_t *rows, size_t row_stride,
+                           const int16_t *weights, int taps, int count);
+    /* Filters two scratch rows that start at pixel `left`, into two of `width` pixels. */
+    void (*filter_rows)(uint8_t *const to[2], int16_t *const rows[2], int left, hr_taps taps,
+                        int width, int channels);
+    /* Writes pixel * multiplier + offset to three planes. */
+    void (*normalize_to_planes)(float *to, size_t plane_stride, const uint8_t *pixels, int width,
+                                const float *multiplier, const float *offset);
+    /* Writes `width` pixels, from the one at `last` backwards, and nothing past them. */
+    void (*reverse_row)(uint8_t *to, const uint8_t *last, int width, int channels);
+} hr_row_functions;
+
+extern const hr_row_functions hr_scalar_rows, hr_avx2_rows;
+
+/* The fastest set that this processor runs. */
+const hr_row_functions *hr_best_rows(void);
+
+bool hr_image_rows_accept(const hr_image_job *job);
+/* What the rows need, after the taps in the job's scratch. */
+size_t hr_image_rows_scratch_bytes(const hr_image_job *job);
+/* The job's taps have been computed. */
+void hr_image_rows_run(const hr_image_job *job, const hr_row_functions *functions);

@@ -1,0 +1,53 @@
+#include "kernels/image/image_rows.h"
+
+enum { STRIP = 256 };
+
+static void filter_columns(int16_t *to, const uint8_t *rows, size_t row_stride,
+                           const int16_t *weights, int taps, int count) {
+    for (int first = 0; first < count; first += STRIP) {
+        int sums[STRIP] = {0}, length = hr_min(STRIP, count - first);
+        for (int k = 0; k < taps; k++) {
+            const uint8_t *row = rows + (size_t)k * row_stride + first;
+            for (int i = 0; i < length; i++)
+                sums[i] += weights[k] * row[i];
+        }
+        for (int i = 0; i < length; i++)
+            to[first + i] = (int16_t)hr_round_column_sum(sums[i]);
+    }
+}
+
+static void filter_row(uint8_t *to, const int16_t *row, int left, hr_taps taps, int width,
+                       int channels) {
+    const int16_t *weights = taps.weights;
+    for (int x = 0; x < width; x++, weights += taps.stride) {
+        const int16_t *pixel = row + (ptrdiff_t)(taps.first[x] - left) * channels;
+        for (int c = 0; c < channels; c++) {
+            int sum = 0;
+            for (int k = 0; k < taps.stride; k++)
+                sum += weights[k] * pixel[k * channels + c];
+            *to++ = (uint8_t)hr_round_row_sum(sum);
+        }
+    }
+}
+
+static void filter_rows(uint8_t *const to[2], int16_t *const rows[2], int left, hr_taps taps,
+                        int width, int channels) {
+    for (int i = 0; i < 2; i++)
+        filter_row(to[i], rows[i], left, taps, width, channels);
+}
+
+static void normalize_to_planes(float *to, size_t plane_stride, const uint8_t *pixels, int width,
+                                const float *multiplier, const float *offset) {
+    for (int c = 0; c < 3; c++, to += plane_stride)
+        for (int x = 0; x < width; x++)
+            to[x] = (float)pixels[3 * x + c] * multiplier[c] + offset[c];
+}
+
+static void reverse_row(uint8_t *to, const uint8_t *last, int width, int channels) {
+    for (ptrdiff_t c = 0; c < channels; c++)
+        for (ptrdiff_t x = 0; x < width; x++)
+            to[x * channels + c] = last[c - x * channels];
+}
+
+const hr_row_functions hr_scalar_rows = {"scalar", filter_columns, filter_rows, normalize_to_planes,
+                                         reverse_row};

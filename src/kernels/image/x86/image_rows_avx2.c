@@ -1,0 +1,151 @@
+#include "kernels/image/image_rows.h"
+
+#include <immintrin.h>
+
+static inline __m256i broadcast_pair(const int16_t *weights) {
+    int32_t pair;
+    memcpy(&pair, weights, sizeof pair);
+    return _mm256_set1_epi32(pair);
+}
+
+static inline __m256i load_halves(const void *low, const void *high) {
+    return _mm256_loadu2_m128i(high, low);
+}
+
+/* 32 columns. The weight after an odd number of taps is zero, so that pair repeats its row. */
+static inline __attribute__((always_inline)) void
+filter_32_columns(int16_t *to, const uint8_t *rows, size_t row_stride, const int16_t *weights,
+                  int taps) {
+    const __m256i zero = _mm256_setzero_si256();
+    __m256i sums[4];
+    for (int i = 0; i < 4; i++)
+        sums[i] = _mm256_set1_epi32(1 << (HR_COLUMN_SHIFT - 1));
+    for (int k = 0; k < taps; k += 2, rows += 2 * row_stride) {
+        __m256i upper = _mm256_loadu_si256((const __m256i *)rows);
+        __m256i lower =
+            _mm256_loadu_si256((const __m256i *)(k + 1 < taps ? rows + row_stride : rows));
+        __m256i pair = broadcast_pair(weights + k);
+        __m256i bytes[2] = {_mm256_unpacklo_epi8(upper, lower), _mm256_unpackhi_epi8(upper, lower)};
+        for (int i = 0; i < 4; i++) {
+            __m256i words = i % 2 ? _mm256_unpackhi_epi8(bytes[i / 2], zero)
+                                  : _mm256_unpacklo_epi8(bytes[i / 2], zero);
+            sums[i] = _mm256_add_epi32(sums[i], _mm256_madd_epi16(words, pair));
+        }
+    }
+    for (int i = 0; i < 4; i++)
+        sums[i] = _mm256_srai_epi32(sums[i], HR_COLUMN_SHIFT);
+    _mm256_storeu2_m128i((__m128i *)(to + 16), (__m128i *)to, _mm256_packs_epi32(sums[0], sums[1]));
+    _mm256_storeu2_m128i((__m128i *)(to + 24), (__m128i *)(to + 8),
+                         _mm256_packs_epi32(sums[2], sums[3]));
+}
+
+static inline __attribute__((always_inline)) void
+filter_all_columns(int16_t *restrict to, const uint8_t *rows, size_t row_stride,
+                   const int16_t *restrict weights, int taps, int count) {
+    for (int next = 0; next < count; next += 32) {
+        int first = hr_min(next, count - 32);
+        filter_32_columns(to + first, rows + first, row_stride, weights, taps);
+    }
+}
+
+static void filter_columns(int16_t *to, const uint8_t *rows, size_t row_stride,
+                           const int16_t *weights, int taps, int count) {
+    if (count < 32) {
+        hr_scalar_rows.filter_columns(to, rows, row_stride, weights, taps, count);
+        return;
+    }
+    if (taps == 2) /* the usual counts get unrolled copies */
+        filter_all_columns(to, rows, row_stride, weights, 2, count);
+    else if (taps == 3)
+        filter_all_columns(to, rows, row_stride, weights, 3, count);
+    else if (taps == 4)
+        filter_all_columns(to, rows, row_stride, weights, 4, count);
+    else
+        filter_all_columns(to, rows, row_stride, weights, taps, count);
+}
+
+/* Pixel `x` of each row, one in each half, as R G B 0 in 32 bits. */
+static inline __m256i filter_pixel(const int16_t *upper, const int16_t *lower, hr_taps taps,
+                                   ptrdiff_t stride, ptrdiff_t x) {
+    const __m256i pair_channels = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 6, 7, 2, 3, 8, 9, 4, 5, 10, 11, -1, -1, -1, -1));
+    const int16_t *weights = (const int16_t *)taps.weights + x * stride;
+    ptrdiff_t at = (ptrdiff_t)3 * taps.first[x];
+    __m256i sum = _mm256_set1_epi32(1 << (HR_ROW_SHIFT - 1));
+    for (ptrdiff_t k = 0; k < stride; k += 2) {
+        __m256i pairs =
+            _mm256_shuffle_epi8(load_halves(upper + at + 3 * k, lower + at + 3 * k), pair_channels);
+        sum = _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, broadcast_pair(weights + k)));
+    }
+    return _mm256_srai_epi32(sum, HR_ROW_SHIFT);
+}
+
+static inline __attribute__((always_inline)) void filter_rgb_rows(uint8_t *const to[2],
+                                                                  int16_t *const rows[2], int left,
+                                                                  hr_taps taps, int stride,
+                                                                  int width) {
+    const __m256i drop_fourth = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, -1, -1, -1, -1));
+    const int16_t *upper = rows[0] - (ptrdiff_t)3 * left, *lower = rows[1] - (ptrdiff_t)3 * left;
+    uint8_t *to_upper = to[0], *to_lower = to[1];
+    for (int next = 0; next < width; next += 4) {
+        ptrdiff_t x = hr_min(next, width - 4);
+        __m256i pixels[4];
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            pixels[i] = filter_pixel(upper, lower, taps, stride, x + i);
+        __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(pixels[0], pixels[1]),
+                                            _mm256_packs_epi32(pixels[2], pixels[3]));
+        _mm256_storeu2_m128i((__m128i *)(to_lower + 3 * x), (__m128i *)(to_upper + 3 * x),
+                             _mm256_shuffle_epi8(bytes, drop_fourth));
+    }
+}
+
+static void filter_rows(uint8_t *const to[2], int16_t *const rows[2], int left, hr_taps taps,
+                        int width, int channels) {
+    if (channels != 3 || width < 4)
+        hr_scalar_rows.filter_rows(to, rows, left, taps, width, channels);
+    else if (taps.stride == 2) /* the usual strides get unrolled copies */
+        filter_rgb_rows(to, rows, left, taps, 2, width);
+    else if (taps.stride == 4)
+        filter_rgb_rows(to, rows, left, taps, 4, width);
+    else if (taps.stride == 6)
+        filter_rgb_rows(to, rows, left, taps, 6, width);
+    else
+        filter_rgb_rows(to, rows, left, taps, taps.stride, width);
+}
+
+static void normalize_to_planes(float *to, size_t plane_stride, const uint8_t *pixels, int width,
+                                const float *multiplier, const float *offset) {
+    if (width < 8) {
+        hr_scalar_rows.normalize_to_planes(to, plane_stride, pixels, width, multiplier, offset);
+        return;
+    }
+    /* Picks the red bytes of pixels 0 to 3 from byte 0 on, and of 4 to 7 from byte 8 on. */
+    const __m256i red = _mm256_or_si256(_mm256_setr_epi32(0, 3, 6, 9, 4, 7, 10, 13),
+                                        _mm256_set1_epi32((int)0x80808000));
+    for (int c = 0; c < 3; c++, to += plane_stride) {
+        __m256i pick = _mm256_add_epi32(red, _mm256_set1_epi32(c));
+        __m256 times = _mm256_set1_ps(multiplier[c]), plus = _mm256_set1_ps(offset[c]);
+        for (int next = 0; next < width; next += 8) {
+            ptrdiff_t x = hr_min(next, width - 8);
+            __m256i bytes = load_halves(pixels + 3 * x, pixels + 3 * x + 8);
+            __m256 values = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(bytes, pick));
+            _mm256_storeu_ps(to + x, _mm256_add_ps(_mm256_mul_ps(values, times), plus));
+        }
+    }
+}
+
+/* Five pixels at a time, from 16 bytes that end with the first of them. */
+static void reverse_row(uint8_t *to, const uint8_t *last, int width, int channels) {
+    const __m128i backwards = _mm_setr_epi8(13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0);
+    ptrdiff_t x = 0;
+    for (; channels == 3 && x + 5 < width; x += 5)
+        _mm_storeu_si128(
+            (__m128i *)(to + 3 * x),
+            _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)(last - 3 * x - 13)), backwards));
+    hr_scalar_rows.reverse_row(to + 3 * x, last - 3 * x, width - (int)x, channels);
+}
+
+const hr_row_functions hr_avx2_rows = {"avx2", filter_columns, filter_rows, normalize_to_planes,
+                                       reverse_row};

@@ -1,0 +1,69 @@
+#include "ops/geometry/image.h"
+
+const char *hr_image_layout(const hr_tensor *sample) {
+    if (sample->layout[0])
+        return sample->layout;
+    return sample->ndim == 2 ? "HW" : "HWC";
+}
+
+/* Sets the extents and strides from a shape whose letters are H, W and perhaps C. */
+static void read_shape(const hr_tensor *sample, const char *layout, hr_image_view *view) {
+    *view = (hr_image_view){.dtype = sample->dtype, .channels = 1, .channel_stride = 1};
+    for (int i = sample->ndim - 1, stride = 1; i >= 0; stride *= (int)sample->shape[i--]) {
+        int extent = (int)sample->shape[i];
+        if (layout[i] == 'H') {
+            view->height = extent;
+            view->row_stride = stride;
+        } else if (layout[i] == 'W') {
+            view->width = extent;
+            view->pixel_stride = stride;
+        } else {
+            view->channels = extent;
+            view->channel_stride = stride;
+        }
+    }
+}
+
+static bool is_image_layout(const char *layout) {
+    return strcmp(layout, "HWC") == 0 || strcmp(layout, "CHW") == 0 || strcmp(layout, "HW") == 0;
+}
+
+hr_error *hr_view_image(const hr_tensor *sample, hr_image_view *view) {
+    const char *layout = hr_image_layout(sample);
+    if (!is_image_layout(layout) || (int)strlen(layout) != sample->ndim)
+        return hr_fail(
+            HR_ERROR_DATA,
+            "expected an image (HWC, CHW or HW), not %d dimensions with the layout \"%s\"",
+            sample->ndim, sample->layout);
+    read_shape(sample, layout, view);
+    if (hr_max(view->height, view->width) > HR_IMAGE_MAX_EXTENT)
+        return hr_fail(HR_ERROR_DATA, "the image is over the limit of %d pixels a side",
+                       HR_IMAGE_MAX_EXTENT);
+    return NULL;
+}
+
+hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job) {
+    hr_image_view view;
+    HR_TRY(hr_view_image(call->inputs[0], &view));
+    hr_image_job_init(job, view);
+    return NULL;
+}
+
+hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout) {
+    hr_tensor *output = call->outputs[0];
+    if (!layout || !*layout)
+        layout = hr_image_layout(call->inputs[0]);
+    if (!is_image_layout(layout) || (!strchr(layout, 'C') && view->channels != 1))
+        return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be HWC or CHW, not \"%s\"",
+                       layout);
+    output->dtype = view->dtype;
+    for (output->ndim = 0; layout[output->ndim]; output->ndim++) {
+        char letter = output->layout[output->ndim] = layout[output->ndim];
+        output->shape[output->ndim] = letter == 'H'   ? view->height
+                                      : letter == 'W' ? view->width
+                                                      : view->channels;
+    }
+    HR_TRY(hr_tensor_check(output));
+    read_shape(output, layout, view);
+    return NULL;
+}

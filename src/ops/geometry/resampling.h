@@ -1,0 +1,34 @@
+/* The arguments that choose a resampling filter, and the size and region of a resize. */
+#pragma once
+
+#include "ops/geometry/image.h"
+
+extern const hr_parameter hr_interp_type, hr_min_filter, hr_mag_filter, hr_antialias,
+    hr_resampled_dtype;
+
+#define HR_FILTER_PARAMETERS                                                                       \
+    &hr_interp_type, &hr_min_filter, &hr_mag_filter, &hr_antialias, &hr_resampled_dtype,           \
+        HR_HINT("minibatch_size"), HR_HINT("temp_buffer_hint")
+
+/* Input coordinates [from, to) become `size` pixels. `from` is above `to` for a flip. */
+typedef struct hr_stretch {
+    float from, to;
+    int size;
+} hr_stretch;
+
+/* Makes a job that has just begun resample. */
+hr_error *hr_set_resampling(const hr_call *call, hr_image_job *job, hr_stretch rows,
+                            hr_stretch columns);
+
+extern const hr_parameter hr_size, hr_resize_x, hr_resize_y, hr_resize_z, hr_resize_shorter,
+    hr_resize_longer, hr_resize_mode, hr_max_size, hr_subpixel_scale, hr_roi_start, hr_roi_end,
+    hr_roi_relative;
+
+#define HR_RESIZE_PARAMETERS                                                                       \
+    &hr_size, &hr_resize_x, &hr_resize_y, &hr_resize_z, &hr_resize_shorter, &hr_resize_longer,     \
+        &hr_resize_mode, &hr_max_size, &hr_subpixel_scale, &hr_roi_start, &hr_roi_end,             \
+        &hr_roi_relative, HR_FILTER_PARAMETERS
+
+hr_error *hr_check_resize(const hr_call *call);
+/* hr_set_resampling, with the spans that HR_RESIZE_PARAMETERS ask for. */
+hr_error *hr_set_resize(const hr_call *call, hr_image_job *job);

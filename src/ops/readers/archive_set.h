@@ -1,0 +1,33 @@
+/* Readers of files that each hold many samples. */
+#pragma once
+
+#include "formats/webdataset.h"
+#include "ops/readers/reading.h"
+
+typedef struct hr_archive_source {
+    const hr_archive_format *format;
+    const hr_parameter *paths, *indexes;
+    const hr_components *components; /* for tars; otherwise a sample is one record */
+} hr_archive_source;
+
+/* For the formats whose records have numbers and no names. */
+extern const hr_parameter hr_record_paths, hr_record_indexes;
+
+/* Finds every record, with the workers. An index that does not fit gets a warning and is not used.
+ */
+hr_error *hr_create_archive_set(const hr_call *call, hr_setup setup, hr_archive_source source,
+                                void **state);
+void hr_destroy_archive_set(void *state);
+/* NULL past the last one. */
+const hr_archive *hr_archive_at(const void *state, size_t index);
+
+typedef struct hr_archived_sample {
+    const hr_file *file; /* open */
+    const hr_archive *archive;
+    const hr_record *records;
+} hr_archived_sample;
+
+typedef hr_error *hr_read_archived(const hr_call *call, hr_archived_sample sample);
+
+/* Chooses the call's sample, names it by its file and number, and has `read` make the outputs. */
+hr_error *hr_read_from_archive_set(const hr_call *call, hr_read_archived *read);

@@ -1,0 +1,75 @@
+#include "ops/readers/file_set.h"
+
+#include <stdlib.h>
+
+const hr_parameter hr_file_root = HR_PARAMETER(
+    STRING, "file_root",
+    "The folder to read. With `files` or `file_list`, what their paths are relative to.");
+const hr_parameter hr_file_list =
+    HR_PARAMETER(STRING, "file_list",
+                 "A text file with a line for each file. Without `file_root`, the paths are "
+                 "relative to its folder.");
+const hr_parameter hr_files =
+    HR_PARAMETER(STRING, "files", "The paths to read.", .max_count = HR_ANY_COUNT);
+
+typedef struct file_set {
+    hr_reader reader;
+    hr_catalog catalog;
+    const hr_strings *paths; /* the catalog's, or the argument's */
+    char *root;
+} file_set;
+
+hr_error *hr_check_file_set(const hr_call *call) {
+    if (!hr_given(call, &hr_file_root) && !hr_given(call, &hr_file_list) &&
+        !hr_given(call, &hr_files))
+        return hr_fail(HR_ERROR_ARGUMENT, "give `file_root`, `file_list` or `files`");
+    HR_TRY(hr_check_local(call, &hr_file_root));
+    HR_TRY(hr_check_local(call, &hr_file_list));
+    return hr_exclusive(call, &hr_files, &hr_file_list);
+}
+
+hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan scan,
+                             bool has_labels, void **state) {
+    const char *root = hr_string(call, &hr_file_root), *list = hr_string(call, &hr_file_list);
+    const char *slash = strrchr(list, '/'), *place = "`files`";
+    file_set *set = *state = calloc(1, sizeof *set);
+    if (!set || !(set->root = *root || !slash ? strdup(root) : strndup(list, slash + 1 - list)))
+        return hr_out_of_memory();
+    scan.classes = has_labels ? &set->reader.classes : NULL;
+    scan.left_out = &set->reader.left_out;
+    scan.warnings = setup.warnings;
+    set->paths = &set->catalog.paths;
+    if (hr_given(call, &hr_files))
+        set->paths = hr_string_list(call, &hr_files);
+    else if (hr_given(call, &hr_file_list))
+        HR_TRY(hr_catalog_read_list(&set->catalog, place = list, has_labels));
+    else
+        HR_TRY(hr_catalog_scan_folder(&set->catalog, place = root, scan));
+    for (size_t i = 0; i < set->paths->count; i++)
+        hr_fingerprint(&set->reader, hr_strings_at(set->paths, i),
+                       set->catalog.labels ? set->catalog.labels[i] : 0);
+    if (set->paths->count)
+        return hr_start_reader(call, setup, (int64_t)set->paths->count, &set->reader);
+    const hr_strings *others = &scan.left_out->names;
+    return hr_fail(HR_ERROR_DATA, "no files were found in %s%s%s", place,
+                   others->count ? ", but for unwanted ones such as " : "",
+                   others->count ? hr_strings_at(others, 0) : "");
+}
+
+void hr_destroy_file_set(void *state) {
+    file_set *set = state;
+    hr_reader_free(&set->reader);
+    hr_catalog_free(&set->catalog);
+    free(set->root);
+    free(set);
+}
+
+hr_error *hr_choose_file(const hr_call *call, size_t *index) {
+    const file_set *set = call->state;
+    HR_TRY(hr_choose_sample(call, index));
+    return hr_set_path(call, set->root, hr_strings_at(set->paths, *index));
+}
+
+int32_t hr_file_label(const hr_call *call, size_t index) {
+    return ((const file_set *)call->state)->catalog.labels[index];
+}

@@ -1,0 +1,136 @@
+#include "ops/readers/reading.h"
+
+#include "base/checksum.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+const hr_parameter hr_random_shuffle =
+    HR_PARAMETER(BOOL, "random_shuffle", "Reads the shard in a new random order each epoch.",
+                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_shuffle_after_epoch =
+    HR_PARAMETER(BOOL, "shuffle_after_epoch",
+                 "Shuffles, and also deals the samples to the shards afresh each epoch.",
+                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_num_shards =
+    HR_PARAMETER(INT, "num_shards", "How many readers share the data set.", .min = 1,
+                 .max = INT32_MAX, .initial = HR_NUMBERS(1));
+const hr_parameter hr_shard_id = HR_PARAMETER(INT, "shard_id", "The shard to read first.", .min = 0,
+                                              .max = INT32_MAX, .initial = HR_NUMBERS(0));
+const hr_parameter hr_stick_to_shard = HR_PARAMETER(
+    BOOL, "stick_to_shard", "Reads the same shard every epoch, instead of moving on to the next.",
+    .initial = HR_NUMBERS(0));
+const hr_parameter hr_pad_last_batch = HR_PARAMETER(
+    BOOL, "pad_last_batch",
+    "Repeats an epoch's last sample until all shards have the same number of whole batches.",
+    .initial = HR_NUMBERS(0));
+const hr_parameter hr_sample_index = HR_PARAMETER(
+    INT, "sample_index", "The sample to read, in place of the reader's own order.", HR_PER_SAMPLE);
+const hr_parameter hr_replacement_indices = HR_PARAMETER(
+    INT, "replacement_indices", "The samples that may take the place of a bad one that is skipped.",
+    HR_PER_SAMPLE, .max_count = HR_ANY_COUNT);
+
+hr_error *hr_check_local(const hr_call *call, const hr_parameter *paths) {
+    const hr_strings *list = hr_string_list(call, paths);
+    for (size_t i = 0; i < list->count; i++)
+        if (strstr(hr_strings_at(list, i), "://"))
+            return hr_fail(HR_ERROR_ARGUMENT, "remote paths are not supported: %s",
+                           hr_strings_at(list, i));
+    return NULL;
+}
+
+hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, hr_reader *reader) {
+    hr_sampler *sampler = &reader->sampler;
+    bool reshards = hr_flag(call, &hr_shuffle_after_epoch);
+    *sampler = (hr_sampler){
+        .samples = samples,
+        .shard_count = hr_integer(call, &hr_num_shards),
+        .shard = hr_integer(call, &hr_shard_id),
+        .batch_size = setup.batch_size,
+        .sticks_to_shard = reshards || hr_flag(call, &hr_stick_to_shard),
+        .pads_last_batch = hr_flag(call, &hr_pad_last_batch),
+        .shuffles = reshards || hr_flag(call, &hr_random_shuffle),
+        .reshards = reshards,
+        .seed = call->random.key,
+    };
+    reader->lacks_replacements =
+        hr_given(call, &hr_sample_index) && !hr_given(call, &hr_replacement_indices);
+    if (sampler->shard >= sampler->shard_count)
+        return hr_fail(HR_ERROR_ARGUMENT, "`shard_id` is %d, but there are only %d shard(s)",
+                       sampler->shard, sampler->shard_count);
+    if (samples < sampler->shard_count)
+        return hr_fail(HR_ERROR_ARGUMENT, "%" PRId64 " sample(s) cannot fill %d shards", samples,
+                       sampler->shard_count);
+    return NULL;
+}
+
+void hr_fingerprint(hr_reader *reader, const char *name, int64_t number) {
+    const int64_t parts[] = {reader->fingerprint,
+                             hr_crc32c((hr_bytes){(const uint8_t *)name, strlen(name)}), number};
+    reader->fingerprint = hr_crc32c((hr_bytes){(const uint8_t *)parts, sizeof parts});
+}
+
+void hr_reader_free(hr_reader *reader) {
+    hr_strings_free(&reader->classes);
+    hr_strings_free(&reader->left_out.names);
+}
+
+static hr_error *take_index(const hr_call *call, const hr_parameter *parameter, int place,
+                            size_t *index) {
+    int64_t samples = ((const hr_reader *)call->state)->sampler.samples;
+    double given = hr_number_at(call, parameter, place);
+    if (given < 0 || given >= (double)samples)
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` %s %.0f, but there are %" PRId64 " samples",
+                       parameter->name, parameter->max_count > 1 ? "has" : "is", given, samples);
+    *index = (size_t)given;
+    return NULL;
+}
+
+hr_error *hr_choose_sample(const hr_call *call, size_t *index) {
+    const hr_sampler *sampler = &((const hr_reader *)call->state)->sampler;
+    if (call->replacement && hr_given(call, &hr_replacement_indices)) {
+        uint64_t count = (uint64_t)hr_count(call, &hr_replacement_indices);
+        if (!count)
+            return hr_fail(HR_ERROR_ARGUMENT, "`replacement_indices` is empty");
+        return take_index(call, &hr_replacement_indices, (int)(call->replacement % count), index);
+    }
+    if (hr_given(call, &hr_sample_index)) /* for a replacement, it is another sample's */
+        return take_index(call, &hr_sample_index, 0, index);
+    *index = (size_t)(call->replacement
+                          ? hr_sampler_replacement(sampler, call->position, call->replacement)
+                          : hr_sampler_index(sampler, call->position));
+    return NULL;
+}
+
+hr_error *hr_set_source(const hr_call *call, int output, const char *format, ...) {
+    char text[2 * PATH_MAX + 64], *source;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    HR_TRY(hr_call_allocate(call, strlen(text) + 1, (void **)&source));
+    call->outputs[output]->source = memcpy(source, text, strlen(text) + 1);
+    return NULL;
+}
+
+hr_error *hr_set_path(const hr_call *call, const char *root, const char *name) {
+    root = *name == '/' ? "" : root;
+    bool needs_slash = *root && root[strlen(root) - 1] != '/';
+    return hr_set_source(call, 0, "%s%s%s", root, needs_slash ? "/" : "", name);
+}
+
+hr_error *hr_read_source(const hr_call *call) {
+    hr_file file;
+    void *data = NULL;
+    HR_TRY(hr_file_open_at(call->directory, call->outputs[0]->source, &file));
+    hr_error *error = hr_file_load(&file, 0, file.size, hr_call_allocator(call), &data);
+    hr_file_close(&file);
+    if (!error)
+        hr_set_vector(call->outputs[0], data, HR_UINT8, file.size);
+    return error;
+}
+
+void hr_set_vector(hr_tensor *output, const void *data, hr_dtype dtype, size_t count) {
+    *output = (hr_tensor){count ? (void *)data : "", output->source, dtype, 1, {(int64_t)count}};
+}
