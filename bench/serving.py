@@ -66,7 +66,7 @@ def compare(options: argparse.Namespace, server: Any, requests: Path) -> None:
 
 def main() -> None:
     options = parse_arguments()
-    start_server = runpy.run_path(str(ROOT / "tests/python/triton_server.py"))["Server"]
+    start_server = runpy.run_path(str(ROOT / "tests/python/support/triton_server.py"))["Server"]
     with tempfile.TemporaryDirectory() as folder:
         server = start_server(options.tritonserver, Path(folder))
         try:

@@ -2,13 +2,12 @@ import json
 import shutil
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from headrace import fn
-from helpers import build, encode, picture, training
+from helpers import SUPPORT, build, encode, picture, training
 
 
 def profile_of(graph, consume=lambda outputs: None, batch_size=4, **options):
@@ -103,7 +102,7 @@ def test_names_stay_text_in_traces_and_drawings(tmp_path):
 def test_every_operator_has_an_nvtx_range(python, tmp_path, image_folder, debug):
     if not shutil.which("nvcc"):
         pytest.skip("NVTX comes with the CUDA toolkit")
-    here, recorder = Path(__file__).parent, tmp_path / "recorder.so"
+    here, recorder = SUPPORT, tmp_path / "recorder.so"
     subprocess.run(["cc", "-shared", "-fPIC", here / "nvtx_recorder.c", "-o", recorder], check=True)
     script = f"""
 import sys

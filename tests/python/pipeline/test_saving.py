@@ -14,8 +14,8 @@ from headrace import Pipeline, fn, types
 from helpers import arrays, assert_same, build, encode, picture, training
 from saved_graphs import GRAPHS, SIZES, first_batch, make, serve
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-SCRIPT = Path(__file__).parents[2] / "examples/model_repository/preprocess/1/dali.py"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+SCRIPT = Path(__file__).parents[3] / "examples/model_repository/preprocess/1/dali.py"
 SAVED = (FIXTURES / "pipeline-1.json").read_text()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from headrace import Pipeline, fn, pipeline_def, types
-from helpers import NO_GPU, arrays, assert_same, build, training
+from helpers import NO_GPU, SUPPORT, arrays, assert_same, build, training
 
 
 def test_pipeline_def_shares_out_its_arguments():
@@ -216,7 +216,7 @@ def test_dropped_pipelines_leave_no_threads_or_descriptors(image_folder, decoder
 def test_fork_and_exit_with_batches_in_flight(python, image_folder, decoder):
     script = f"""
 import os, sys
-sys.path.insert(0, {str(Path(__file__).parent)!r})
+sys.path.insert(0, {str(SUPPORT)!r})
 from helpers import build, training
 pipeline = build(lambda: training({str(image_folder)!r}, {decoder!r}), 8)
 kept = pipeline.run()

@@ -1,12 +1,11 @@
 """Memory stays flat. Each test has a process of its own, so that no other disturbs it."""
 
 import json
-from pathlib import Path
 
 SCRIPT = """
 import json, sys, time
 sys.path.insert(0, {tests!r})
-from helpers import build, gpu_used, training
+from helpers import SUPPORT, build, gpu_used, training
 
 def resident():
     return int(open("/proc/self/statm").read().split()[1]) * 4096
@@ -26,7 +25,7 @@ print(json.dumps(list(zip(*readings))))
 
 def growth_in_mib(python, folder, decoder, batch):
     """Of resident and GPU memory, from the first quarter of 2,000 batches to the last."""
-    tests = str(Path(__file__).parent)
+    tests = str(SUPPORT)
     script = SCRIPT.format(tests=tests, folder=str(folder), decoder=decoder, batch=batch)
     series = json.loads(python("-c", script).stdout)
     return [(max(values[-25:]) - max(values[:25])) / 2**20 for values in series]

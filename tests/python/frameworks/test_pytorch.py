@@ -184,7 +184,7 @@ def test_the_calls_of_dalis_imagenet_example(image_folder, decoder, is_training)
 
 def test_the_example_trains(python, image_folder):
     pytest.importorskip("torchvision")
-    example = Path(__file__).parents[2] / "examples/train_imagenet.py"
+    example = Path(__file__).parents[3] / "examples/train_imagenet.py"
     process = python(
         example, image_folder, image_folder, "--epochs=2", "--batch-size=10", "--crop=64"
     )

@@ -12,7 +12,7 @@ import headrace
 from headrace import _lacking, fn, ops, types
 from helpers import apply, build, picture
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def test_old_and_experimental_names_are_the_same_operators():

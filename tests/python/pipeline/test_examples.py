@@ -11,7 +11,7 @@ from PIL import Image
 
 from helpers import NO_GPU, arrays
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ import pytest
 import headrace
 import reader_cases
 from headrace import fn, tfrecord
-from helpers import assert_same, samples_of, texts
+from helpers import SUPPORT, assert_same, samples_of, texts
 from real_writers import COUNT, payload
 
-HERE = Path(__file__).parent
+HERE = SUPPORT
 PAYLOADS = [np.frombuffer(payload(index), np.uint8) for index in range(COUNT)]
 
 

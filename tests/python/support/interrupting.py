@@ -14,9 +14,12 @@ def interrupted_at(point, action):
 
     def count(frame, event, argument):
         nonlocal left
-        is_destructor = frame.f_code.co_name == "_close"  # where Python would ignore it
+        # Python ignores it in a destructor, and never raises it between `with` and its block.
+        is_spared = (
+            frame.f_code.co_name == "_close" or getattr(argument, "__name__", "") == "__enter__"
+        )
         if event in ("call", "c_return") and frame.f_code.co_filename.startswith(PACKAGE):
-            left -= not is_destructor
+            left -= not is_spared
             if left < 0:
                 raise KeyboardInterrupt
 

@@ -13,7 +13,7 @@ from headrace import Pipeline, fn, ops
 from helpers import arrays, assert_same, build, training
 
 pytestmark = pytest.mark.filterwarnings("ignore:bad data")
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 def take(pipeline, count):

@@ -2,7 +2,6 @@ import dataclasses
 import itertools
 import pickle
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import pytest
 import dali_cases
 import headrace
 from dali_cases import CASES
-from helpers import assert_same
+from helpers import SUPPORT, assert_same
 
 SAVABLE = [name for name, case in CASES.items() if not case.calls_python]
 
@@ -19,7 +18,7 @@ SAVABLE = [name for name, case in CASES.items() if not case.calls_python]
 def dali_results(dali_python, image_folder, tmp_path_factory):
     path = tmp_path_factory.mktemp("dali") / "results"
     command = [dali_python, "-m", "dali_cases", image_folder, path]
-    subprocess.run(command, check=True, cwd=Path(__file__).parent)
+    subprocess.run(command, check=True, cwd=SUPPORT)
     return pickle.loads(path.read_bytes())
 
 

@@ -1,11 +1,13 @@
 import ctypes
 import io
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from headrace import Pipeline, fn
 
+SUPPORT = Path(__file__).parent
 MEAN = [123.675, 116.28, 103.53]
 STD = [58.395, 57.12, 57.375]
 NO_GPU = {"HEADRACE_EMULATE_GPU": None, "CUDA_VISIBLE_DEVICES": ""}

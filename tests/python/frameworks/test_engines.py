@@ -12,7 +12,7 @@ from headrace import fn
 from headrace.plugin.ray import map_pipeline
 from helpers import NO_GPU, apply, build
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
 TORCHRUN = [
     "-m",

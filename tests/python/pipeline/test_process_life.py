@@ -1,16 +1,15 @@
 """Forks, exits, threads and exhaustion. Most tests have a process of their own."""
 
 import concurrent.futures
-from pathlib import Path
 
 import pytest
 
-from helpers import arrays, assert_same, build, training
+from helpers import SUPPORT, arrays, assert_same, build, training
 
 PRELUDE = f"""
 import ctypes, gc, os, resource, sys, threading, time
 import numpy as np
-sys.path.insert(0, {str(Path(__file__).parent)!r})
+sys.path.insert(0, {str(SUPPORT)!r})
 from headrace import fn
 from helpers import arrays, build, encode, picture, training
 folder, decoder = sys.argv[1:]

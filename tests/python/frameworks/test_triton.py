@@ -13,7 +13,7 @@ import pytest
 
 from conftest import REAL_GPU
 from headrace import fn, types
-from helpers import arrays, build, encode, gpu_used, picture
+from helpers import SUPPORT, arrays, build, encode, gpu_used, picture
 
 PROGRAM = os.environ.get("HEADRACE_TRITON_SERVER")
 if not PROGRAM:
@@ -23,8 +23,8 @@ from tritonclient.utils import np_to_triton_dtype  # noqa: E402
 
 from triton_server import PROTOCOLS, InferenceServerException, Server, infer  # noqa: E402
 
-EXAMPLE = Path(__file__).parents[2] / "examples/model_repository/preprocess"
-FROM_DALI = (Path(__file__).parents[1] / "fixtures/pipeline-dali-1.53.dali").read_bytes()
+EXAMPLE = Path(__file__).parents[3] / "examples/model_repository/preprocess"
+FROM_DALI = (Path(__file__).parents[2] / "fixtures/pipeline-dali-1.53.dali").read_bytes()
 preprocess = runpy.run_path(str(EXAMPLE / "1/dali.py"))["preprocess"]
 BACKEND = 'backend: "headrace"\n'
 SIZE = np.float32([[16, 20, 1.5]])
@@ -215,7 +215,7 @@ def test_requests_and_results_may_lie_on_the_gpu(server, real_gpu, kind):
 
 def test_an_answer_does_not_wait_for_the_default_stream(real_gpu, tmp_path, monkeypatch):
     shim, busy = tmp_path / "busy.so", tmp_path / "busy"
-    source = Path(__file__).with_name("busy_stream.c")
+    source = SUPPORT / "busy_stream.c"
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", shim], check=True)
     monkeypatch.setenv("LD_PRELOAD", str(shim))
     monkeypatch.setenv("BUSY_FILE", str(busy))
