@@ -6,7 +6,6 @@ import collections
 import dataclasses
 import math
 import os
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from . import _core, types
 from ._graph import PLACEMENTS
+from ._handover import ProcessLock
 from .tensors import _DLPACK_CUDA, _DLPACK_TYPES, TensorGPU, _stream_handle, _Tensor, _TensorList
 
 
@@ -37,7 +37,7 @@ class Originals:
 
     def __init__(self) -> None:
         self._copies: collections.deque[tuple[_core.Batch, list[_View]]] = collections.deque()
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
 
     def keep(self, batch: _core.Batch, views: list[_View]) -> None:
         self._copies.append((batch, views))
@@ -45,7 +45,7 @@ class Originals:
 
     def release_copied(self) -> None:
         if self._copies:
-            with self._lock:
+            with self._lock.current:
                 while self._copies and _core.batch_is_ready(self._copies[0][0]):
                     self._copies.popleft()
 

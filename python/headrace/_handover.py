@@ -8,19 +8,29 @@ to a commit may be run again after an interruption, and then gives the same resu
 
 from __future__ import annotations
 
+import _thread
 import dataclasses
 import os
-import threading
 import weakref
 from collections.abc import Callable
 from typing import Any
+
+
+class _Lock(_thread.RLock):  # type: ignore[misc]
+    """Python 3.14 may raise KeyboardInterrupt between a built-in `__enter__` and the block, which
+    would leave the lock held. Here no call comes between taking it and the block."""
+
+    def __enter__(self) -> bool:  # type: ignore[override]
+        for is_taken in map(self.acquire, [True]):
+            return is_taken
+        return False
 
 
 class ProcessLock:
     """A reentrant lock that is free in a copy and in the child of a fork."""
 
     def __init__(self) -> None:
-        self.current = threading.RLock()
+        self.current = _Lock()
         _locks.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -32,7 +42,7 @@ _locks: weakref.WeakSet[ProcessLock] = weakref.WeakSet()
 
 def _free_locks() -> None:
     for lock in _locks:
-        lock.current = threading.RLock()
+        lock.current = _Lock()
 
 
 os.register_at_fork(after_in_child=_free_locks)

@@ -2,6 +2,8 @@
 
 import json
 
+from helpers import SUPPORT
+
 SCRIPT = """
 import json, sys, time
 sys.path.insert(0, {tests!r})

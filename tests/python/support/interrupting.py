@@ -14,12 +14,9 @@ def interrupted_at(point, action):
 
     def count(frame, event, argument):
         nonlocal left
-        # Python ignores it in a destructor, and never raises it between `with` and its block.
-        is_spared = (
-            frame.f_code.co_name == "_close" or getattr(argument, "__name__", "") == "__enter__"
-        )
+        is_destructor = frame.f_code.co_name == "_close"  # where Python would ignore it
         if event in ("call", "c_return") and frame.f_code.co_filename.startswith(PACKAGE):
-            left -= not is_spared
+            left -= not is_destructor
             if left < 0:
                 raise KeyboardInterrupt
 
