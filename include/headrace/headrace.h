@@ -223,6 +223,12 @@ HR_API hr_error *hr_graph_add_transfer(hr_graph *graph, hr_edge input, hr_placem
                                        hr_edge *output);
 HR_API hr_error *hr_graph_add_output(hr_graph *graph, hr_edge output);
 
+/* Where a node runs, given what it asks for and whether any of its inputs is on the GPU. An `op`
+ * that is NULL or unknown stands for a callback or a transfer. */
+HR_API hr_placement hr_choose_placement(const char *op, hr_placement asked, bool has_gpu_input);
+/* How many outputs the node would have. Nothing is checked, and its edges are not read. */
+HR_API int64_t hr_count_outputs(const hr_node_spec *spec);
+
 /* What a graph says of an input or an output. */
 typedef struct hr_port_info {
     size_t size;
@@ -260,6 +266,13 @@ typedef enum hr_error_policy {
     HR_ALWAYS_SKIP, /* however much is bad */
 } hr_error_policy;
 
+/* Worker threads and pools of memory, which any number of pipelines and operators may share. */
+typedef struct hr_runtime hr_runtime;
+
+/* With 0 threads, it has one for each usable core. It lasts until its last user has gone too. */
+HR_API hr_error *hr_runtime_create(int threads, hr_runtime **runtime);
+HR_API void hr_runtime_release(hr_runtime *runtime);
+
 typedef struct hr_pipeline_options {
     size_t size;
     int batch_size;     /* the most samples in a batch */
@@ -279,6 +292,7 @@ typedef struct hr_pipeline_options {
     bool pins_outputs;
     /* Only for saving and loading: `seed` was not chosen, so each load draws another. */
     bool is_unseeded;
+    hr_runtime *runtime; /* in place of `threads`. If NULL, the pipeline makes one of its own */
 } hr_pipeline_options;
 
 /* Where a pipeline is. With its seed, this decides what its readers and random operators give. */
@@ -356,6 +370,54 @@ HR_API const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr
 HR_API const char *hr_pipeline_reader_class(const hr_pipeline *pipeline, int reader, int index);
 HR_API const char *hr_pipeline_reader_left_out(const hr_pipeline *pipeline, int reader, int index);
 HR_API const char *hr_pipeline_warning(const hr_pipeline *pipeline, int index);
+
+/* Running operators one call at a time, on the caller's thread and a runtime's workers. This is the
+ * same code that runs a pipeline's batches, so it gives the same bytes. */
+
+typedef struct hr_op hr_op;
+
+/* Some of a batch's samples. */
+typedef struct hr_operand {
+    hr_batch *batch;     /* those that are present, in order; NULL if none is */
+    const bool *present; /* for each sample of the call, or NULL for all */
+} hr_operand;
+
+typedef struct hr_buffer {
+    void *data; /* on the output's device, and aligned to 16 bytes */
+    size_t bytes;
+} hr_buffer;
+
+typedef struct hr_op_call {
+    size_t size;
+    int samples;        /* in the whole batch, up to the batch size */
+    const bool *chosen; /* for each of them: whether to run it. NULL chooses all */
+    /* One for each external source, in the graph's order. A sample that an input lacks is not run,
+     * unless the operator is a merge. */
+    const hr_operand *inputs;
+    /* With these, a call draws what a pipeline would after so many batches and samples. */
+    uint64_t key, batch;
+    int64_t sample;
+    /* Optional, one for each output: where to write it, unless `data` is NULL. The memory must last
+     * as long as the output's batch, and no work may be pending on it. */
+    const hr_buffer *memory;
+} hr_op_call;
+
+/* The key of a pipeline's random operator or reader `number`, counted from 1 as they were made. */
+HR_API uint64_t hr_random_key(uint64_t seed, uint64_t number);
+
+/* The graph is one operator or callback and the external sources that stand for its inputs and
+ * per-sample arguments, or a source alone. `key` orders a reader's samples. An operator's own
+ * `seed` replaces any key. Of the options, only `batch_size`, `gpu`, `threads` and `runtime` are
+ * read. */
+HR_API hr_error *hr_op_create(hr_graph *graph, const hr_pipeline_options *options, uint64_t key,
+                              hr_op **op);
+HR_API void hr_op_destroy(hr_op *op);
+/* Gives a ready batch for each of the graph's outputs, with the samples that were run; at least one
+ * must be. One thread may call this at a time. */
+HR_API hr_error *hr_op_run(hr_op *op, const hr_op_call *call, hr_batch **outputs);
+/* For hr_batch_create, and for asking about its readers, warnings and statistics. It belongs to the
+ * operator, and cannot be fed or run. */
+HR_API hr_pipeline *hr_op_pipeline(hr_op *op);
 
 /* Saved pipelines */
 

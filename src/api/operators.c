@@ -55,15 +55,33 @@ bool hr_describe_parameter(int operator_index, int index, hr_parameter_info *res
     return true;
 }
 
+static const hr_operator *find_operator(const char *name) {
+    const hr_operator *const *op = hr_operators;
+    while (*op && (!name || strcmp((*op)->name, name) != 0))
+        op++;
+    return *op;
+}
+
+hr_placement hr_choose_placement(const char *name, hr_placement asked, bool has_gpu_input) {
+    const hr_operator *op = find_operator(name);
+    return hr_operator_placement(op ? op : &hr_callback_operator, asked, has_gpu_input);
+}
+
+int64_t hr_count_outputs(const hr_node_spec *given) {
+    hr_node_spec spec;
+    hr_read_sized(&spec, sizeof spec, given);
+    const hr_operator *op = find_operator(spec.op);
+    return op ? hr_operator_output_count(op, &spec) : 0;
+}
+
 hr_error *hr_graph_add_node(hr_graph *graph, const hr_node_spec *given, hr_edge *output) {
     hr_node_spec spec;
     hr_read_sized(&spec, sizeof spec, given);
     if (!spec.op)
         return hr_fail(HR_ERROR_ARGUMENT, "an hr_node_spec needs its `size` and an `op`");
-    for (const hr_operator *const *op = hr_operators; *op; op++)
-        if (strcmp((*op)->name, spec.op) == 0)
-            return hr_graph_add(graph, *op, &spec, output);
-    return hr_fail(HR_ERROR_ARGUMENT, "Headrace has no operator `%s`", spec.op);
+    const hr_operator *op = find_operator(spec.op);
+    return op ? hr_graph_add(graph, op, &spec, output)
+              : hr_fail(HR_ERROR_ARGUMENT, "Headrace has no operator `%s`", spec.op);
 }
 
 hr_error *hr_graph_add_callback(hr_graph *graph, const hr_node_spec *given, hr_callback *callback,

@@ -63,10 +63,7 @@ static hr_error *add_edge(const hr_graph *graph, hr_node *node, hr_edge edge) {
 }
 
 static hr_error *add_argument(const hr_graph *graph, hr_node *node, const hr_argument *argument) {
-    const hr_parameter *parameter;
-    for (int i = 0; (parameter = hr_operator_parameter(node->op, i)); i++)
-        if (argument->name && strcmp(parameter->name, argument->name) == 0)
-            break;
+    const hr_parameter *parameter = hr_operator_find_parameter(node->op, argument->name);
     if (!parameter)
         return hr_fail(HR_ERROR_ARGUMENT, "there is no argument `%s`",
                        argument->name ? argument->name : "");
@@ -100,20 +97,14 @@ static hr_error *check_name(const hr_graph *graph, const hr_node *node) {
     return NULL;
 }
 
-static hr_error *check_arguments(hr_node *node) {
+static hr_error *check_arguments(hr_node *node, const hr_node_spec *spec) {
     const hr_operator *op = node->op;
     hr_call call = {&node->arguments, node->placement, node->input_count};
     const hr_parameter *parameter;
-    int64_t outputs =
-        op->outputs + (op->extra_inputs_add_outputs ? node->input_count - op->min_inputs : 0);
-    for (int i = 0; (parameter = hr_operator_parameter(op, i)); i++) {
+    for (int i = 0; (parameter = hr_operator_parameter(op, i)); i++)
         if (parameter->flags & HR_REQUIRED && !hr_given(&call, parameter))
             return hr_fail(HR_ERROR_ARGUMENT, "`%s` is required", parameter->name);
-        if (parameter->adds_outputs)
-            outputs +=
-                parameter->adds_outputs *
-                (parameter->max_count > 1 ? hr_count(&call, parameter) : hr_flag(&call, parameter));
-    }
+    int64_t outputs = hr_operator_output_count(op, spec);
     if (outputs > HR_MAX_OUTPUTS)
         return hr_fail(HR_ERROR_ARGUMENT, "a node is over the limit of %d outputs", HR_MAX_OUTPUTS);
     node->output_count = (int)outputs;
@@ -140,7 +131,7 @@ static hr_error *fill_node(const hr_graph *graph, hr_node *node, const hr_node_s
         HR_TRY(add_argument(graph, node, &spec->arguments[i]));
     if ((node->has_condition = spec->condition.node))
         HR_TRY(add_edge(graph, node, spec->condition));
-    return check_arguments(node);
+    return check_arguments(node, spec);
 }
 
 hr_error *hr_graph_add(hr_graph *graph, const hr_operator *op, const hr_node_spec *spec,

@@ -19,6 +19,35 @@ const hr_parameter *hr_operator_parameter(const hr_operator *op, int index) {
     return index < own ? op->parameters[index] : common_parameters[index - own];
 }
 
+const hr_parameter *hr_operator_find_parameter(const hr_operator *op, const char *name) {
+    const hr_parameter *parameter;
+    for (int i = 0; (parameter = hr_operator_parameter(op, i)); i++)
+        if (name && strcmp(parameter->name, name) == 0)
+            break;
+    return parameter;
+}
+
+hr_placement hr_operator_placement(const hr_operator *op, hr_placement asked, bool has_gpu_input) {
+    if (asked != HR_FOLLOW_INPUTS)
+        return asked;
+    return has_gpu_input && op->devices & HR_ON_GPU ? HR_GPU : HR_CPU;
+}
+
+int64_t hr_operator_output_count(const hr_operator *op, const hr_node_spec *spec) {
+    int64_t count = op->outputs;
+    if (op->extra_inputs_add_outputs)
+        count += hr_max(spec->input_count - op->min_inputs, 0);
+    for (const hr_argument *a = spec->arguments; a && a < spec->arguments + spec->argument_count;
+         a++) {
+        const hr_parameter *parameter = hr_operator_find_parameter(op, a->name);
+        if (!parameter || !parameter->adds_outputs)
+            continue;
+        bool is_set = a->count && a->numbers && a->numbers[0] != 0;
+        count += parameter->adds_outputs * (parameter->max_count > 1 ? (int64_t)a->count : is_set);
+    }
+    return count;
+}
+
 bool hr_given(const hr_call *call, const hr_parameter *parameter) {
     return hr_bindings_find(call->arguments, parameter);
 }

@@ -198,6 +198,9 @@ extern const hr_operator hr_callback_operator;
 
 /* The operator's own parameters, then those that every operator takes, then NULL. */
 const hr_parameter *hr_operator_parameter(const hr_operator *op, int index);
+const hr_parameter *hr_operator_find_parameter(const hr_operator *op, const char *name);
+hr_placement hr_operator_placement(const hr_operator *op, hr_placement asked, bool has_gpu_input);
+int64_t hr_operator_output_count(const hr_operator *op, const hr_node_spec *spec);
 
 static inline size_t hr_operator_job_size(const hr_operator *op) {
     size_t size = op->kernel ? op->kernel->job_size : op->job_size;

@@ -54,12 +54,10 @@ static int move(hr_plan *plan, int slot, bool to_gpu) {
 static hr_placement choose_placement(const placer *p, const hr_node *node) {
     if (!p->has_gpu)
         return HR_CPU;
-    if (node->placement != HR_FOLLOW_INPUTS)
-        return node->placement;
-    for (int i = 0; i < node->input_count && node->op->devices & HR_ON_GPU; i++)
-        if (p->plan->slots[slot_of(p, node->edges[i])].on_gpu)
-            return HR_GPU;
-    return HR_CPU;
+    bool has_gpu_input = false;
+    for (int i = 0; i < node->input_count; i++)
+        has_gpu_input |= p->plan->slots[slot_of(p, node->edges[i])].on_gpu;
+    return hr_operator_placement(node->op, node->placement, has_gpu_input);
 }
 
 static hr_error *refuse_gpu_edge(const hr_node *node, int edge) {
