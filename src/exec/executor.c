@@ -38,7 +38,7 @@ typedef struct feed_queue {
 
 struct hr_executor {
     const hr_plan *plan;
-    hr_commons commons;
+    hr_shared_state shared;
     int threads, lane_count, initialized_lanes;
     lane *lanes; /* batch n runs on lane n % lane_count */
 
@@ -140,7 +140,7 @@ static hr_error *start_lane(hr_executor *executor) {
     lane *self = &executor->lanes[index];
     self->executor = executor;
     pthread_cond_init(&self->admitted, NULL);
-    HR_TRY(hr_iteration_init(&self->iteration, &executor->commons, index));
+    HR_TRY(hr_iteration_init(&self->iteration, &executor->shared, index));
     self->iteration.workspace.is_awaited = executor->lane_count == 1;
     self->outputs = calloc((size_t)executor->plan->output_count, sizeof(hr_batch *));
     if (!self->outputs)
@@ -151,18 +151,18 @@ static hr_error *start_lane(hr_executor *executor) {
 }
 
 static hr_error *start_lanes(hr_executor *executor) {
-    hr_commons *commons = &executor->commons;
+    hr_shared_state *shared = &executor->shared;
     size_t steps = (size_t)executor->plan->step_count;
-    HR_TRY(hr_statistics_init(&commons->statistics, executor->plan));
-    commons->worker_scratch = calloc((size_t)executor->threads, sizeof(hr_block *));
-    commons->turns = calloc(steps, sizeof(uint64_t));
+    HR_TRY(hr_statistics_init(&shared->statistics, executor->plan));
+    shared->worker_scratch = calloc((size_t)executor->threads, sizeof(hr_block *));
+    shared->turns = calloc(steps, sizeof(uint64_t));
     executor->lanes = calloc((size_t)executor->lane_count, sizeof(lane));
     executor->queues = calloc(steps, sizeof(feed_queue));
-    if (!commons->worker_scratch || !commons->turns || !executor->lanes || !executor->queues)
+    if (!shared->worker_scratch || !shared->turns || !executor->lanes || !executor->queues)
         return hr_out_of_memory();
     for (int i = 0; i < executor->threads; i++)
-        HR_TRY(hr_pool_take(commons->pool, HR_MEMORY_HOST, FIRST_SCRATCH_BYTES, NULL,
-                            &commons->worker_scratch[i]));
+        HR_TRY(hr_pool_take(shared->pool, HR_MEMORY_HOST, FIRST_SCRATCH_BYTES, NULL,
+                            &shared->worker_scratch[i]));
     while (executor->initialized_lanes < executor->lane_count)
         HR_TRY(start_lane(executor));
     return NULL;
@@ -174,17 +174,17 @@ hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, hr_workers *wor
     if (!executor)
         return hr_out_of_memory();
     int depth = options->prefetch_depth;
-    executor->plan = executor->commons.plan = plan;
-    executor->commons.pool = pool;
-    executor->commons.workers = workers;
+    executor->plan = executor->shared.plan = plan;
+    executor->shared.pool = pool;
+    executor->shared.workers = workers;
     executor->threads = options->threads;
     executor->quick_time = choose_quick_time(plan, depth);
     executor->usual_time = 2 * executor->quick_time;
     executor->lane_count = depth + (plan->device && depth > 1 ? EXTRA_GPU_LANES : 0);
     pthread_mutex_init(&executor->lock, NULL);
-    pthread_mutex_init(&executor->commons.turn_lock, NULL);
+    pthread_mutex_init(&executor->shared.turn_lock, NULL);
     pthread_cond_init(&executor->finished, NULL);
-    pthread_cond_init(&executor->commons.turn_changed, NULL);
+    pthread_cond_init(&executor->shared.turn_changed, NULL);
     hr_error *error = start_lanes(executor);
     if (error) {
         hr_executor_destroy(executor);
@@ -221,7 +221,7 @@ void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample,
     }
     for (int i = 0; i < executor->plan->step_count; i++) {
         discard_queue(&executor->queues[i]);
-        executor->commons.turns[i] = batch;
+        executor->shared.turns[i] = batch;
     }
     executor->admitted = executor->delivered = batch;
     executor->position = executor->delivered_position = sample;
@@ -263,20 +263,20 @@ void hr_executor_destroy(hr_executor *executor) {
         return;
     for (int i = 0; i < executor->initialized_lanes; i++)
         stop_lane(executor, &executor->lanes[i]);
-    for (int i = 0; executor->commons.worker_scratch && i < executor->threads; i++)
-        hr_block_release(executor->commons.worker_scratch[i]);
+    for (int i = 0; executor->shared.worker_scratch && i < executor->threads; i++)
+        hr_block_release(executor->shared.worker_scratch[i]);
     for (int i = 0; executor->queues && i < executor->plan->step_count; i++) {
         discard_queue(&executor->queues[i]);
         free(executor->queues[i].batches);
     }
     hr_skips_free(&executor->skips);
-    hr_statistics_destroy(&executor->commons.statistics);
-    pthread_cond_destroy(&executor->commons.turn_changed);
-    pthread_mutex_destroy(&executor->commons.turn_lock);
-    free(executor->commons.turns);
+    hr_statistics_destroy(&executor->shared.statistics);
+    pthread_cond_destroy(&executor->shared.turn_changed);
+    pthread_mutex_destroy(&executor->shared.turn_lock);
+    free(executor->shared.turns);
     pthread_cond_destroy(&executor->finished);
     pthread_mutex_destroy(&executor->lock);
-    free(executor->commons.worker_scratch);
+    free(executor->shared.worker_scratch);
     free(executor->lanes);
     free(executor->queues);
     free(executor);
@@ -407,6 +407,6 @@ hr_decoder_statistics hr_executor_decoder_statistics(hr_executor *executor) {
 hr_statistics *hr_executor_lock_statistics(hr_executor *executor) {
     for (int i = 0; i < executor->lane_count; i++)
         hr_meter_read_gpu_times(&executor->lanes[i].iteration.meter);
-    pthread_mutex_lock(&executor->commons.statistics.lock);
-    return &executor->commons.statistics;
+    pthread_mutex_lock(&executor->shared.statistics.lock);
+    return &executor->shared.statistics;
 }

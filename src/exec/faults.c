@@ -4,38 +4,38 @@ enum { MOST_REPLACEMENTS = 32 };
 
 /* A step's first output has its first input's source, or the one that a reader gave it. */
 static const char *source_of(const hr_iteration *it, int sample) {
-    const hr_step *step = it->seats[sample].failed_step;
-    return step->node->output_count ? it->values[step->outputs[0]].samples[sample].source : NULL;
+    const hr_step *step = it->slots[sample].failed_step;
+    return step->node->output_count ? it->lists[step->outputs[0]].samples[sample].source : NULL;
 }
 
 /* The sample that another's data came from, at the output of `step`. */
 static int trace_through(const hr_iteration *it, const hr_step *step, int sample) {
     if (!step->node->op->survey || hr_job_at(it, step, sample)->is_skipped)
         return sample;
-    const hr_survey *survey = &it->surveys[step - it->plan->steps];
-    if (survey->places[sample] == survey->view.count)
+    const hr_prepared_batch *batch = &it->batches[step - it->plan->steps];
+    if (batch->places[sample] == batch->view.count)
         return sample; /* its condition could not be read */
-    int place = survey->view.taken[survey->places[sample]];
+    int place = batch->view.taken[batch->places[sample]];
     /* Samples that a condition leaves out have the place of the next that it keeps. */
-    for (sample = it->count - 1; survey->places[sample] > place;)
+    for (sample = it->count - 1; batch->places[sample] > place;)
         sample--;
     return sample;
 }
 
 /* The sample to skip for a fault. It is another one if a step has moved data across the batch. */
 static int find_culprit(const hr_iteration *it, int sample) {
-    const hr_step *step = it->seats[sample].failed_step;
+    const hr_step *step = it->slots[sample].failed_step;
     for (bool is_prepared = false; step->node->input_count; is_prepared = true) {
         int input = 0;
         if (is_prepared && step->node->op->takes_absent_inputs)
             input = hr_job_at(it, step, sample)->first_operand;
         sample = trace_through(it, step, sample);
-        step = &it->plan->steps[it->plan->slots[step->edges[input]].producer];
+        step = &it->plan->steps[it->plan->values[step->edges[input]].producer];
     }
     return sample;
 }
 
-static hr_error *blame(const hr_iteration *it, int sample, const hr_seat *culprit,
+static hr_error *blame(const hr_iteration *it, int sample, const hr_slot *culprit,
                        hr_error *cause) {
     const char *source = source_of(it, sample);
     if (!source)
@@ -44,18 +44,18 @@ static hr_error *blame(const hr_iteration *it, int sample, const hr_seat *culpri
         cause = hr_error_within(cause, "%s", source);
     if (culprit->attempt == MOST_REPLACEMENTS)
         cause =
-            hr_error_within(cause, "most of the data set is bad, since %d stand-ins in a row were",
+            hr_error_within(cause, "most of the data set is bad, since %d replacements in a row were",
                             MOST_REPLACEMENTS);
-    return hr_error_in_node(cause, it->seats[sample].failed_step->node);
+    return hr_error_in_node(cause, it->slots[sample].failed_step->node);
 }
 
-static bool is_skippable(const hr_iteration *it, int sample, const hr_seat *culprit) {
+static bool is_skippable(const hr_iteration *it, int sample, const hr_slot *culprit) {
     return it->plan->on_error != HR_RAISE && hr_error_is_skippable(it->faults[sample]) &&
            culprit->attempt < MOST_REPLACEMENTS;
 }
 
 /* Moves the fault to the list of skips. If that fails, the failure is the new fault. */
-static bool skip(hr_iteration *it, int sample, hr_seat *culprit) {
+static bool skip(hr_iteration *it, int sample, hr_slot *culprit) {
     pthread_mutex_lock(&it->workspace.lock);
     it->faults[sample] = hr_skips_add(&it->skips, culprit->index, culprit->attempt++,
                                       source_of(it, sample), it->faults[sample]);
@@ -64,17 +64,17 @@ static bool skip(hr_iteration *it, int sample, hr_seat *culprit) {
 }
 
 uint64_t hr_draw_replacement(const hr_iteration *it, int sample) {
-    const hr_seat *seat = &it->seats[sample];
+    const hr_slot *slot = &it->slots[sample];
     uint64_t position = it->workspace.batch_number * (uint64_t)it->plan->batch_size;
     /* From the pipeline's seed, so that all its readers choose alike. */
-    hr_random random = {~it->plan->seed, position + (uint64_t)seat->index};
-    return hr_random_bits(random, (uint64_t)seat->attempt) | 1ULL << 63;
+    hr_random random = {~it->plan->seed, position + (uint64_t)slot->index};
+    return hr_random_bits(random, (uint64_t)slot->attempt) | 1ULL << 63;
 }
 
-bool hr_reseat(hr_iteration *it, int sample) {
-    hr_seat *seat = &it->seats[sample];
+bool hr_replace_at_once(hr_iteration *it, int sample) {
+    hr_slot *slot = &it->slots[sample];
     return it->stage == 0 && it->plan->recovery == HR_RECOVER_BY_DRAWING &&
-           is_skippable(it, sample, seat) && skip(it, sample, seat);
+           is_skippable(it, sample, slot) && skip(it, sample, slot);
 }
 
 static hr_error *fail_with_nothing_left(const hr_iteration *it) {
@@ -86,17 +86,17 @@ static hr_error *fail_with_nothing_left(const hr_iteration *it) {
  * at the same one in whatever order the bad ones come to light. */
 static hr_error *choose_lenders(hr_iteration *it) {
     for (int i = 0; i < it->count; i++) {
-        hr_seat *seat = &it->seats[i];
-        if (!seat->is_condemned)
+        hr_slot *slot = &it->slots[i];
+        if (!slot->is_condemned)
             continue;
-        if (seat->attempt == 1)
-            seat->lender = (int)(hr_draw_replacement(it, i) % (uint64_t)it->count);
+        if (slot->attempt == 1)
+            slot->lender = (int)(hr_draw_replacement(it, i) % (uint64_t)it->count);
         int tried = 0;
         do {
             if (tried++ == it->count)
                 return fail_with_nothing_left(it);
-            seat->lender = (seat->lender + 1) % it->count;
-        } while (it->seats[seat->lender].attempt);
+            slot->lender = (slot->lender + 1) % it->count;
+        } while (it->slots[slot->lender].attempt);
     }
     return NULL;
 }
@@ -110,7 +110,7 @@ static hr_error *shrink_batch(hr_iteration *it, hr_batch **batch) {
                                  (void **)&samples));
     HR_TRY(hr_batch_to_host(*batch, &host));
     for (int i = 0; i < it->count; i++)
-        if (!it->seats[i].attempt)
+        if (!it->slots[i].attempt)
             samples[count++] = host->samples[i];
     hr_error *error =
         hr_batch_copy(it->workspace.pool, it->plan->device ? HR_MEMORY_PINNED : HR_MEMORY_HOST,
@@ -131,15 +131,15 @@ static hr_error *leave_out_skipped(hr_iteration *it) {
             HR_TRY(shrink_batch(it, &it->fed[i]));
     int count = 0;
     for (int i = 0; i < it->count; i++)
-        if (!it->seats[i].attempt)
-            it->seats[count++] = it->seats[i];
+        if (!it->slots[i].attempt)
+            it->slots[count++] = it->slots[i];
     it->count = count;
     return NULL;
 }
 
 /* Consumes the sample's fault. Gives it back with its context unless it is skipped. */
 static hr_error *judge_fault(hr_iteration *it, int sample) {
-    hr_seat *culprit = &it->seats[find_culprit(it, sample)];
+    hr_slot *culprit = &it->slots[find_culprit(it, sample)];
     if (culprit->is_condemned && hr_error_is_skippable(it->faults[sample])) {
         hr_error_free(it->faults[sample]); /* the batch had that data twice */
         return NULL;
@@ -167,7 +167,7 @@ hr_error *hr_judge_faults(hr_iteration *it, hr_error *error) {
     if (it->plan->recovery == HR_RECOVER_BY_BORROWING)
         HR_TRY(choose_lenders(it));
     for (int i = 0; i < it->count; i++)
-        it->seats[i].is_condemned = false;
+        it->slots[i].is_condemned = false;
     it->starts_again = true;
     return hr_fail(HR_ERROR_DATA, "the batch is to start again");
 }

@@ -26,7 +26,7 @@ static void link_map_job(hr_iteration *it, const hr_step *last, int sample) {
         const hr_map_job *own = (hr_map_job *)hr_job_at(it, &steps[s], sample);
         job->instructions[i] = own->instructions[0];
         memcpy(job->instructions[i].operands, steps[s].sources, sizeof steps[s].sources);
-        if (steps[s].form == HR_FORM_TABLE) {
+        if (steps[s].form == HR_FUSION_TABLE) {
             job->base.constants = own->base.constants;
             job->base.constant_bytes = own->base.constant_bytes;
         }
@@ -38,7 +38,7 @@ static void link_map_job(hr_iteration *it, const hr_step *last, int sample) {
 }
 
 void hr_apply_fusion(hr_iteration *it, const hr_step *step, int sample) {
-    if (step->form >= HR_FORM_RESAMPLE)
+    if (step->form >= HR_FUSION_RESAMPLE)
         extend_image_job(it, step, sample);
     else if (hr_step_is_map(step) && !step->is_absorbed)
         link_map_job(it, step, sample);

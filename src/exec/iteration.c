@@ -8,27 +8,27 @@ enum { MOST_LIGHT_STEPS = 32 };
 /* Fewer light steps than this, of all samples together, are not worth waking a thread for. */
 enum { LIGHT_STEPS_A_PART = 512 };
 
-hr_error *hr_iteration_init(hr_iteration *it, hr_commons *commons, int lane) {
-    const hr_plan *plan = commons->plan;
+hr_error *hr_iteration_init(hr_iteration *it, hr_shared_state *shared, int lane) {
+    const hr_plan *plan = shared->plan;
     size_t samples = (size_t)plan->batch_size;
     *it = (hr_iteration){
         .plan = plan,
-        .commons = commons,
+        .shared = shared,
         .fed = calloc((size_t)plan->step_count, sizeof(hr_batch *)),
-        .values = calloc((size_t)plan->slot_count, sizeof(hr_value)),
+        .lists = calloc((size_t)plan->value_count, sizeof(hr_tensor_list)),
         .jobs = calloc((size_t)plan->step_count, sizeof(char *)),
-        .surveys = calloc((size_t)plan->step_count, sizeof(hr_survey)),
+        .batches = calloc((size_t)plan->step_count, sizeof(hr_prepared_batch)),
         .job_pointers = calloc(samples, sizeof(hr_job *)),
-        .seats = calloc(samples, sizeof(hr_seat)),
+        .slots = calloc(samples, sizeof(hr_slot)),
         .faults = calloc(samples, sizeof(hr_error *)),
     };
-    HR_TRY(hr_workspace_init(&it->workspace, commons->pool, commons->workers, plan->stream));
-    HR_TRY(hr_meter_init(&it->meter, &commons->statistics, plan, &it->workspace, lane));
-    if (!it->fed || !it->values || !it->jobs || !it->surveys || !it->job_pointers || !it->seats ||
+    HR_TRY(hr_workspace_init(&it->workspace, shared->pool, shared->workers, plan->stream));
+    HR_TRY(hr_meter_init(&it->meter, &shared->statistics, plan, &it->workspace, lane));
+    if (!it->fed || !it->lists || !it->jobs || !it->batches || !it->job_pointers || !it->slots ||
         !it->faults)
         return hr_out_of_memory();
-    for (int i = 0; i < plan->slot_count; i++)
-        if (!(it->values[i].samples = calloc(samples, sizeof(hr_tensor))))
+    for (int i = 0; i < plan->value_count; i++)
+        if (!(it->lists[i].samples = calloc(samples, sizeof(hr_tensor))))
             return hr_out_of_memory();
     for (int i = 0; i < plan->step_count; i++)
         if (!(it->jobs[i] = calloc(samples, hr_operator_job_size(plan->steps[i].node->op))))
@@ -40,16 +40,16 @@ void hr_iteration_destroy(hr_iteration *it) {
     hr_workspace_destroy(&it->workspace);
     hr_meter_destroy(&it->meter);
     hr_block_release(it->own_scratch);
-    for (int i = 0; it->values && i < it->plan->slot_count; i++)
-        free(it->values[i].samples);
+    for (int i = 0; it->lists && i < it->plan->value_count; i++)
+        free(it->lists[i].samples);
     for (int i = 0; it->jobs && i < it->plan->step_count; i++)
         free(it->jobs[i]);
     free(it->fed);
-    free(it->values);
+    free(it->lists);
     free(it->jobs);
-    free(it->surveys);
+    free(it->batches);
     free(it->job_pointers);
-    free(it->seats);
+    free(it->slots);
     free(it->faults);
     hr_skips_free(&it->skips);
 }
@@ -87,8 +87,8 @@ static hr_error *run_samples(hr_iteration *it) {
 
 static hr_error *pack_outputs(hr_iteration *it, const hr_step *step) {
     for (int i = 0; i < step->node->output_count; i++)
-        if (it->plan->slots[step->outputs[i]].storage == HR_STORAGE_PACKED)
-            HR_TRY(hr_pack_slot(it, step->outputs[i]));
+        if (it->plan->values[step->outputs[i]].storage == HR_STORAGE_PACKED)
+            HR_TRY(hr_pack_value(it, step->outputs[i]));
     return NULL;
 }
 
@@ -122,7 +122,7 @@ static hr_error *run_stage(hr_iteration *it) {
         reads_data |= op->peeks_at_inputs || op->is_reader || (step->is_early && step->has_bulk);
         steps++;
         if (op->survey)
-            HR_TRY(hr_survey_batch(it, step));
+            HR_TRY(hr_prepare_batch(it, step));
     }
     HR_TRY(prepare_samples(it, steps, reads_data));
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
@@ -135,15 +135,15 @@ static hr_error *run_stage(hr_iteration *it) {
 
 static hr_error *run_plan(hr_iteration *it, hr_batch **outputs) {
     const hr_plan *plan = it->plan;
-    for (int i = 0; i < plan->slot_count; i++)
-        it->values[i].block = NULL;
+    for (int i = 0; i < plan->value_count; i++)
+        it->lists[i].block = NULL;
     for (int i = 0; i < plan->step_count; i++)
         if (it->fed[i])
             HR_TRY(hr_run_whole_batch(it, &plan->steps[i]));
     for (it->stage = 0; it->stage < plan->stage_count; it->stage++)
         HR_TRY(run_stage(it));
     for (int i = 0; i < plan->output_count; i++)
-        HR_TRY(hr_publish_slot(it, plan->outputs[i], NULL, &outputs[i]));
+        HR_TRY(hr_publish_value(it, plan->outputs[i], NULL, &outputs[i]));
     return NULL;
 }
 
@@ -169,7 +169,7 @@ hr_error *hr_iteration_run(hr_iteration *it, hr_batch **outputs) {
     hr_skips_free(&it->skips);
     it->first_count = it->count;
     for (int i = 0; i < it->count; i++)
-        it->seats[i] = (hr_seat){i};
+        it->slots[i] = (hr_slot){i};
 
     hr_error *error;
     for (error = run_once(it, outputs); it->starts_again; error = run_once(it, outputs)) {
@@ -177,7 +177,7 @@ hr_error *hr_iteration_run(hr_iteration *it, hr_batch **outputs) {
         hr_workspace_clear(workspace);
     }
     hr_skips_sort(&it->skips);
-    hr_meter_end_batch(&it->meter, error ? NULL : it->values, it->count);
+    hr_meter_end_batch(&it->meter, error ? NULL : it->lists, it->count);
     hr_pass_remaining_turns(it);
 
     for (int i = 0; i < plan->step_count; i++) {

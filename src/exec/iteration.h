@@ -5,13 +5,13 @@
  * the steps that take the whole batch, which on the GPU means queueing them on the stream.
  *
  * A bad sample does not stop the others in its phase. If it is to be skipped, the batch starts
- * again with a stand-in in its seat, or without it. */
+ * again with a replacement in its slot, or without it. */
 #pragma once
 
 #include "exec/statistics.h"
 
 /* What all the iterations of a pipeline share. */
-typedef struct hr_commons {
+typedef struct hr_shared_state {
     const hr_plan *plan;
     hr_pool *pool;
     hr_workers *workers;
@@ -22,25 +22,25 @@ typedef struct hr_commons {
     pthread_mutex_t turn_lock;
     pthread_cond_t turn_changed;
     uint64_t *turns; /* for each step: the batch that is next */
-} hr_commons;
+} hr_shared_state;
 
 /* A place in the batch. */
-typedef struct hr_seat {
+typedef struct hr_slot {
     int index;         /* before any sample was left out */
     int attempt;       /* 0, or the number of the replacement */
     int lender;        /* with HR_RECOVER_BY_BORROWING and an attempt: the sample that it repeats */
     bool is_condemned; /* it has been skipped in this pass over the batch */
     const hr_step *failed_step;
-} hr_seat;
+} hr_slot;
 
-typedef struct hr_survey {
+typedef struct hr_prepared_batch {
     hr_batch_view view;
     int *places; /* of each sample in the view */
-} hr_survey;
+} hr_prepared_batch;
 
 typedef struct hr_iteration {
     const hr_plan *plan;
-    hr_commons *commons;
+    hr_shared_state *shared;
     hr_workspace workspace;
     hr_meter meter;
 
@@ -54,21 +54,21 @@ typedef struct hr_iteration {
     int first_count; /* before any was left out */
 
     /* The rest is private. */
-    hr_seat *seats;
-    hr_error **faults; /* for each seat */
+    hr_slot *slots;
+    hr_error **faults; /* for each slot */
     bool starts_again;
     int stage;
     int timing_stride;     /* one sample in this many has its preparation timed */
     int part_size;         /* samples that one thread prepares together, if that is light work */
-    hr_value *values;      /* for each slot */
+    hr_tensor_list *lists;      /* for each value */
     char **jobs;           /* for each step, a job for each sample */
     hr_job **job_pointers; /* of one step */
-    hr_survey *surveys;    /* for each step */
+    hr_prepared_batch *batches;    /* for each step */
     hr_block *own_scratch;
 } hr_iteration;
 
 /* Must be destroyed even after a failure. */
-hr_error *hr_iteration_init(hr_iteration *iteration, hr_commons *commons, int lane);
+hr_error *hr_iteration_init(hr_iteration *iteration, hr_shared_state *shared, int lane);
 void hr_iteration_destroy(hr_iteration *iteration);
 /* Gives a batch for each of the plan's outputs, or none. The GPU may still be writing them. */
 hr_error *hr_iteration_run(hr_iteration *iteration, hr_batch **outputs);
@@ -77,7 +77,7 @@ hr_error *hr_iteration_run(hr_iteration *iteration, hr_batch **outputs);
 
 hr_task hr_prepare_sample, hr_run_sample;
 /* Comes first, for a step whose operator has a survey. */
-hr_error *hr_survey_batch(hr_iteration *iteration, const hr_step *step);
+hr_error *hr_prepare_batch(hr_iteration *iteration, const hr_step *step);
 /* Points a sample's job at its inputs and outputs. NULL if the step skips the sample. */
 hr_job *hr_bind_job(hr_iteration *iteration, const hr_step *step, int sample);
 
@@ -89,20 +89,20 @@ void hr_apply_fusion(hr_iteration *iteration, const hr_step *step, int sample);
 
 /* The random number by which a sample's replacement is chosen. It is never 0. */
 uint64_t hr_draw_replacement(const hr_iteration *iteration, int sample);
-/* Replaces the fault of a sample that is being prepared with a stand-in, if it can at once. */
-bool hr_reseat(hr_iteration *iteration, int sample);
+/* Replaces the fault of a sample that is being prepared with a replacement, if it can at once. */
+bool hr_replace_at_once(hr_iteration *iteration, int sample);
 /* Ends a phase. Gives the error that stops this pass over the batch, if any sample has a fault, and
  * sets `starts_again` if they were all skipped. */
 hr_error *hr_judge_faults(hr_iteration *iteration, hr_error *phase_error);
 
-/* values.c: between slots and batches. */
+/* values.c: between values and batches. */
 
-/* Takes one block for a slot whose shapes are known. */
-hr_error *hr_pack_slot(hr_iteration *iteration, int slot);
+/* Takes one block for a value whose shapes are known. */
+hr_error *hr_pack_value(hr_iteration *iteration, int value);
 /* The batch's samples go to the places whose job is not NULL, or without `jobs` to all. */
-hr_error *hr_fill_slot(hr_iteration *iteration, int slot, hr_batch *batch, hr_job *const *jobs);
-/* The batch has the slot's samples that exist and, with `jobs`, whose job is not NULL. */
-hr_error *hr_publish_slot(hr_iteration *iteration, int slot, hr_job *const *jobs, hr_batch **batch);
+hr_error *hr_fill_value(hr_iteration *iteration, int value, hr_batch *batch, hr_job *const *jobs);
+/* The batch has the value's samples that exist and, with `jobs`, whose job is not NULL. */
+hr_error *hr_publish_value(hr_iteration *iteration, int value, hr_job *const *jobs, hr_batch **batch);
 
 /* whole_batch.c: the steps that the lane runs. */
 
@@ -115,8 +115,8 @@ static inline bool hr_step_runs_per_sample(const hr_step *step) {
            !step->node->op->is_fed;
 }
 
-static inline hr_tensor *hr_tensor_at(const hr_iteration *it, int slot, int sample) {
-    return &it->values[slot].samples[sample];
+static inline hr_tensor *hr_tensor_at(const hr_iteration *it, int value, int sample) {
+    return &it->lists[value].samples[sample];
 }
 
 static inline hr_job *hr_job_at(const hr_iteration *it, const hr_step *step, int sample) {

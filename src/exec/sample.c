@@ -24,7 +24,7 @@ hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample) {
 static bool note_fault(hr_iteration *it, const hr_step *step, int sample, hr_error *error) {
     if (error) {
         it->faults[sample] = error;
-        it->seats[sample].failed_step = step;
+        it->slots[sample].failed_step = step;
     }
     return error;
 }
@@ -41,7 +41,7 @@ static size_t scratch_bytes(const hr_iteration *it, const hr_step *step, int sam
 
 static hr_error *take_scratch(hr_iteration *it, int worker, size_t bytes, char **memory) {
     hr_block **block =
-        worker == HR_CALLING_THREAD ? &it->own_scratch : &it->commons->worker_scratch[worker];
+        worker == HR_CALLING_THREAD ? &it->own_scratch : &it->shared->worker_scratch[worker];
     size_t capacity = *block ? (*block)->capacity : 0;
     if (!*block || capacity < bytes || (capacity > SCRATCH_KEPT_BYTES && capacity / 4 > bytes)) {
         hr_block_release(*block);
@@ -102,19 +102,19 @@ static void begin_call(hr_call *call, hr_iteration *it, const hr_step *step) {
     call->random.position = it->workspace.batch_number * (uint64_t)it->plan->batch_size;
 }
 
-hr_error *hr_survey_batch(hr_iteration *it, const hr_step *step) {
-    hr_survey *survey = memset(&it->surveys[step - it->plan->steps], 0, sizeof *survey);
-    hr_batch_view *view = &survey->view;
+hr_error *hr_prepare_batch(hr_iteration *it, const hr_step *step) {
+    hr_prepared_batch *batch = memset(&it->batches[step - it->plan->steps], 0, sizeof *batch);
+    hr_batch_view *view = &batch->view;
     HR_TRY(hr_workspace_allocate(&it->workspace,
                                  (size_t)it->count * (sizeof(void *) + 2 * sizeof(int)),
                                  (void **)&view->samples));
-    survey->places = (int *)(view->samples + it->count);
-    view->taken = survey->places + it->count;
+    batch->places = (int *)(view->samples + it->count);
+    view->taken = batch->places + it->count;
     for (int i = 0; i < it->count; i++) {
         bool skips;
         view->taken[i] = i;
         hr_error_free(decide_skipping(it, step, i, &skips)); /* preparing it will say so */
-        survey->places[i] = view->count;
+        batch->places[i] = view->count;
         if (!skips)
             view->samples[view->count++] =
                 step->node->input_count ? hr_tensor_at(it, step->edges[0], i) : NULL;
@@ -135,22 +135,22 @@ static void borrow_arguments(hr_call *call, const hr_iteration *it, const hr_ste
 
 /* Zeroing a call takes longer than most steps do, so one serves all of a sample's steps. */
 static void turn_call_to(hr_call *call, hr_iteration *it, const hr_step *step, int sample) {
-    hr_seat seat = it->seats[sample];
+    hr_slot slot = it->slots[sample];
     begin_call(call, it, step);
-    call->position += seat.index;
-    call->random.position += (uint64_t)seat.index;
-    call->replacement = seat.attempt ? hr_draw_replacement(it, sample) : 0;
+    call->position += slot.index;
+    call->random.position += (uint64_t)slot.index;
+    call->replacement = slot.attempt ? hr_draw_replacement(it, sample) : 0;
     for (int i = 0, count = step->node->edge_count;
          i < count || (i < HR_MAX_EDGES && call->inputs[i]); i++)
         call->inputs[i] = i < count ? hr_tensor_at(it, step->edges[i], sample) : NULL;
-    if (seat.attempt && hr_step_borrows(step))
-        borrow_arguments(call, it, step, seat.lender);
+    if (slot.attempt && hr_step_borrows(step))
+        borrow_arguments(call, it, step, slot.lender);
     for (int i = 0, count = step->node->output_count;
          i < count || (i < HR_MAX_OUTPUTS && call->outputs[i]); i++)
         call->outputs[i] = i < count ? hr_tensor_at(it, step->outputs[i], sample) : NULL;
-    const hr_survey *survey = step->node->op->survey ? &it->surveys[step - it->plan->steps] : NULL;
-    call->batch = survey ? &survey->view : NULL;
-    call->place = survey ? survey->places[sample] : 0;
+    const hr_prepared_batch *batch = step->node->op->survey ? &it->batches[step - it->plan->steps] : NULL;
+    call->batch = batch ? &batch->view : NULL;
+    call->place = batch ? batch->places[sample] : 0;
 }
 
 static hr_error *prepare_job(hr_iteration *it, const hr_step *step, int sample, hr_call *call) {
@@ -201,7 +201,7 @@ static bool prepare_steps(hr_iteration *it, int sample, int worker) {
     const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
     /* The last sample of each stride stands for it; the first would find cold caches. */
     bool is_timed = (sample + 1) % it->timing_stride == 0 || sample + 1 == it->count;
-    hr_call call = {.stock = &(hr_stock){0}};
+    hr_call call = {.arena = &(hr_arena){0}};
     int64_t since = is_timed ? hr_meter_now(&it->meter) : 0;
     for (const hr_step *step = steps; step < end; step++) {
         if (step->stage != it->stage)
@@ -218,19 +218,19 @@ static bool prepare_steps(hr_iteration *it, int sample, int worker) {
 }
 
 hr_error *hr_prepare_sample(void *iteration, int sample, int worker) {
-    while (!prepare_steps(iteration, sample, worker) && hr_reseat(iteration, sample))
+    while (!prepare_steps(iteration, sample, worker) && hr_replace_at_once(iteration, sample))
         continue;
     return NULL;
 }
 
-/* Gives the sample's local slots their places from `memory` on, if that is not NULL. Returns the
+/* Gives the sample's local values their places from `memory` on, if that is not NULL. Returns the
  * bytes that they take. */
-static size_t place_local_slots(hr_iteration *it, int sample, char *memory) {
+static size_t place_local_values(hr_iteration *it, int sample, char *memory) {
     const hr_plan *plan = it->plan;
     size_t used = 0;
-    for (int i = 0; i < plan->slot_count; i++) {
-        const hr_slot *slot = &plan->slots[i];
-        if (slot->storage != HR_STORAGE_LOCAL || plan->steps[slot->producer].stage != it->stage)
+    for (int i = 0; i < plan->value_count; i++) {
+        const hr_value *value = &plan->values[i];
+        if (value->storage != HR_STORAGE_LOCAL || plan->steps[value->producer].stage != it->stage)
             continue;
         hr_tensor *tensor = hr_tensor_at(it, i, sample);
         tensor->data = memory ? memory + used : NULL;
@@ -242,7 +242,7 @@ static size_t place_local_slots(hr_iteration *it, int sample, char *memory) {
 hr_error *hr_run_sample(void *iteration, int sample, int worker) {
     hr_iteration *it = iteration;
     const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
-    size_t local_bytes = place_local_slots(it, sample, NULL), most_scratch = 0;
+    size_t local_bytes = place_local_values(it, sample, NULL), most_scratch = 0;
     for (const hr_step *step = steps; step < end; step++) {
         bool runs = step->stage == it->stage && hr_step_runs_per_sample(step);
         size_t bytes = runs ? scratch_bytes(it, step, sample) : 0;
@@ -250,7 +250,7 @@ hr_error *hr_run_sample(void *iteration, int sample, int worker) {
     }
     char *memory;
     HR_TRY(take_scratch(it, worker, local_bytes + most_scratch, &memory));
-    place_local_slots(it, sample, memory);
+    place_local_values(it, sample, memory);
     int64_t since = hr_meter_now(&it->meter);
     for (const hr_step *step = steps; step < end; step++) {
         if (step->stage != it->stage || !hr_step_runs_per_sample(step))

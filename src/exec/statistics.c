@@ -132,19 +132,19 @@ void hr_meter_begin_batch(hr_meter *meter) {
     pthread_mutex_unlock(&statistics->lock);
 }
 
-static hr_output_memory measure_memory(const hr_value *value, int count) {
+static hr_output_memory measure_memory(const hr_tensor_list *list, int count) {
     hr_output_memory memory = {0};
     for (int i = 0; i < count; i++) {
-        uint64_t bytes = hr_tensor_bytes(&value->samples[i]);
+        uint64_t bytes = hr_tensor_bytes(&list->samples[i]);
         memory.batch_bytes += bytes;
         memory.largest_sample_bytes =
             bytes > memory.largest_sample_bytes ? bytes : memory.largest_sample_bytes;
     }
-    memory.reserved_bytes = value->block ? value->block->capacity : memory.batch_bytes;
+    memory.reserved_bytes = list->block ? list->block->capacity : memory.batch_bytes;
     return memory;
 }
 
-void hr_meter_end_batch(hr_meter *meter, const hr_value *values, int count) {
+void hr_meter_end_batch(hr_meter *meter, const hr_tensor_list *lists, int count) {
     hr_statistics *statistics = meter->statistics;
     hr_workspace *workspace = meter->workspace;
     pthread_mutex_lock(&statistics->lock);
@@ -154,9 +154,9 @@ void hr_meter_end_batch(hr_meter *meter, const hr_value *values, int count) {
         totals->calls++;
         totals->host_time += atomic_exchange(&meter->steps[i].host_time, 0);
         for (int k = 0;
-             values && meter->is_thorough && !step->is_absorbed && k < step->node->output_count;
+             lists && meter->is_thorough && !step->is_absorbed && k < step->node->output_count;
              k++)
-            totals->memory[k] = measure_memory(&values[step->outputs[k]], count);
+            totals->memory[k] = measure_memory(&lists[step->outputs[k]], count);
     }
     statistics->activity.batches++;
     statistics->activity.launches += workspace->launches;

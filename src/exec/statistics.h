@@ -40,8 +40,8 @@ void hr_statistics_destroy(hr_statistics *statistics);
 void hr_meter_destroy(hr_meter *meter);
 
 void hr_meter_begin_batch(hr_meter *meter);
-/* `values` is NULL for a batch that failed. */
-void hr_meter_end_batch(hr_meter *meter, const hr_value *values, int count);
+/* `lists` is NULL for a batch that failed. */
+void hr_meter_end_batch(hr_meter *meter, const hr_tensor_list *lists, int count);
 /* Adds the last batch's GPU times to the totals, waiting for them if need be. For any thread. */
 void hr_meter_read_gpu_times(hr_meter *meter);
 

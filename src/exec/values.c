@@ -1,6 +1,6 @@
 #include "exec/iteration.h"
 
-static hr_error *refuse_mixture(const hr_iteration *it, int slot, const hr_tensor *first,
+static hr_error *refuse_mixture(const hr_iteration *it, int value, const hr_tensor *first,
                                 const hr_tensor *second) {
     hr_error *error = hr_fail(
         HR_ERROR_DATA,
@@ -9,80 +9,80 @@ static hr_error *refuse_mixture(const hr_iteration *it, int slot, const hr_tenso
         first->ndim, hr_dtype_name(first->dtype), *first->layout ? " " : "", first->layout,
         second->ndim, hr_dtype_name(second->dtype), *second->layout ? " " : "", second->layout,
         second->source ? " The second is from " : "", second->source ? second->source : "");
-    return hr_error_in_node(error, it->plan->steps[it->plan->slots[slot].producer].node);
+    return hr_error_in_node(error, it->plan->steps[it->plan->values[value].producer].node);
 }
 
 /* A batch has one type, rank and layout; a sample without a layout agrees with any. Only a merge of
  * two branches, or arrays from files, can fail this. Gives a sample that stands for them all. */
-static hr_error *check_agreement(const hr_iteration *it, int slot, const hr_tensor **typical) {
-    const hr_tensor *samples = it->values[slot].samples, *first = NULL;
+static hr_error *check_agreement(const hr_iteration *it, int value, const hr_tensor **typical) {
+    const hr_tensor *samples = it->lists[value].samples, *first = NULL;
     for (const hr_tensor *sample = samples; sample < samples + it->count; sample++) {
         if (hr_is_absent(sample))
             continue;
         first = first ? first : sample;
         if (sample->dtype != first->dtype || sample->ndim != first->ndim ||
             (*sample->layout && *first->layout && strcmp(sample->layout, first->layout) != 0))
-            return refuse_mixture(it, slot, first, sample);
+            return refuse_mixture(it, value, first, sample);
         first = *first->layout ? first : sample;
     }
     *typical = first;
     return NULL;
 }
 
-hr_error *hr_pack_slot(hr_iteration *it, int slot) {
-    hr_value *value = &it->values[slot];
-    HR_TRY(check_agreement(it, slot, &(const hr_tensor *){NULL}));
-    HR_TRY(hr_workspace_take(&it->workspace, it->plan->slots[slot].memory,
-                             hr_samples_bytes(value->samples, it->count), &value->block));
-    hr_samples_place(value->samples, it->count, value->block->data);
+hr_error *hr_pack_value(hr_iteration *it, int value) {
+    hr_tensor_list *list = &it->lists[value];
+    HR_TRY(check_agreement(it, value, &(const hr_tensor *){NULL}));
+    HR_TRY(hr_workspace_take(&it->workspace, it->plan->values[value].memory,
+                             hr_samples_bytes(list->samples, it->count), &list->block));
+    hr_samples_place(list->samples, it->count, list->block->data);
     return NULL;
 }
 
-static hr_error *move_to_gpu(hr_iteration *it, int slot, const hr_batch *batch) {
+static hr_error *move_to_gpu(hr_iteration *it, int value, const hr_batch *batch) {
     hr_workspace *workspace = &it->workspace;
     hr_device *device = workspace->device;
     if (batch->block->kind == HR_MEMORY_GPU)
         return device->methods->make_stream_wait(device, workspace->stream, batch->block->ready);
-    HR_TRY(hr_pack_slot(it, slot));
-    hr_block *block = it->values[slot].block;
+    HR_TRY(hr_pack_value(it, value));
+    hr_block *block = it->lists[value].block;
     HR_TRY(hr_workspace_copy(workspace, block->data, batch->block->data,
                              hr_samples_bytes(batch->samples, batch->count)));
     return device->methods->record(device, workspace->stream, &block->ready);
 }
 
-/* The batch is in host memory, or on the slot's GPU. */
-static hr_error *fill_from_reachable(hr_iteration *it, int slot, hr_batch *batch,
+/* The batch is in host memory, or on the value's GPU. */
+static hr_error *fill_from_reachable(hr_iteration *it, int value, hr_batch *batch,
                                      hr_job *const *jobs) {
-    hr_value *value = &it->values[slot];
+    hr_tensor_list *list = &it->lists[value];
     HR_TRY(hr_workspace_hold(&it->workspace, batch->header));
     HR_TRY(hr_workspace_hold(&it->workspace, batch->block));
     for (int i = 0, taken = 0; i < it->count; i++)
-        value->samples[i] = !jobs || jobs[i] ? batch->samples[taken++] : HR_ABSENT_TENSOR;
-    value->block = batch->block;
-    hr_samples_place(value->samples, it->count, value->block->data);
-    return it->plan->slots[slot].on_gpu ? move_to_gpu(it, slot, batch) : NULL;
+        list->samples[i] = !jobs || jobs[i] ? batch->samples[taken++] : HR_ABSENT_TENSOR;
+    list->block = batch->block;
+    hr_samples_place(list->samples, it->count, list->block->data);
+    return it->plan->values[value].on_gpu ? move_to_gpu(it, value, batch) : NULL;
 }
 
-hr_error *hr_fill_slot(hr_iteration *it, int slot, hr_batch *batch, hr_job *const *jobs) {
+hr_error *hr_fill_value(hr_iteration *it, int value, hr_batch *batch, hr_job *const *jobs) {
     int wanted = 0;
     for (int i = 0; i < it->count; i++)
         wanted += !jobs || jobs[i];
     if (batch->count != wanted)
         return hr_fail(HR_ERROR_DATA, "it gave %d sample(s), but the batch has %d", batch->count,
                        wanted);
-    if (it->plan->slots[slot].on_gpu && hr_batch_gpu(batch) == it->workspace.device->index)
-        return fill_from_reachable(it, slot, batch, jobs);
+    if (it->plan->values[value].on_gpu && hr_batch_gpu(batch) == it->workspace.device->index)
+        return fill_from_reachable(it, value, batch, jobs);
     hr_batch *host;
     HR_TRY(hr_batch_to_host(batch, &host));
-    hr_error *error = fill_from_reachable(it, slot, host, jobs);
+    hr_error *error = fill_from_reachable(it, value, host, jobs);
     hr_batch_release(host);
     return error;
 }
 
-/* Gives the chosen samples as one array, which is the slot's own if that is all of them. */
-static hr_error *choose_samples(hr_iteration *it, int slot, hr_job *const *jobs, hr_tensor **chosen,
+/* Gives the chosen samples as one array, which is the value's own if that is all of them. */
+static hr_error *choose_samples(hr_iteration *it, int value, hr_job *const *jobs, hr_tensor **chosen,
                                 int *count) {
-    hr_tensor *samples = *chosen = it->values[slot].samples;
+    hr_tensor *samples = *chosen = it->lists[value].samples;
     *count = 0;
     for (int i = 0; i < it->count; i++)
         *count += !hr_is_absent(&samples[i]) && (!jobs || jobs[i]);
@@ -99,15 +99,15 @@ static hr_error *choose_samples(hr_iteration *it, int slot, hr_job *const *jobs,
     return NULL;
 }
 
-hr_error *hr_publish_slot(hr_iteration *it, int slot, hr_job *const *jobs, hr_batch **batch) {
+hr_error *hr_publish_value(hr_iteration *it, int value, hr_job *const *jobs, hr_batch **batch) {
     hr_workspace *workspace = &it->workspace;
-    const hr_slot *planned = &it->plan->slots[slot];
-    hr_block *block = it->values[slot].block;
+    const hr_value *planned = &it->plan->values[value];
+    hr_block *block = it->lists[value].block;
     hr_tensor *samples;
     const hr_tensor *typical = NULL;
     int count;
-    HR_TRY(check_agreement(it, slot, &typical));
-    HR_TRY(choose_samples(it, slot, jobs, &samples, &count));
+    HR_TRY(check_agreement(it, value, &typical));
+    HR_TRY(choose_samples(it, value, jobs, &samples, &count));
     for (int i = 0; typical && *typical->layout && i < count; i++)
         if (!*samples[i].layout)
             memcpy(samples[i].layout, typical->layout, sizeof typical->layout);

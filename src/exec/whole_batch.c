@@ -2,22 +2,22 @@
 
 /* Returns false if the batch has had its turn. */
 static bool await_turn(hr_iteration *it, const hr_step *step) {
-    hr_commons *commons = it->commons;
-    const uint64_t *turn = &commons->turns[step - it->plan->steps];
-    pthread_mutex_lock(&commons->turn_lock);
+    hr_shared_state *shared = it->shared;
+    const uint64_t *turn = &shared->turns[step - it->plan->steps];
+    pthread_mutex_lock(&shared->turn_lock);
     while (*turn < it->workspace.batch_number)
-        pthread_cond_wait(&commons->turn_changed, &commons->turn_lock);
+        pthread_cond_wait(&shared->turn_changed, &shared->turn_lock);
     bool is_ours = *turn == it->workspace.batch_number;
-    pthread_mutex_unlock(&commons->turn_lock);
+    pthread_mutex_unlock(&shared->turn_lock);
     return is_ours;
 }
 
 static void end_turn(hr_iteration *it, const hr_step *step) {
-    hr_commons *commons = it->commons;
-    pthread_mutex_lock(&commons->turn_lock);
-    commons->turns[step - it->plan->steps]++;
-    pthread_cond_broadcast(&commons->turn_changed);
-    pthread_mutex_unlock(&commons->turn_lock);
+    hr_shared_state *shared = it->shared;
+    pthread_mutex_lock(&shared->turn_lock);
+    shared->turns[step - it->plan->steps]++;
+    pthread_cond_broadcast(&shared->turn_changed);
+    pthread_mutex_unlock(&shared->turn_lock);
 }
 
 void hr_pass_remaining_turns(hr_iteration *it) {
@@ -31,14 +31,14 @@ static hr_error *exchange_batches(hr_iteration *it, const hr_step *step, hr_batc
                                   hr_batch **outputs, int count) {
     const hr_node *node = step->node;
     for (int i = 0; i < node->input_count; i++)
-        HR_TRY(hr_publish_slot(it, step->edges[i], it->job_pointers, &inputs[i]));
+        HR_TRY(hr_publish_value(it, step->edges[i], it->job_pointers, &inputs[i]));
     HR_TRY(node->callback(&(hr_callback_call){sizeof(hr_callback_call), node->callback_context,
                                               it->plan->owner, count, node->input_count,
                                               node->output_count, inputs, outputs}));
     for (int i = 0; i < node->output_count; i++) {
         if (!outputs[i])
             return hr_fail(HR_ERROR_DATA, "it did not give output %d", i);
-        HR_TRY(hr_fill_slot(it, step->outputs[i], outputs[i], it->job_pointers));
+        HR_TRY(hr_fill_value(it, step->outputs[i], outputs[i], it->job_pointers));
     }
     return NULL;
 }
@@ -77,15 +77,15 @@ static hr_error *dispatch(hr_iteration *it, const hr_step *step) {
     if (step->node->op->kernel)
         return run_kernel(it, step);
     return step->node->op->run_batch(&(hr_batch_call){&it->workspace, it->count, it->job_pointers,
-                                                      &it->values[step->edges[0]],
-                                                      &it->values[step->outputs[0]], it->faults});
+                                                      &it->lists[step->edges[0]],
+                                                      &it->lists[step->outputs[0]], it->faults});
 }
 
 hr_error *hr_run_whole_batch(hr_iteration *it, const hr_step *step) {
     if (step->node->callback)
         await_turn(it, step);
     hr_meter_begin_step(&it->meter, step);
-    hr_error *error = step->node->op->is_fed ? hr_fill_slot(it, step->outputs[0],
+    hr_error *error = step->node->op->is_fed ? hr_fill_value(it, step->outputs[0],
                                                             it->fed[step - it->plan->steps], NULL)
                                              : dispatch(it, step);
     hr_meter_end_step(&it->meter, step);
@@ -93,6 +93,6 @@ hr_error *hr_run_whole_batch(hr_iteration *it, const hr_step *step) {
     if (step->node->callback && it->plan->on_error == HR_RAISE)
         end_turn(it, step);
     for (int i = 0; i < it->count; i++)
-        it->seats[i].failed_step = step;
+        it->slots[i].failed_step = step;
     return hr_judge_faults(it, error ? hr_error_in_node(error, step->node) : NULL);
 }

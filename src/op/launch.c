@@ -49,22 +49,22 @@ static size_t find_used_range(const hr_block *block, const hr_tensor *samples, i
     return end ? hr_align(end - *begin, 64) : 0;
 }
 
-hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_value *value, int count,
+hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_tensor_list *list, int count,
                               const void **addresses) {
-    size_t blocks = value->block ? 1 : workspace->held_count, total = 0, begin;
+    size_t blocks = list->block ? 1 : workspace->held_count, total = 0, begin;
     for (size_t b = 0; b < blocks; b++)
-        total += find_used_range(value->block ? value->block : workspace->held[b], value->samples,
+        total += find_used_range(list->block ? list->block : workspace->held[b], list->samples,
                                  count, &begin);
     hr_block *mirror;
     HR_TRY(hr_workspace_take_passing(workspace, total, &mirror));
     char *next = mirror->data;
     for (size_t b = 0; b < blocks; b++) {
-        const hr_block *block = value->block ? value->block : workspace->held[b];
-        size_t bytes = find_used_range(block, value->samples, count, &begin);
+        const hr_block *block = list->block ? list->block : workspace->held[b];
+        size_t bytes = find_used_range(block, list->samples, count, &begin);
         HR_TRY(hr_workspace_copy(workspace, next, block->data + begin, bytes));
         for (int i = 0; bytes && i < count; i++)
-            if (lies_in(&value->samples[i], block))
-                addresses[i] = next + ((char *)value->samples[i].data - (block->data + begin));
+            if (lies_in(&list->samples[i], block))
+                addresses[i] = next + ((char *)list->samples[i].data - (block->data + begin));
         next += bytes;
     }
     return NULL;

@@ -135,7 +135,7 @@ hr_error *hr_check_value_count(const hr_call *call, const hr_parameter *paramete
                    given);
 }
 
-hr_error *hr_survey_nothing(const hr_call *call, hr_batch_view *batch) {
+hr_error *hr_prepare_nothing(const hr_call *call, hr_batch_view *batch) {
     return NULL;
 }
 
@@ -159,17 +159,17 @@ hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes)
 
 /* Threads that all cut from the workspace's chunk wait for each other, so they do it seldom. */
 hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data) {
-    enum { STOCK_BYTES = 512 };
-    hr_stock *stock = call->stock;
-    if (!stock || bytes > STOCK_BYTES / 2)
+    enum { ARENA_BYTES = 512 };
+    hr_arena *arena = call->arena;
+    if (!arena || bytes > ARENA_BYTES / 2)
         return hr_workspace_allocate(call->workspace, bytes, data);
-    if (bytes >= stock->left) {
-        HR_TRY(hr_workspace_allocate(call->workspace, STOCK_BYTES, (void **)&stock->next));
-        stock->left = STOCK_BYTES;
+    if (bytes >= arena->left) {
+        HR_TRY(hr_workspace_allocate(call->workspace, ARENA_BYTES, (void **)&arena->next));
+        arena->left = ARENA_BYTES;
     }
-    *data = stock->next;
-    stock->next += hr_align(bytes, 64);
-    stock->left -= hr_align(bytes, 64);
+    *data = arena->next;
+    arena->next += hr_align(bytes, 64);
+    arena->left -= hr_align(bytes, 64);
     return NULL;
 }
 

@@ -26,10 +26,10 @@ typedef struct hr_batch_view {
 } hr_batch_view;
 
 /* Memory that one thread has in hand for small allocations. */
-typedef struct hr_stock {
+typedef struct hr_arena {
     char *next;
     size_t left;
-} hr_stock;
+} hr_arena;
 
 /* One sample's view of a node. Before any sample exists, in `check` and `create`, there are no
  * tensors, and only constant arguments may be read. */
@@ -45,7 +45,7 @@ typedef struct hr_call {
     uint64_t replacement; /* if not 0, a random number by which readers choose another sample */
     int directory;        /* where relative paths start */
     hr_workspace *workspace;
-    hr_stock *stock;            /* optional */
+    hr_arena *arena;            /* optional */
     const hr_batch_view *batch; /* with a `survey` */
     int place;                  /* of this sample in `batch` */
 } hr_call;
@@ -55,7 +55,7 @@ typedef struct hr_batch_call {
     hr_workspace *workspace;
     int count;
     hr_job **jobs;                  /* NULL for a sample that is skipped */
-    const hr_value *input, *output; /* the first of each */
+    const hr_tensor_list *input, *output; /* the first of each */
     hr_error **faults; /* a bad sample's error goes here, and the others are still run */
 } hr_batch_call;
 
@@ -76,15 +76,15 @@ typedef struct hr_reader {
 } hr_reader;
 
 /* What the planner may assume. The job of the last three is an hr_image_job. */
-typedef enum hr_form {
-    HR_FORM_OPAQUE,
-    HR_FORM_MAP,      /* element-wise: an hr_map_job, of which it fills in the first instruction */
-    HR_FORM_TABLE,    /* the same, with constants */
-    HR_FORM_DECODE,   /* has `narrow` */
-    HR_FORM_RESAMPLE, /* keeps the layout and does not pad */
-    HR_FORM_VIEW,     /* only a window inside the image, and flips */
-    HR_FORM_STORE,    /* a view that may also pad, normalise, and change type and layout */
-} hr_form;
+typedef enum hr_fusion_kind {
+    HR_FUSION_NONE,
+    HR_FUSION_MAP,      /* element-wise: an hr_map_job, of which it fills in the first instruction */
+    HR_FUSION_TABLE,    /* the same, with constants */
+    HR_FUSION_DECODE,   /* has `narrow` */
+    HR_FUSION_RESAMPLE, /* keeps the layout and does not pad */
+    HR_FUSION_VIEW,     /* only a window inside the image, and flips */
+    HR_FUSION_STORE,    /* a view that may also pad, normalise, and change type and layout */
+} hr_fusion_kind;
 
 enum {
     HR_ON_CPU = 1 << HR_CPU,
@@ -138,7 +138,7 @@ typedef struct hr_operator {
     bool (*spans_batch)(const hr_call *call);
     hr_error *(*check_peers)(const void *first, const void *other);
 
-    hr_form (*form)(const hr_call *call); /* optional */
+    hr_fusion_kind (*form)(const hr_call *call); /* optional */
     /* Says that only `needed` of the job's output will be read. */
     void (*narrow)(void *job, hr_rect needed);
 } hr_operator;
@@ -170,7 +170,7 @@ hr_error *hr_together(const hr_call *call, const hr_parameter *a, const hr_param
 hr_error *hr_check_value_count(const hr_call *call, const hr_parameter *parameter, int count);
 
 /* The survey of an operator that only needs to reach other samples. */
-hr_error *hr_survey_nothing(const hr_call *call, hr_batch_view *batch);
+hr_error *hr_prepare_nothing(const hr_call *call, hr_batch_view *batch);
 /* Sample `index` of the first input, after a survey. */
 hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **sample);
 

@@ -5,7 +5,7 @@
 
 typedef struct hr_skip {
     int index;    /* in the batch, or -1 for an archive that a reader could not read to its end */
-    int attempt;  /* 0 for the sample itself, and then one for each stand-in */
+    int attempt;  /* 0 for the sample itself, and then one for each replacement */
     char *source; /* or NULL */
     hr_error *reason;
 } hr_skip;

@@ -7,7 +7,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
 }
 
 static hr_error *run_batch(const hr_batch_call *call) {
-    const hr_value *input = call->input;
+    const hr_tensor_list *input = call->input;
     size_t bytes = hr_samples_bytes(input->samples, call->count);
     void *packed = input->samples[0].data;
     if (!input->block || input->block->kind == HR_MEMORY_HOST) {

@@ -6,10 +6,10 @@
 #include "tensor/batch.h"
 
 /* An edge's samples in one batch. */
-typedef struct hr_value {
+typedef struct hr_tensor_list {
     hr_tensor *samples;
     hr_block *block; /* where they lie packed, or NULL if they are scattered */
-} hr_value;
+} hr_tensor_list;
 
 enum { HR_PASSING_BLOCKS = 4 };
 
@@ -61,7 +61,7 @@ hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from,
 hr_error *hr_workspace_upload(hr_workspace *workspace, void *to, const void *from, size_t bytes);
 /* Uploads host samples as they lie, in a few copies, and gives each one's address on the GPU. A
  * kernel may read up to 15 bytes on either side of one. */
-hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_value *value, int count,
+hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_tensor_list *list, int count,
                               const void **addresses);
 /* Sends the jobs in one copy, and launches each of the kernel's passes once for them all. */
 hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, hr_job *const *jobs,

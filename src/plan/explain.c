@@ -1,4 +1,4 @@
-/* The plan as text: a line for each step that runs. %N is a slot. */
+/* The plan as text: a line for each step that runs. %N is a value. */
 #include "plan/passes.h"
 
 #include <stdio.h>
@@ -20,7 +20,7 @@ static void append_names(hr_text *text, const hr_plan *plan, const hr_step *step
     if (node->name)
         hr_text_append(text, "%s\"%s\"", shown++ ? ", " : "", node->name);
     for (int i = 0; i < node->input_count; i++)
-        if (plan->slots[step->edges[i]].storage != HR_STORAGE_FUSED)
+        if (plan->values[step->edges[i]].storage != HR_STORAGE_FUSED)
             hr_text_append(text, "%s%%%d", shown++ ? ", " : "", step->edges[i]);
     for (int i = 0; i < node->arguments.count; i++) {
         const hr_binding *binding = &node->arguments.items[i];
@@ -33,9 +33,9 @@ static void append_names(hr_text *text, const hr_plan *plan, const hr_step *step
         hr_text_append(text, " if %%%d", step->edges[node->edge_count - 1]);
 }
 
-static void append_slots(hr_text *text, const int *slots, int count) {
+static void append_values(hr_text *text, const int *values, int count) {
     for (int i = 0; i < count; i++)
-        hr_text_append(text, "%s%%%d", i ? ", " : "", slots[i]);
+        hr_text_append(text, "%s%%%d", i ? ", " : "", values[i]);
 }
 
 void hr_plan_explain(hr_plan *plan) {
@@ -50,7 +50,7 @@ void hr_plan_explain(hr_plan *plan) {
             continue;
         hr_text_append(text, "%-6s ",
                        step->node->op == &hr_transfer_operator ? "copy" : devices[step->placement]);
-        append_slots(text, step->outputs, step->node->output_count);
+        append_values(text, step->outputs, step->node->output_count);
         hr_text_append(text, " = ");
         append_names(text, plan, step);
         if (step->narrows != HR_NONE)
@@ -58,5 +58,5 @@ void hr_plan_explain(hr_plan *plan) {
         hr_text_append(text, "\n");
     }
     hr_text_append(text, "return ");
-    append_slots(text, plan->outputs, plan->output_count);
+    append_values(text, plan->outputs, plan->output_count);
 }

@@ -3,24 +3,24 @@
 
 /* The step that makes this one's image, if nothing else can see it. */
 static hr_step *private_producer(hr_plan *plan, const hr_step *step) {
-    const hr_slot *slot = &plan->slots[step->edges[0]];
-    hr_step *producer = &plan->steps[slot->producer];
-    bool is_private = slot->uses == 1 && producer->node->output_count == 1;
+    const hr_value *value = &plan->values[step->edges[0]];
+    hr_step *producer = &plan->steps[value->producer];
+    bool is_private = value->uses == 1 && producer->node->output_count == 1;
     return is_private && producer->stage == step->stage ? producer : NULL;
 }
 
 void hr_plan_fuse(hr_plan *plan) {
     for (int i = 0; i < plan->step_count; i++) {
         hr_step *step = &plan->steps[i];
-        hr_form form = step->form;
-        hr_step *producer = form >= HR_FORM_RESAMPLE ? private_producer(plan, step) : NULL;
+        hr_fusion_kind form = step->form;
+        hr_step *producer = form >= HR_FUSION_RESAMPLE ? private_producer(plan, step) : NULL;
         if (!producer)
             continue;
-        hr_form before = producer->form;
-        if (before == HR_FORM_DECODE) {
+        hr_fusion_kind before = producer->form;
+        if (before == HR_FUSION_DECODE) {
             step->narrows = (int)(producer - plan->steps);
-        } else if (form != HR_FORM_RESAMPLE &&
-                   (before == HR_FORM_RESAMPLE || before == HR_FORM_VIEW)) {
+        } else if (form != HR_FUSION_RESAMPLE &&
+                   (before == HR_FUSION_RESAMPLE || before == HR_FUSION_VIEW)) {
             step->absorbs = (int)(producer - plan->steps);
             step->narrows = producer->narrows;
             producer->narrows = HR_NONE;

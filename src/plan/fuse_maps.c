@@ -7,31 +7,31 @@ typedef struct group {
     int count;
 } group;
 
-/* How often the members use a slot, in any way or as an operand. */
-static int count_uses(const group *g, int slot, bool only_as_operand) {
+/* How often the members use a value, in any way or as an operand. */
+static int count_uses(const group *g, int value, bool only_as_operand) {
     int uses = 0;
     for (int m = 0; m < g->count; m++) {
         const hr_step *step = g->members[m];
         for (int e = 0; e < step->node->input_count; e++)
             uses +=
-                step->edges[e] == slot && (!only_as_operand || hr_is_operand(step->node->op, e));
+                step->edges[e] == value && (!only_as_operand || hr_is_operand(step->node->op, e));
     }
     return uses;
 }
 
-static int find_maker(const group *g, int slot) {
+static int find_maker(const group *g, int value) {
     for (int m = 0; m < g->count; m++)
-        if (g->members[m]->outputs[0] == slot)
+        if (g->members[m]->outputs[0] == value)
             return m;
     return HR_NONE;
 }
 
-/* Adds the slot if it is new. */
-static int find_input(int *inputs, int *count, int slot) {
+/* Adds the value if it is new. */
+static int find_input(int *inputs, int *count, int value) {
     int i = 0;
-    while (i < *count && inputs[i] != slot)
+    while (i < *count && inputs[i] != value)
         i++;
-    inputs[i] = slot;
+    inputs[i] = value;
     *count += i == *count;
     return i;
 }
@@ -40,7 +40,7 @@ static bool fits_in_a_job(const group *g) {
     int inputs[HR_MAX_INSTRUCTIONS * HR_MAX_OPERANDS], count = 0, tables = 0;
     for (int m = 0; m < g->count; m++) {
         const hr_step *step = g->members[m];
-        tables += step->form == HR_FORM_TABLE;
+        tables += step->form == HR_FUSION_TABLE;
         for (int i = 0; i < step->operand_count; i++)
             if (find_maker(g, step->operands[i]) == HR_NONE)
                 find_input(inputs, &count, step->operands[i]);
@@ -52,7 +52,7 @@ static bool may_join(const hr_plan *plan, const group *g, const hr_step *step) {
     const hr_step *last = g->members[0];
     return hr_step_is_map(step) && step->stage == last->stage &&
            step->placement == last->placement && count_uses(g, step->outputs[0], true) &&
-           count_uses(g, step->outputs[0], false) == plan->slots[step->outputs[0]].uses;
+           count_uses(g, step->outputs[0], false) == plan->values[step->outputs[0]].uses;
 }
 
 static void link_members(hr_plan *plan, const group *g) {
@@ -77,7 +77,7 @@ static int find_candidate(const hr_plan *plan, const group *g, int limit) {
     int latest = HR_NONE;
     for (int m = 0; m < g->count; m++)
         for (int i = 0; i < g->members[m]->operand_count; i++) {
-            int producer = plan->slots[g->members[m]->operands[i]].producer;
+            int producer = plan->values[g->members[m]->operands[i]].producer;
             latest = producer < limit ? hr_max(latest, producer) : latest;
         }
     return latest;

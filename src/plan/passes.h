@@ -10,6 +10,6 @@ hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_optio
 void hr_plan_stage(hr_plan *plan);
 void hr_plan_fuse(hr_plan *plan);
 void hr_plan_fuse_maps(hr_plan *plan);
-/* Chooses the early steps and each slot's storage. */
+/* Chooses the early steps and each value's storage. */
 void hr_plan_store(hr_plan *plan);
 void hr_plan_explain(hr_plan *plan);

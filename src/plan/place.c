@@ -5,14 +5,14 @@
 typedef struct placer {
     hr_plan *plan;
     bool has_gpu;                    /* or else everything is placed on the CPU */
-    int (*slots_of)[HR_MAX_OUTPUTS]; /* for each node */
+    int (*values_of)[HR_MAX_OUTPUTS]; /* for each node */
 } placer;
 
 static const hr_node transfer_node = {
     .op = &hr_transfer_operator, .input_count = 1, .edge_count = 1, .output_count = 1};
 
-static int slot_of(const placer *p, hr_edge edge) {
-    return p->slots_of[edge.node - 1][edge.output];
+static int value_of(const placer *p, hr_edge edge) {
+    return p->values_of[edge.node - 1][edge.output];
 }
 
 static hr_step *add_step(hr_plan *plan, const hr_node *node, hr_placement placement,
@@ -21,7 +21,7 @@ static hr_step *add_step(hr_plan *plan, const hr_node *node, hr_placement placem
     *step = (hr_step){.node = node, .placement = placement, .absorbs = HR_NONE, .narrows = HR_NONE};
     for (int i = 0; i < node->edge_count; i++) {
         step->edges[i] = edges[i];
-        plan->slots[edges[i]].uses++;
+        plan->values[edges[i]].uses++;
         if (i < node->input_count && hr_is_operand(node->op, i)) {
             step->sources[hr_min(step->operand_count, HR_MAX_OPERANDS - 1)] =
                 (uint8_t)step->operand_count;
@@ -29,26 +29,26 @@ static hr_step *add_step(hr_plan *plan, const hr_node *node, hr_placement placem
         }
     }
     hr_call call = hr_step_call(step);
-    step->form = node->op->form ? node->op->form(&call) : HR_FORM_OPAQUE;
+    step->form = node->op->form ? node->op->form(&call) : HR_FUSION_NONE;
     for (int i = 0; i < node->output_count; i++) {
-        step->outputs[i] = plan->slot_count;
-        plan->slots[plan->slot_count++] =
-            (hr_slot){.producer = plan->step_count, .on_gpu = placement != HR_CPU, .copy = HR_NONE};
+        step->outputs[i] = plan->value_count;
+        plan->values[plan->value_count++] =
+            (hr_value){.producer = plan->step_count, .on_gpu = placement != HR_CPU, .copy = HR_NONE};
     }
     plan->step_count++;
     return step;
 }
 
-/* The slot with the same data on the wanted device. Data crosses over at most once. */
-static int move(hr_plan *plan, int slot, bool to_gpu) {
-    if (plan->slots[slot].on_gpu == to_gpu)
-        return slot;
-    if (plan->slots[slot].copy == HR_NONE) {
-        int copy = add_step(plan, &transfer_node, to_gpu ? HR_GPU : HR_CPU, &slot)->outputs[0];
-        plan->slots[slot].copy = copy;
-        plan->slots[copy].copy = slot;
+/* The value with the same data on the wanted device. Data crosses over at most once. */
+static int move(hr_plan *plan, int value, bool to_gpu) {
+    if (plan->values[value].on_gpu == to_gpu)
+        return value;
+    if (plan->values[value].copy == HR_NONE) {
+        int copy = add_step(plan, &transfer_node, to_gpu ? HR_GPU : HR_CPU, &value)->outputs[0];
+        plan->values[value].copy = copy;
+        plan->values[copy].copy = value;
     }
-    return plan->slots[slot].copy;
+    return plan->values[value].copy;
 }
 
 static hr_placement choose_placement(const placer *p, const hr_node *node) {
@@ -56,7 +56,7 @@ static hr_placement choose_placement(const placer *p, const hr_node *node) {
         return HR_CPU;
     bool has_gpu_input = false;
     for (int i = 0; i < node->input_count; i++)
-        has_gpu_input |= p->plan->slots[slot_of(p, node->edges[i])].on_gpu;
+        has_gpu_input |= p->plan->values[value_of(p, node->edges[i])].on_gpu;
     return hr_operator_placement(node->op, node->placement, has_gpu_input);
 }
 
@@ -77,26 +77,26 @@ static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
     const hr_node *node = &plan->graph->nodes[index];
     hr_placement placement = choose_placement(p, node);
     if (node->op == &hr_transfer_operator) {
-        p->slots_of[index][0] = move(plan, slot_of(p, node->edges[0]), placement == HR_GPU);
+        p->values_of[index][0] = move(plan, value_of(p, node->edges[0]), placement == HR_GPU);
         return NULL;
     }
     bool uploads = placement == HR_GPU && node->op->works_on_host;
     placement = uploads ? HR_CPU : placement;
     int edges[HR_MAX_EDGES];
     for (int i = 0; i < node->edge_count; i++) {
-        edges[i] = slot_of(p, node->edges[i]);
+        edges[i] = value_of(p, node->edges[i]);
         bool is_input = i < node->input_count;
         if (is_input && node->op->shape_inputs >> i & 1)
             continue;
         if (is_input && placement == HR_GPU)
             edges[i] = move(plan, edges[i], hr_is_operand(node->op, i));
-        else if (plan->slots[edges[i]].on_gpu)
+        else if (plan->values[edges[i]].on_gpu)
             return hr_error_in_node(refuse_gpu_edge(node, i), node);
     }
     hr_step *step = add_step(plan, node, placement, edges);
     step->random_key = random_key;
     for (int i = 0; i < node->output_count; i++)
-        p->slots_of[index][i] = uploads ? move(plan, step->outputs[i], true) : step->outputs[i];
+        p->values_of[index][i] = uploads ? move(plan, step->outputs[i], true) : step->outputs[i];
     return NULL;
 }
 
@@ -140,8 +140,8 @@ static hr_error *open_gpu_for_pinning(hr_plan *plan, int gpu) {
 
 hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options) {
     const hr_graph *graph = plan->graph;
-    placer p = {.plan = plan, .slots_of = calloc(graph->node_count, sizeof *p.slots_of)};
-    if (!p.slots_of)
+    placer p = {.plan = plan, .values_of = calloc(graph->node_count, sizeof *p.values_of)};
+    if (!p.values_of)
         return hr_out_of_memory();
     hr_error *error = open_gpu(&p, live, options->gpu);
     if (!error && plan->pins_outputs && !plan->device)
@@ -153,9 +153,9 @@ hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_optio
             error = place_node(&p, i, key);
     }
     for (int i = 0; !error && i < plan->output_count; i++) {
-        plan->outputs[i] = slot_of(&p, graph->outputs[i].edge);
-        plan->slots[plan->outputs[i]].uses++;
+        plan->outputs[i] = value_of(&p, graph->outputs[i].edge);
+        plan->values[plan->outputs[i]].uses++;
     }
-    free(p.slots_of);
+    free(p.values_of);
     return error;
 }

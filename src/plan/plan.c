@@ -6,15 +6,15 @@
 #include <unistd.h>
 
 static hr_error *allocate_plan(hr_plan *plan) {
-    /* Each of a node's outputs may gain a copy, which is a step and a slot. */
+    /* Each of a node's outputs may gain a copy, which is a step and a value. */
     size_t values = 1;
     for (size_t i = 0; i < plan->graph->node_count; i++)
         values += (size_t)plan->graph->nodes[i].output_count;
     plan->steps = calloc(plan->graph->node_count + values, sizeof(hr_step));
-    plan->slots = calloc(2 * values, sizeof(hr_slot));
+    plan->values = calloc(2 * values, sizeof(hr_value));
     plan->output_count = (int)plan->graph->output_count;
     plan->outputs = calloc(plan->graph->output_count, sizeof(int));
-    return plan->steps && plan->slots && plan->outputs ? NULL : hr_out_of_memory();
+    return plan->steps && plan->values && plan->outputs ? NULL : hr_out_of_memory();
 }
 
 static hr_error *create_states(hr_plan *plan, hr_workers *workers) {
@@ -35,9 +35,9 @@ static hr_error *create_states(hr_plan *plan, hr_workers *workers) {
 static bool is_fed_data(const hr_plan *plan) {
     int uses = 0;
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        uses += step->node->op->is_fed ? plan->slots[step->outputs[0]].uses : 0;
+        uses += step->node->op->is_fed ? plan->values[step->outputs[0]].uses : 0;
         for (int e = 0; step->node->op->is_reader && e < step->node->edge_count; e++)
-            uses -= plan->steps[plan->slots[step->edges[e]].producer].node->op->is_fed;
+            uses -= plan->steps[plan->values[step->edges[e]].producer].node->op->is_fed;
     }
     return uses > 0;
 }
@@ -116,7 +116,7 @@ void hr_plan_destroy(hr_plan *plan) {
     if (plan->directory >= 0)
         close(plan->directory);
     free(plan->steps);
-    free(plan->slots);
+    free(plan->values);
     free(plan->outputs);
     hr_strings_free(&plan->warnings);
     hr_skips_free(&plan->skips);

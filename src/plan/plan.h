@@ -15,21 +15,21 @@ typedef enum hr_storage {
 } hr_storage;
 
 /* What flows along an edge. */
-typedef struct hr_slot {
+typedef struct hr_value {
     int producer;
     int uses; /* by steps and as outputs */
     bool on_gpu;
-    int copy; /* the slot with the same data on the other device, or HR_NONE */
+    int copy; /* the value with the same data on the other device, or HR_NONE */
     hr_storage storage;
     hr_memory_kind memory; /* for HR_STORAGE_PACKED */
-} hr_slot;
+} hr_value;
 
 typedef struct hr_step {
     const hr_node *node;
     hr_placement placement; /* never HR_FOLLOW_INPUTS */
     uint64_t random_key;
     void *state;
-    int edges[HR_MAX_EDGES], outputs[HR_MAX_OUTPUTS]; /* slots */
+    int edges[HR_MAX_EDGES], outputs[HR_MAX_OUTPUTS]; /* values */
     char label[64];                                   /* for profilers */
 
     /* The host waits for the GPU between stages, and within one has no barrier but allocation. */
@@ -38,9 +38,9 @@ typedef struct hr_step {
     bool takes_whole_batch; /* the lane runs it, after the workers have run their steps */
     bool is_early; /* runs right after its prepare, because another step's prepare reads it */
     bool has_bulk; /* its data comes from outside, and is not only numbers that the graph made */
-    int operands[HR_MAX_EDGES], operand_count; /* the slots that its job reads */
+    int operands[HR_MAX_EDGES], operand_count; /* the values that its job reads */
 
-    hr_form form;
+    hr_fusion_kind form;
     int absorbs;      /* the step whose job this one extends and runs, or HR_NONE */
     bool is_absorbed; /* it is prepared, but a later step does its work */
     int narrows;      /* the decoder that is told what this step reads, or HR_NONE */
@@ -67,9 +67,9 @@ typedef struct hr_plan {
     bool pins_outputs;
     hr_device *device; /* NULL if no step needs one */
     hr_step *steps;
-    hr_slot *slots;
-    int *outputs; /* slots */
-    int step_count, slot_count, output_count, stage_count;
+    hr_value *values;
+    int *outputs; /* values */
+    int step_count, value_count, output_count, stage_count;
     hr_strings warnings;
     hr_skips skips; /* by the readers, as they were set up */
     hr_text explanation;
@@ -94,7 +94,7 @@ static inline bool hr_step_borrows(const hr_step *step) {
 }
 
 static inline bool hr_step_is_map(const hr_step *step) {
-    return step->form == HR_FORM_MAP || step->form == HR_FORM_TABLE;
+    return step->form == HR_FUSION_MAP || step->form == HR_FUSION_TABLE;
 }
 
 static inline void hr_describe_step(const hr_step *step, hr_call *call) {

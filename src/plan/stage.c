@@ -21,7 +21,7 @@ void hr_plan_stage(hr_plan *plan) {
             !node->op->is_fed && (hr_step_uses_stream(step) || step->spans_batch || node->callback);
         step->has_bulk = node->op->is_fed || node->op->is_reader || node->callback;
         for (int e = 0; e < node->edge_count; e++) {
-            const hr_step *producer = &plan->steps[plan->slots[step->edges[e]].producer];
+            const hr_step *producer = &plan->steps[plan->values[step->edges[e]].producer];
             step->stage =
                 hr_max(step->stage, producer->stage + (ends_stage(producer) ||
                                                        looks_across(plan, step, producer)));

@@ -14,7 +14,7 @@ static void find_early_steps(hr_plan *plan) {
         if (step->is_early)
             step->narrows = HR_NONE; /* its decoder will have run before it is prepared */
         for (int e = 0; e < node->edge_count; e++) {
-            hr_step *producer = &plan->steps[plan->slots[step->edges[e]].producer];
+            hr_step *producer = &plan->steps[plan->values[step->edges[e]].producer];
             bool is_input = e < node->input_count,
                  is_operand = is_input && hr_is_operand(node->op, e);
             bool read_early = is_operand ? step->is_early || node->op->peeks_at_inputs
@@ -35,37 +35,37 @@ static hr_storage cheapest_storage(const hr_step *producer) {
     return producer->takes_whole_batch ? HR_STORAGE_PACKED : HR_STORAGE_LOCAL;
 }
 
-static void keep_for_batch(hr_slot *slot) {
-    if (slot->storage == HR_STORAGE_LOCAL)
-        slot->storage = HR_STORAGE_PACKED;
+static void keep_for_batch(hr_value *value) {
+    if (value->storage == HR_STORAGE_LOCAL)
+        value->storage = HR_STORAGE_PACKED;
 }
 
 void hr_plan_store(hr_plan *plan) {
     find_early_steps(plan);
-    for (int i = 0; i < plan->slot_count; i++) {
-        hr_slot *slot = &plan->slots[i];
-        const hr_step *producer = &plan->steps[slot->producer];
-        slot->storage = cheapest_storage(producer);
-        slot->memory = slot->on_gpu                  ? HR_MEMORY_GPU
+    for (int i = 0; i < plan->value_count; i++) {
+        hr_value *value = &plan->values[i];
+        const hr_step *producer = &plan->steps[value->producer];
+        value->storage = cheapest_storage(producer);
+        value->memory = value->on_gpu                  ? HR_MEMORY_GPU
                        : hr_step_downloads(producer) ? HR_MEMORY_PINNED
                                                      : HR_MEMORY_HOST;
     }
     for (int i = 0; i < plan->step_count; i++) {
         const hr_step *step = &plan->steps[i];
         for (int e = 0; e < step->node->edge_count; e++) {
-            hr_slot *slot = &plan->slots[step->edges[e]];
-            bool uploaded = hr_step_uses_stream(step) && !slot->on_gpu &&
+            hr_value *value = &plan->values[step->edges[e]];
+            bool uploaded = hr_step_uses_stream(step) && !value->on_gpu &&
                             e < step->node->input_count && hr_is_operand(step->node->op, e);
             if (uploaded)
-                slot->memory = HR_MEMORY_PINNED;
-            if (step->takes_whole_batch || plan->steps[slot->producer].stage != step->stage)
-                keep_for_batch(slot);
+                value->memory = HR_MEMORY_PINNED;
+            if (step->takes_whole_batch || plan->steps[value->producer].stage != step->stage)
+                keep_for_batch(value);
         }
     }
     for (int i = 0; i < plan->output_count; i++) {
-        hr_slot *slot = &plan->slots[plan->outputs[i]];
-        keep_for_batch(slot);
-        if (plan->pins_outputs && !slot->on_gpu)
-            slot->memory = HR_MEMORY_PINNED;
+        hr_value *value = &plan->values[plan->outputs[i]];
+        keep_for_batch(value);
+        if (plan->pins_outputs && !value->on_gpu)
+            value->memory = HR_MEMORY_PINNED;
     }
 }

@@ -1,7 +1,7 @@
 #include "ops/arithmetic/mapping.h"
 
-hr_form hr_map_form(const hr_call *call) {
-    return HR_FORM_MAP;
+hr_fusion_kind hr_map_form(const hr_call *call) {
+    return HR_FUSION_MAP;
 }
 
 void hr_set_cast(const hr_call *call, void *job, hr_dtype from, hr_dtype to) {

@@ -4,7 +4,7 @@
 #include "kernels/map/map.h"
 #include "op/operator.h"
 
-hr_form hr_map_form(const hr_call *call);
+hr_fusion_kind hr_map_form(const hr_call *call);
 
 /* The fields of their descriptors. */
 #define HR_MAP .outputs = 1, .kernel = &hr_map_kernel, .form = hr_map_form

@@ -115,8 +115,8 @@ void hr_narrow_decode_job(void *opaque, hr_rect needed) {
         hr_jpeg_job_plan(&job->jpeg);
 }
 
-hr_form hr_decoder_form(const hr_call *call) {
-    return HR_FORM_DECODE;
+hr_fusion_kind hr_decoder_form(const hr_call *call) {
+    return HR_FUSION_DECODE;
 }
 
 static hr_error *decode_into(const hr_decode_job *job, void *output) {

@@ -45,4 +45,4 @@ size_t hr_decode_scratch_bytes(const void *job);
 hr_error *hr_decode_on_cpu(const void *job);
 /* What the GPU decoder does not take, or finds damaged, is decoded on CPU threads and uploaded. */
 hr_error *hr_decode_on_gpu(const hr_batch_call *call);
-hr_form hr_decoder_form(const hr_call *call);
+hr_fusion_kind hr_decoder_form(const hr_call *call);

@@ -11,8 +11,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, NULL);
 }
 
-static hr_form form(const hr_call *call) {
-    return hr_given(call, &dtype) || hr_crop_may_pad(call) ? HR_FORM_STORE : HR_FORM_VIEW;
+static hr_fusion_kind form(const hr_call *call) {
+    return hr_given(call, &dtype) || hr_crop_may_pad(call) ? HR_FUSION_STORE : HR_FUSION_VIEW;
 }
 
 const hr_operator hr_op_crop = {

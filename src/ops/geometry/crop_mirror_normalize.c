@@ -47,8 +47,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, hr_string(call, &output_layout));
 }
 
-static hr_form form(const hr_call *call) {
-    return HR_FORM_STORE;
+static hr_fusion_kind form(const hr_call *call) {
+    return HR_FUSION_STORE;
 }
 
 const hr_operator hr_op_crop_mirror_normalize = {

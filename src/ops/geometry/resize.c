@@ -8,8 +8,8 @@ static const hr_parameter crop_size =
     HR_PARAMETER(INT, "size", "The output's height and width, or one number for both.", HR_REQUIRED,
                  .max_count = 2, .min = 1, .max = HR_IMAGE_MAX_EXTENT);
 
-static hr_form form(const hr_call *call) {
-    return HR_FORM_RESAMPLE;
+static hr_fusion_kind form(const hr_call *call) {
+    return HR_FUSION_RESAMPLE;
 }
 
 static hr_error *prepare_resize(const hr_call *call, void *opaque) {

@@ -19,8 +19,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, NULL);
 }
 
-static hr_form form(const hr_call *call) {
-    return HR_FORM_RESAMPLE;
+static hr_fusion_kind form(const hr_call *call) {
+    return HR_FUSION_RESAMPLE;
 }
 
 const hr_operator hr_op_resize_crop_mirror = {

@@ -21,7 +21,7 @@ static bool shuffle(hr_random random, uint64_t first_draw, int32_t *order, int c
     return true;
 }
 
-static hr_error *survey(const hr_call *call, hr_batch_view *batch) {
+static hr_error *prepare_batch(const hr_call *call, hr_batch_view *batch) {
     HR_TRY(hr_call_allocate(call, (size_t)batch->count * sizeof(int32_t), &batch->notes));
     int32_t *order = batch->notes;
     bool moves_all = hr_flag(call, &no_fixed_points) && batch->count > 1;

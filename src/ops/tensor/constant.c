@@ -55,7 +55,7 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
 }
 
 /* The samples share one copy, which lies where the GPU can fetch it. */
-static hr_error *survey(const hr_call *call, hr_batch_view *batch) {
+static hr_error *prepare_batch(const hr_call *call, hr_batch_view *batch) {
     const constant *c = call->state;
     HR_TRY(hr_call_allocate(call, hr_tensor_bytes(&c->tensor), &batch->notes));
     memcpy(batch->notes, c->data, hr_tensor_bytes(&c->tensor));

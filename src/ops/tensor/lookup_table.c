@@ -74,8 +74,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return NULL;
 }
 
-static hr_form form(const hr_call *call) {
-    return HR_FORM_TABLE;
+static hr_fusion_kind form(const hr_call *call) {
+    return HR_FUSION_TABLE;
 }
 
 const hr_operator hr_op_lookup_table = {

@@ -19,7 +19,7 @@ static hr_error *check(const hr_call *call) {
 }
 
 /* Notes the largest extents. */
-static hr_error *survey(const hr_call *call, hr_batch_view *batch) {
+static hr_error *prepare_batch(const hr_call *call, hr_batch_view *batch) {
     HR_TRY(hr_call_allocate(call, sizeof(int64_t[HR_MAX_DIMENSIONS]), &batch->notes));
     int64_t *largest = memset(batch->notes, 0, sizeof(int64_t[HR_MAX_DIMENSIONS]));
     for (int i = 0; i < batch->count; i++)
