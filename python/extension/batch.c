@@ -35,9 +35,12 @@ static PyObject *sample(PyObject *module, PyObject *arguments) {
         return PyErr_Format(PyExc_IndexError, "there is no sample %d in a batch of %d", index,
                             hr_batch_size(batch));
     const hr_tensor *tensor = &hr_batch_samples(batch)[index];
-    PyObject *shape = PyList_New(0);
-    for (int i = 0; i < tensor->ndim; i++)
-        append_or_clear(&shape, PyLong_FromLongLong(tensor->shape[i]));
+    PyObject *shape = PyTuple_New(tensor->ndim);
+    for (int i = 0; shape && i < tensor->ndim; i++) {
+        PyObject *extent = PyLong_FromLongLong(tensor->shape[i]);
+        if (!extent || PyTuple_SetItem(shape, i, extent) < 0)
+            Py_CLEAR(shape);
+    }
     return Py_BuildValue("NNN", PyLong_FromVoidPtr(tensor->data), shape,
                          text_or_none(tensor->source));
 }
@@ -84,6 +87,16 @@ static PyObject *to_host(PyObject *module, PyObject *arguments) {
 
 static PyObject *clone_part(PyObject *module, PyObject *arguments) {
     return copy_part(arguments, hr_batch_clone);
+}
+
+/* The caller keeps the object alive for as long as it uses the address. */
+static PyObject *address_of(PyObject *module, PyObject *object) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(object, &buffer, PyBUF_SIMPLE) < 0)
+        return NULL;
+    PyObject *address = PyLong_FromVoidPtr(buffer.buf);
+    PyBuffer_Release(&buffer);
+    return address;
 }
 
 /* (address, dtype, shape, source) */
@@ -145,9 +158,15 @@ static PyObject *read_out(PyObject *module, PyObject *arguments) {
 }
 
 PyMethodDef batch_functions[] = {
-    {"batch_create", create, METH_VARARGS},    {"batch_read", read_out, METH_VARARGS},
-    {"batch_describe", describe, METH_O},      {"batch_sample", sample, METH_VARARGS},
-    {"batch_export", export_batch, METH_O},    {"batch_is_ready", is_ready, METH_O},
-    {"batch_clone", clone_part, METH_VARARGS}, {"batch_wait", wait_for, METH_O},
-    {"batch_to_host", to_host, METH_VARARGS},  {NULL},
+    {"batch_create", create, METH_VARARGS},
+    {"batch_read", read_out, METH_VARARGS},
+    {"batch_describe", describe, METH_O},
+    {"batch_sample", sample, METH_VARARGS},
+    {"batch_export", export_batch, METH_O},
+    {"batch_is_ready", is_ready, METH_O},
+    {"batch_clone", clone_part, METH_VARARGS},
+    {"batch_wait", wait_for, METH_O},
+    {"batch_to_host", to_host, METH_VARARGS},
+    {"address_of", address_of, METH_O},
+    {NULL},
 };

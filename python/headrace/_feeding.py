@@ -16,8 +16,12 @@ from ._graph import PLACEMENTS
 from ._handover import ProcessLock
 from .tensors import _DLPACK_CUDA, _DLPACK_TYPES, TensorGPU, _stream_handle, _Tensor, _TensorList
 
+_SEQUENCES = (list, tuple)
+_BYTES = (bytes, bytearray)
+_HOST_ARRAYS = (np.ndarray, *_BYTES)
 
-@dataclasses.dataclass
+
+@dataclasses.dataclass(slots=True)
 class _View:
     """Dense memory, and what keeps it alive."""
 
@@ -115,18 +119,27 @@ def _view_dlpack(array: Any, gpu: int) -> _View:
     return _View(capsule, address, dtypes[0], tuple(shape), True, stream, is_ordered_by_us=True)
 
 
+def _host_sample(data: Any) -> tuple[Any, tuple[int, types.DALIDataType, tuple[int, ...], None]]:
+    """A dense array in the machine's byte order, and its description."""
+    array = (
+        np.frombuffer(data, np.uint8) if isinstance(data, _BYTES) else np.asarray(data, order="C")
+    )
+    dtype = types._FROM_NUMPY.get(array.dtype)
+    if dtype is None:
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
+        dtype = types.to_dali_type(array.dtype)
+    return array, (_core.address_of(array), dtype, array.shape, None)
+
+
 def _view_host(data: Any) -> _View:
-    if isinstance(data, bytes | bytearray):
-        data = np.frombuffer(data, np.uint8)
-    array = np.asarray(data, order="C")
-    if not array.dtype.isnative:
-        array = array.astype(array.dtype.newbyteorder("="))
-    return _View(array, array.ctypes.data, types.to_dali_type(array.dtype), array.shape)
+    array, (address, dtype, shape, _) = _host_sample(data)
+    return _View(array, address, dtype, shape)
 
 
 def _view(data: Any, await_writer: Callable[[], None]) -> _View:
     """`await_writer` is called before a strided array on the GPU is made dense."""
-    if isinstance(data, np.ndarray | bytes | bytearray):
+    if isinstance(data, _HOST_ARRAYS):
         return _view_host(data)
     if isinstance(data, _Tensor):
         return _view_own(data)
@@ -173,6 +186,21 @@ def _copy_from_gpu(
     return batch
 
 
+def _copy_host_arrays(
+    pipeline: _core.Pipeline, data: Sequence[Any], layout: str | None
+) -> _core.Batch | None:
+    """The short way for the usual batch. None if a sample is not a NumPy array or bytes."""
+    arrays = []  # these keep the memory alive
+    samples: list[_core.Sample] = []
+    for item in data:
+        if not isinstance(item, _HOST_ARRAYS):
+            return None
+        array, sample = _host_sample(item)
+        arrays.append(array)
+        samples.append(sample)
+    return _core.batch_create(pipeline, samples, layout or "", PLACEMENTS["cpu"], 0)
+
+
 def _convert(
     pipeline: _core.Pipeline,
     data: Any,
@@ -188,7 +216,7 @@ def _convert(
         if not layout or layout == data.layout():
             return data._batch
         data = list(data)
-    if isinstance(data, list | tuple):
+    if isinstance(data, _SEQUENCES):
         views = [_view(sample, await_writer) for sample in data]
         samples: list[_core.Sample] = [(v.address, v.dtype, v.shape, v.source) for v in views]
         letters = layout or (views[0].layout if views else "")
@@ -222,6 +250,7 @@ def make_batch(
     With `originals`, a copy on the GPU may still be under way.
     """
     try:
-        return _convert(pipeline, data, layout, stream, originals)
+        batch = _copy_host_arrays(pipeline, data, layout) if isinstance(data, _SEQUENCES) else None
+        return batch or _convert(pipeline, data, layout, stream, originals)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise RuntimeError(f"{what}: {error}") from None

@@ -27,6 +27,10 @@ _DLPACK_TYPES = {
     if (code := _DLPACK_CODES.get(dtype.name.rstrip("0123456789"))) is not None
 }
 
+# Calling the enum is ten times slower.
+_TYPES_BY_NUMBER = {dtype.value: dtype for dtype in types.DALIDataType}
+_TYPE_STRINGS = {dtype: numpy_type.str for dtype, numpy_type in types._NUMPY_TYPES.items()}
+
 
 @functools.cache
 def _dlpack_device(gpu: int) -> tuple[int, int]:
@@ -63,19 +67,23 @@ def _to_host(batch: _core.Batch, size: int, clock: _clock.Clock | None) -> _core
 
 
 class _Tensor:
-    """A dense view of one sample, or without an `index` of the whole batch."""
+    """A dense view of one sample, or of a whole batch."""
 
     def __init__(
-        self, batch: _core.Batch, layout: str, index: int | None = None, shape: Sequence[int] = ()
+        self,
+        owner: _TensorList[Any],
+        samples: tuple[int, int],
+        address: int,
+        shape: tuple[int, ...],
+        layout: str,
+        source: str = "",
     ) -> None:
-        self._batch = batch
+        self._batch, self._gpu, self.dtype = owner._batch, owner._gpu, owner.dtype
+        self._samples = samples  # the first, and how many
+        self._address = address
+        self._shape = shape
         self._layout = layout
-        self._address, own_shape, source = _core.batch_sample(batch, index or 0)
-        self._shape = tuple(shape if index is None else own_shape)
-        self._source = "" if index is None else source or ""
-        size, dtype, _, self._gpu, _ = _core.batch_describe(batch)
-        self._samples = (0, size) if index is None else (index, 1)
-        self.dtype = types.DALIDataType(dtype)
+        self._source = source
 
     def shape(self) -> list[int]:
         return list(self._shape)
@@ -124,7 +132,7 @@ class _Tensor:
         return self._address
 
     def _interface(self) -> dict[str, Any]:
-        typestr = np.dtype(types.to_numpy_type(self.dtype)).str
+        typestr = _TYPE_STRINGS.get(self.dtype) or np.dtype(types.to_numpy_type(self.dtype)).str
         data = (self.data_ptr(), False)
         return {"shape": self._shape, "typestr": typestr, "data": data, "version": 3}
 
@@ -189,11 +197,10 @@ class TensorGPU(_Tensor):
 
     def as_cpu(self) -> TensorCPU:
         """A copy in host memory."""
-        host = TensorCPU(
-            _core.batch_to_host(self._batch, *self._samples), self._layout, None, self._shape
-        )
-        host._source = self._source
-        return host
+        batch = _core.batch_to_host(self._batch, *self._samples)
+        host = TensorListCPU(batch, _core.batch_describe(batch))
+        address = _core.batch_sample(batch, 0)[0]
+        return TensorCPU(host, (0, len(host)), address, self._shape, self._layout, self._source)
 
 
 _TensorType = TypeVar("_TensorType", bound=_Tensor)
@@ -204,24 +211,27 @@ class _TensorList(Generic[_TensorType]):
 
     _tensor_type: type[_TensorType]
 
-    def __init__(self, batch: _core.Batch, clock: _clock.Clock | None = None) -> None:
+    def __init__(
+        self, batch: _core.Batch, description: _core.Description, clock: _clock.Clock | None = None
+    ) -> None:
         self._batch = batch
         self._clock = clock
-        self._size, dtype, self._layout, self._gpu, self._uniform = _core.batch_describe(batch)
-        self.dtype = types.DALIDataType(dtype)
+        self._size, dtype, self._layout, self._gpu, self._uniform = description
+        self.dtype = _TYPES_BY_NUMBER[dtype]
 
     def __len__(self) -> int:
         return self._size
 
     def __getitem__(self, index: int) -> _TensorType:
         position = index + self._size if -self._size <= index < 0 else index
-        return self._tensor_type(self._batch, self._layout, position)
+        address, shape, source = _core.batch_sample(self._batch, position)
+        return self._tensor_type(self, (position, 1), address, shape, self._layout, source or "")
 
     def __iter__(self) -> Iterator[_TensorType]:
         return (self[index] for index in range(self._size))
 
     def shape(self) -> list[tuple[int, ...]]:
-        return [tuple(_core.batch_sample(self._batch, index)[1]) for index in range(self._size)]
+        return [_core.batch_sample(self._batch, index)[1] for index in range(self._size)]
 
     def layout(self) -> str:
         return self._layout
@@ -235,14 +245,14 @@ class _TensorList(Generic[_TensorType]):
 
     def as_tensor(self) -> _TensorType:
         """The whole batch as one array, without a copy."""
-        shape = _core.batch_sample(self._batch, 0)[1]
+        address, shape, _ = _core.batch_sample(self._batch, 0)
         if not self._uniform:
-            other = next(other for other in self.shape() if other != tuple(shape))
+            other = next(other for other in self.shape() if other != shape)
             raise RuntimeError(
-                f"the batch is not one array: it has samples of shape {tuple(shape)} and {other}"
+                f"the batch is not one array: it has samples of shape {shape} and {other}"
             )
         layout = "N" + self._layout if self._layout else ""
-        return self._tensor_type(self._batch, layout, None, (self._size, *shape))
+        return self._tensor_type(self, (0, self._size), address, (self._size, *shape), layout)
 
     def _as_ready_tensor(self) -> _TensorType:
         """For a framework. The profile then counts the wait as the pipeline's."""
@@ -254,7 +264,8 @@ class _TensorList(Generic[_TensorType]):
         elements = sum(math.prod(shape) for shape in self.shape())
         if math.prod(new_shape) != elements or min(new_shape, default=0) < 0:
             raise ValueError(f"{elements} elements do not make the shape {tuple(new_shape)}")
-        return self._tensor_type(self._batch, "", None, new_shape)
+        address = _core.batch_sample(self._batch, 0)[0]
+        return self._tensor_type(self, (0, self._size), address, tuple(new_shape), "")
 
     def copy_to_external(self, ptr: Any, *arguments: Any, **keywords: Any) -> None:
         """Copies the samples, back to back, as a tensor's `copy_to_external` does."""
@@ -263,7 +274,10 @@ class _TensorList(Generic[_TensorType]):
 
     def as_cpu(self) -> TensorListCPU:
         """The batch in host memory: a copy, unless it is there already."""
-        return TensorListCPU(_to_host(self._batch, self._size, self._clock))
+        if isinstance(self, TensorListCPU):
+            return self
+        batch = _to_host(self._batch, self._size, self._clock)
+        return TensorListCPU(batch, _core.batch_describe(batch))
 
     def __repr__(self) -> str:
         details = f"{self._size} samples, dtype={self.dtype.name}, layout={self._layout!r}"
@@ -297,5 +311,7 @@ class TensorListGPU(_TensorList[TensorGPU]):
 
 
 def _wrap(batch: _core.Batch, clock: _clock.Clock | None = None) -> TensorListCPU | TensorListGPU:
-    on_gpu = _core.batch_describe(batch)[3] >= 0
-    return TensorListGPU(batch, clock) if on_gpu else TensorListCPU(batch)
+    description = _core.batch_describe(batch)
+    if description[3] >= 0:
+        return TensorListGPU(batch, description, clock)
+    return TensorListCPU(batch, description)

@@ -43,9 +43,9 @@ static hr_error *blame(const hr_iteration *it, int sample, const hr_slot *culpri
     else if (!strstr(hr_error_message(cause), source))
         cause = hr_error_within(cause, "%s", source);
     if (culprit->attempt == MOST_REPLACEMENTS)
-        cause =
-            hr_error_within(cause, "most of the data set is bad, since %d replacements in a row were",
-                            MOST_REPLACEMENTS);
+        cause = hr_error_within(cause,
+                                "most of the data set is bad, since %d replacements in a row were",
+                                MOST_REPLACEMENTS);
     return hr_error_in_node(cause, it->slots[sample].failed_step->node);
 }
 

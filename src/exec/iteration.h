@@ -60,10 +60,10 @@ typedef struct hr_iteration {
     int stage;
     int timing_stride;     /* one sample in this many has its preparation timed */
     int part_size;         /* samples that one thread prepares together, if that is light work */
-    hr_tensor_list *lists;      /* for each value */
+    hr_tensor_list *lists; /* for each value */
     char **jobs;           /* for each step, a job for each sample */
     hr_job **job_pointers; /* of one step */
-    hr_prepared_batch *batches;    /* for each step */
+    hr_prepared_batch *batches; /* for each step */
     hr_block *own_scratch;
 } hr_iteration;
 
@@ -102,7 +102,8 @@ hr_error *hr_pack_value(hr_iteration *iteration, int value);
 /* The batch's samples go to the places whose job is not NULL, or without `jobs` to all. */
 hr_error *hr_fill_value(hr_iteration *iteration, int value, hr_batch *batch, hr_job *const *jobs);
 /* The batch has the value's samples that exist and, with `jobs`, whose job is not NULL. */
-hr_error *hr_publish_value(hr_iteration *iteration, int value, hr_job *const *jobs, hr_batch **batch);
+hr_error *hr_publish_value(hr_iteration *iteration, int value, hr_job *const *jobs,
+                           hr_batch **batch);
 
 /* whole_batch.c: the steps that the lane runs. */
 

@@ -148,7 +148,8 @@ static void turn_call_to(hr_call *call, hr_iteration *it, const hr_step *step, i
     for (int i = 0, count = step->node->output_count;
          i < count || (i < HR_MAX_OUTPUTS && call->outputs[i]); i++)
         call->outputs[i] = i < count ? hr_tensor_at(it, step->outputs[i], sample) : NULL;
-    const hr_prepared_batch *batch = step->node->op->survey ? &it->batches[step - it->plan->steps] : NULL;
+    const hr_prepared_batch *batch =
+        step->node->op->survey ? &it->batches[step - it->plan->steps] : NULL;
     call->batch = batch ? &batch->view : NULL;
     call->place = batch ? batch->places[sample] : 0;
 }

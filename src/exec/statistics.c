@@ -154,8 +154,7 @@ void hr_meter_end_batch(hr_meter *meter, const hr_tensor_list *lists, int count)
         totals->calls++;
         totals->host_time += atomic_exchange(&meter->steps[i].host_time, 0);
         for (int k = 0;
-             lists && meter->is_thorough && !step->is_absorbed && k < step->node->output_count;
-             k++)
+             lists && meter->is_thorough && !step->is_absorbed && k < step->node->output_count; k++)
             totals->memory[k] = measure_memory(&lists[step->outputs[k]], count);
     }
     statistics->activity.batches++;

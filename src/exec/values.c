@@ -80,8 +80,8 @@ hr_error *hr_fill_value(hr_iteration *it, int value, hr_batch *batch, hr_job *co
 }
 
 /* Gives the chosen samples as one array, which is the value's own if that is all of them. */
-static hr_error *choose_samples(hr_iteration *it, int value, hr_job *const *jobs, hr_tensor **chosen,
-                                int *count) {
+static hr_error *choose_samples(hr_iteration *it, int value, hr_job *const *jobs,
+                                hr_tensor **chosen, int *count) {
     hr_tensor *samples = *chosen = it->lists[value].samples;
     *count = 0;
     for (int i = 0; i < it->count; i++)

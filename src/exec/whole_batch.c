@@ -86,7 +86,7 @@ hr_error *hr_run_whole_batch(hr_iteration *it, const hr_step *step) {
         await_turn(it, step);
     hr_meter_begin_step(&it->meter, step);
     hr_error *error = step->node->op->is_fed ? hr_fill_value(it, step->outputs[0],
-                                                            it->fed[step - it->plan->steps], NULL)
+                                                             it->fed[step - it->plan->steps], NULL)
                                              : dispatch(it, step);
     hr_meter_end_step(&it->meter, step);
     /* A batch that may start again keeps its turn to the end. */

@@ -54,7 +54,7 @@ typedef struct hr_call {
 typedef struct hr_batch_call {
     hr_workspace *workspace;
     int count;
-    hr_job **jobs;                  /* NULL for a sample that is skipped */
+    hr_job **jobs;                        /* NULL for a sample that is skipped */
     const hr_tensor_list *input, *output; /* the first of each */
     hr_error **faults; /* a bad sample's error goes here, and the others are still run */
 } hr_batch_call;
@@ -78,9 +78,9 @@ typedef struct hr_reader {
 /* What the planner may assume. The job of the last three is an hr_image_job. */
 typedef enum hr_fusion_kind {
     HR_FUSION_NONE,
-    HR_FUSION_MAP,      /* element-wise: an hr_map_job, of which it fills in the first instruction */
-    HR_FUSION_TABLE,    /* the same, with constants */
-    HR_FUSION_DECODE,   /* has `narrow` */
+    HR_FUSION_MAP,    /* element-wise: an hr_map_job, of which it fills in the first instruction */
+    HR_FUSION_TABLE,  /* the same, with constants */
+    HR_FUSION_DECODE, /* has `narrow` */
     HR_FUSION_RESAMPLE, /* keeps the layout and does not pad */
     HR_FUSION_VIEW,     /* only a window inside the image, and flips */
     HR_FUSION_STORE,    /* a view that may also pad, normalise, and change type and layout */

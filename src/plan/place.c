@@ -4,7 +4,7 @@
 
 typedef struct placer {
     hr_plan *plan;
-    bool has_gpu;                    /* or else everything is placed on the CPU */
+    bool has_gpu;                     /* or else everything is placed on the CPU */
     int (*values_of)[HR_MAX_OUTPUTS]; /* for each node */
 } placer;
 
@@ -32,8 +32,8 @@ static hr_step *add_step(hr_plan *plan, const hr_node *node, hr_placement placem
     step->form = node->op->form ? node->op->form(&call) : HR_FUSION_NONE;
     for (int i = 0; i < node->output_count; i++) {
         step->outputs[i] = plan->value_count;
-        plan->values[plan->value_count++] =
-            (hr_value){.producer = plan->step_count, .on_gpu = placement != HR_CPU, .copy = HR_NONE};
+        plan->values[plan->value_count++] = (hr_value){
+            .producer = plan->step_count, .on_gpu = placement != HR_CPU, .copy = HR_NONE};
     }
     plan->step_count++;
     return step;

@@ -46,9 +46,9 @@ void hr_plan_store(hr_plan *plan) {
         hr_value *value = &plan->values[i];
         const hr_step *producer = &plan->steps[value->producer];
         value->storage = cheapest_storage(producer);
-        value->memory = value->on_gpu                  ? HR_MEMORY_GPU
-                       : hr_step_downloads(producer) ? HR_MEMORY_PINNED
-                                                     : HR_MEMORY_HOST;
+        value->memory = value->on_gpu                 ? HR_MEMORY_GPU
+                        : hr_step_downloads(producer) ? HR_MEMORY_PINNED
+                                                      : HR_MEMORY_HOST;
     }
     for (int i = 0; i < plan->step_count; i++) {
         const hr_step *step = &plan->steps[i];

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import collections
+import dataclasses
 import queue
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from .. import _core, _feeding
 from .._graph import Node
@@ -16,13 +17,17 @@ from .node import Feeder
 _Batches = list[tuple[str, "_core.Batch"]]
 
 
-class SourcePlace(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class SourcePlace:
+    """Never changed once it is made. A frozen class or a named tuple is slower to make."""
+
     epoch: int
     iteration: int
     draws: tuple[int, ...]  # from each source, since that one last ran out
 
 
-class _Step(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class _Step:
     """One round of calls of the sources, which the consumer has yet to reach."""
 
     error: Exception | None

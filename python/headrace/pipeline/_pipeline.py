@@ -571,12 +571,13 @@ class Pipeline:
 
     def _state(self, place: Place | None = None) -> dict[str, Any]:
         running = self._built()
-        batch, sample, excess_of_bad, sources = place or running.place()
+        place = place or running.place()
+        sources = place.sources
         return {
             "seed": self._seed,
             "batch_size": int(self.max_batch_size),
-            "position": [batch, sample],
-            "excess_of_bad": excess_of_bad,
+            "position": [place.batch, place.sample],
+            "excess_of_bad": place.excess_of_bad,
             "sources": [sources.epoch, sources.iteration],
             "draws": sources.draws,
             "data": running.data_sets,

@@ -6,7 +6,7 @@ import atexit
 import dataclasses
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from .. import _clock, _core, _graph, tensors
 from .._handover import Handover, Result
@@ -37,7 +37,8 @@ class Options:
     is_unseeded: bool
 
 
-class Place(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class Place:
     """All that a checkpoint needs to know of the batches so far."""
 
     batch: int
@@ -174,7 +175,7 @@ class Running:
             is_passed_over = isinstance(result.error, _core.AllSkippedError) and (
                 feeds_itself or not inputs.needs_feeding
             )
-            progress = _core.pipeline_progress(self.handle)
+            progress = _core.pipeline_progress(self.check_open())
             inputs.end_step()  # commit
             self._progress, self._taken = progress, []
             self.clock.batches += error is None
@@ -208,8 +209,9 @@ class Running:
                     # The answer to a call that was interrupted must not go to this one.
                     while self.inputs.owes_answer:
                         self._commit_next(setup, feeds_itself, check)
-                    for stale in [result for result in waiting if result.is_answer]:
-                        del waiting[stale]
+                    for result in [*waiting]:
+                        if result.is_answer:
+                            del waiting[result]
                     self._ask(setup, convert_inputs)
                 for result in [*waiting]:
                     if not (convert_inputs and result.is_answer):

@@ -51,6 +51,6 @@ const hr_operator hr_op_batch_permutation = {
     .outputs = 1,
     .parameters = HR_PARAMETERS(&allow_repetitions, &no_fixed_points),
     .is_random = true,
-    .survey = survey,
+    .survey = prepare_batch,
     .prepare = prepare,
 };

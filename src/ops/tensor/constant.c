@@ -77,6 +77,6 @@ const hr_operator hr_op_constant = {
     .check = check,
     .create = create,
     .destroy = free,
-    .survey = survey,
+    .survey = prepare_batch,
     .prepare = prepare,
 };

@@ -39,7 +39,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 }
 
 static hr_fusion_kind form(const hr_call *call) {
-    return hr_given(call, &padding) || hr_flag(call, &pad_if_needed) ? HR_FUSION_STORE : HR_FUSION_VIEW;
+    return hr_given(call, &padding) || hr_flag(call, &pad_if_needed) ? HR_FUSION_STORE
+                                                                     : HR_FUSION_VIEW;
 }
 
 const hr_operator hr_op_vision_crop = {

@@ -131,7 +131,8 @@ class DALIServer:
         """Throws away the batches that are on their way."""
         with self._lock.current:
             self._owner = None
-            self._pipeline._seek(*self._pipeline._built().place()[:2])
+            place = self._pipeline._built().place()
+            self._pipeline._seek(place.batch, place.sample)
 
     def __enter__(self) -> Self:
         return self
