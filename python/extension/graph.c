@@ -56,6 +56,33 @@ static int to_argument(PyObject *pair, void *result) {
     return argument->numbers != NULL;
 }
 
+static void free_spec(const hr_node_spec *spec) {
+    for (int i = 0; spec->arguments && i < spec->argument_count; i++)
+        free((void *)spec->arguments[i].strings);
+    free((void *)spec->arguments);
+    free((void *)spec->inputs);
+}
+
+static PyObject *choose_placement(PyObject *module, PyObject *arguments) {
+    const char *op;
+    int has_gpu_input;
+    if (!PyArg_ParseTuple(arguments, "sp", &op, &has_gpu_input))
+        return NULL;
+    return PyLong_FromLong(hr_choose_placement(op, HR_FOLLOW_INPUTS, has_gpu_input));
+}
+
+static PyObject *count_outputs(PyObject *module, PyObject *arguments) {
+    hr_node_spec spec = {sizeof spec};
+    PyObject *named, *result = NULL;
+    if (!PyArg_ParseTuple(arguments, "siO!", &spec.op, &spec.input_count, &PyList_Type, &named))
+        return NULL;
+    spec.argument_count = (int)PyList_Size(named);
+    if (convert_list(named, sizeof(hr_argument), to_argument, &spec.arguments))
+        result = PyLong_FromLongLong(hr_count_outputs(&spec));
+    free_spec(&spec);
+    return result;
+}
+
 static PyObject *add_node(PyObject *module, PyObject *arguments) {
     hr_graph *graph;
     hr_node_spec spec = {sizeof spec};
@@ -78,10 +105,7 @@ static PyObject *add_node(PyObject *module, PyObject *arguments) {
                               : hr_graph_add_node(graph, &spec, &output);
         result = error ? raise_error(error) : PyLong_FromLong(output.node);
     }
-    for (int i = 0; spec.arguments && i < spec.argument_count; i++)
-        free((void *)spec.arguments[i].strings);
-    free((void *)spec.arguments);
-    free((void *)spec.inputs);
+    free_spec(&spec);
     return result;
 }
 
@@ -143,6 +167,8 @@ static PyObject *convert_saved(PyObject *module, PyObject *arguments) {
 }
 
 PyMethodDef graph_functions[] = {
+    {"choose_placement", choose_placement, METH_VARARGS},
+    {"count_outputs", count_outputs, METH_VARARGS},
     {"graph_create", create, METH_NOARGS},
     {"graph_add_node", add_node, METH_VARARGS},
     {"graph_add_transfer", add_transfer, METH_VARARGS},

@@ -122,7 +122,7 @@ def choose_device(
     owner: str, allowed: list[str], device: str | None, inputs: Sequence[Edge]
 ) -> str:
     if device is None:
-        return "gpu" if "gpu" in allowed and any(edge.device == "gpu" for edge in inputs) else "cpu"
+        return _graph.default_device(owner, inputs)
     if device not in allowed:
         choices = " or ".join(map(repr, allowed))
         raise ValueError(f"{owner}: `device` must be {choices}, not {device!r}")
@@ -159,14 +159,6 @@ def _is_input_set(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, DataNode) for v in value)
 
 
-def count_outputs(operator: Operator, inputs: int, arguments: Mapping[str, Argument]) -> int:
-    count = operator.outputs + operator.extra_inputs_add_outputs * (inputs > operator.min_inputs)
-    for name, value in arguments.items():
-        if added := operator.parameters[name].adds_outputs:
-            count += added * (any(np.frombuffer(value)) if isinstance(value, bytes) else len(value))
-    return count
-
-
 def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:
     """Makes a node, and gives its outputs."""
     operator = OPERATORS[operator_name]
@@ -178,5 +170,5 @@ def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:
     device = choose_device(operator.name, operator.devices, keywords.pop("device", None), edges)
     name = keywords.pop("name", None)
     arguments = encode_arguments(operator, keywords)
-    count = count_outputs(operator, len(edges), arguments)
+    count = _graph.count_outputs(operator.name, len(edges), arguments)
     return outputs_of(_graph.add(Node(operator.name, device, edges, arguments, name, count)))

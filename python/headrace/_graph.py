@@ -10,12 +10,13 @@ import itertools
 import os
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from . import _core
 
 PLACEMENTS = {None: 0, "cpu": 1, "gpu": 2, "mixed": 3}
+DEVICES = {number: device for device, number in PLACEMENTS.items() if device}
 TRANSFER = "transfer"
 CALLBACK = "callback"
 
@@ -63,6 +64,16 @@ class Node:
         """As the library's errors do."""
         name = f' "{self.name}"' if self.name else ""
         return f"{self.operator}{name} ({self.origin})"
+
+
+def default_device(operator: str, inputs: Iterable[Edge]) -> str:
+    """Where a node runs if it names no device."""
+    return DEVICES[_core.choose_placement(operator, any(edge.device == "gpu" for edge in inputs))]
+
+
+def count_outputs(operator: str, input_count: int, arguments: Mapping[str, Argument]) -> int:
+    constants = [(name, value) for name, value in arguments.items() if not isinstance(value, Edge)]
+    return _core.count_outputs(operator, input_count, constants)
 
 
 class _Scopes(threading.local):

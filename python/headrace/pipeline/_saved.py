@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, types
-from .._calling import count_outputs
-from .._graph import TRANSFER, Argument, Edge, Node
+from .._graph import TRANSFER, Argument, Edge, Node, count_outputs, default_device
 from .._schema import OPERATORS, Kind
 from .._sources.node import fed_by_name
 
@@ -30,15 +29,14 @@ def _node(saved: dict[str, Any], nodes: list[Node]) -> Node:
     inputs = [_edge(pair, nodes) for pair in saved["inputs"]]
     operator, device = OPERATORS.get(saved["op"]), saved["device"]
     if device == "follow":
-        follows = (not operator or operator.runs_on_gpu) and any(e.device == "gpu" for e in inputs)
-        device = "gpu" if follows else "cpu"
+        device = default_device(saved["op"], inputs)
     node = Node(
         saved["op"], device, inputs, name=saved.get("name"), origin=f"saved node {len(nodes) + 1}"
     )
     if operator and node.operator != TRANSFER:
         kinds = {name: operator.parameters[name].kind for name in saved["arguments"]}
         node.arguments = {k: _argument(kinds[k], v, nodes) for k, v in saved["arguments"].items()}
-        node.output_count = count_outputs(operator, len(inputs), node.arguments)
+        node.output_count = count_outputs(operator.name, len(inputs), node.arguments)
     if "condition" in saved:
         node.condition = _edge(saved["condition"], nodes)
     if node.operator == "external_source":

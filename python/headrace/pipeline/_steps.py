@@ -9,8 +9,7 @@ from collections.abc import Container, Iterator
 from typing import Any
 
 from .. import _core
-
-_DEVICES = {1: "cpu", 2: "gpu", 3: "mixed"}
+from .._graph import DEVICES
 
 
 class Role(enum.IntEnum):
@@ -74,11 +73,11 @@ def read_steps(handle: _core.Pipeline) -> list[Step]:
     free_names: dict[str, Iterator[str]] = {}  # by operator, so that no name is tried twice
     for operator, name, placement, role, *rest in rows:
         if role == Role.TRANSFER:
-            operator = f"to_{_DEVICES[placement]}"
+            operator = f"to_{DEVICES[placement]}"
         operator = "python_function" if role == Role.CALLBACK else operator.lstrip("_")
         name = name or next(free_names.setdefault(operator, _free_names(operator, taken)))
         taken.add(name)
-        step = Step(operator, name, _DEVICES[placement], Role(role), *rest)
+        step = Step(operator, name, DEVICES[placement], Role(role), *rest)
         step.members = (
             steps[step.absorbs].members if step.absorbs >= 0 else []
         )  # the chain shares it
