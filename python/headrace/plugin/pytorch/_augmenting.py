@@ -14,6 +14,7 @@ import torch
 from ... import fn, math, types
 from ..._calling import call
 from ..._conditionals.runtime import switch
+from ...auto_aug.augmentations import solarize
 from ._images import FLOATS, Images, Unsupported, interpolation_of, is_v2
 
 _WHITE = np.uint8(255)
@@ -67,10 +68,6 @@ def random_affine(transform: Any, images: Images) -> Images:
     return images.having(_warp(transform, images, **arguments))
 
 
-def _solarize(node: Any, threshold: Any) -> Any:
-    return node ^ (node >= threshold) * _WHITE
-
-
 def random_solarize(transform: Any, images: Images) -> Images:
     images = images.exact().settled()
     node = images.node
@@ -83,7 +80,7 @@ def random_solarize(transform: Any, images: Images) -> Images:
     )
     if images.dtype in FLOATS:
         return images.having((node >= threshold) * (1 - node) + (node < threshold) * node)
-    return images.having(_solarize(node, threshold))
+    return images.having(solarize.op(node, threshold))
 
 
 def _truncated(node: Any) -> Any:
@@ -165,7 +162,7 @@ def _apply(transform: Any, images: Images, choice: _Choice, level: Any, sign: An
         "Posterize": lambda: (
             node & look_up((0xFF00 >> choice.magnitudes.astype(int)).astype(np.uint8))
         ),
-        "Solarize": lambda: _solarize(node, amount()),
+        "Solarize": lambda: solarize.op(node, amount()),
         "AutoContrast": lambda: _auto_contrast(node),
         "Equalize": lambda: call("_vision_equalize", node),
         "Invert": lambda: node ^ _WHITE,
