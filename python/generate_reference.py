@@ -120,7 +120,7 @@ def namespace(tree: dict[str, Any], stub: Callable[..., str], nested: bool) -> I
 
 
 def write_stubs(folder: Path) -> None:
-    catalog = importlib.import_module("headrace._catalog")
+    catalog = importlib.import_module("headrace._graph.catalog")
     for package, rename, stub, extra in (
         ("fn", str, function_stub, ""),
         ("ops", catalog.class_name, class_stub, COMPOSE_STUB),
@@ -170,7 +170,7 @@ def operator_section(operator: Any, aliases: dict[str, str], common: set[str]) -
 
 
 def coverage() -> str:
-    catalog = importlib.import_module("headrace._catalog")
+    catalog = importlib.import_module("headrace._graph.catalog")
     rows = {
         f"math.{name}": "yes | cpu, gpu"
         for name in importlib.import_module("headrace.math").__all__
@@ -191,7 +191,7 @@ def coverage() -> str:
 
 
 def manual() -> str:
-    catalog = importlib.import_module("headrace._catalog")
+    catalog = importlib.import_module("headrace._graph.catalog")
     lines = [MANUAL_HEADER]
     for name, operator in sorted(catalog.OPERATORS.items()):
         if not name.startswith("_") and name != "external_source":

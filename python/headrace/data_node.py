@@ -27,7 +27,7 @@ newaxis = _NewAxis()
 
 
 def _call(operator: str, *inputs: Any, **arguments: Any) -> DataNode:
-    from ._calling import call  # which needs DataNode
+    from ._graph.calling import call  # which needs DataNode
 
     node: DataNode = call(operator, *inputs, **arguments)
     return node

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ._calling import call
+from ._graph.calling import call
 from .data_node import DataNode
 
 __all__ = [

@@ -14,7 +14,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _clock, _core, types
+from . import _core, types
+from ._base import timing as _timing
 
 __all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]
 
@@ -46,20 +47,20 @@ def _stream_handle(stream: Any) -> int:
     return int(stream or 0)
 
 
-def _await(batch: _core.Batch, clock: _clock.Clock | None) -> None:
+def _await(batch: _core.Batch, clock: _timing.Clock | None) -> None:
     if clock is not None and not _core.batch_is_ready(batch):
-        before = clock.switch(_clock.WAITING)
+        before = clock.switch(_timing.WAITING)
         try:
             _core.batch_wait(batch)
         finally:
             clock.switch(before)
 
 
-def _to_host(batch: _core.Batch, size: int, clock: _clock.Clock | None) -> _core.Batch:
+def _to_host(batch: _core.Batch, size: int, clock: _timing.Clock | None) -> _core.Batch:
     if clock is None:
         return _core.batch_to_host(batch, 0, size)
     _await(batch, clock)
-    before = clock.switch(_clock.COPYING)
+    before = clock.switch(_timing.COPYING)
     try:
         return _core.batch_to_host(batch, 0, size)
     finally:
@@ -212,7 +213,7 @@ class _TensorList(Generic[_TensorType]):
     _tensor_type: type[_TensorType]
 
     def __init__(
-        self, batch: _core.Batch, description: _core.Description, clock: _clock.Clock | None = None
+        self, batch: _core.Batch, description: _core.Description, clock: _timing.Clock | None = None
     ) -> None:
         self._batch = batch
         self._clock = clock
@@ -310,7 +311,7 @@ class TensorListGPU(_TensorList[TensorGPU]):
         return self._gpu
 
 
-def _wrap(batch: _core.Batch, clock: _clock.Clock | None = None) -> TensorListCPU | TensorListGPU:
+def _wrap(batch: _core.Batch, clock: _timing.Clock | None = None) -> TensorListCPU | TensorListGPU:
     description = _core.batch_describe(batch)
     if description[3] >= 0:
         return TensorListGPU(batch, description, clock)

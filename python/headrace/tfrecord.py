@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _numbers, types
+from . import types
+from ._graph import doubles as _doubles
 
 __all__ = ["Feature", "FixedLenFeature", "VarLenFeature", "float32", "int64", "string"]
 
@@ -30,7 +31,7 @@ def _feature(shape: Sequence[int], dtype: int, default: Any) -> Feature:
         if tuple(shape) not in ((), (1,)):
             raise ValueError("only one string can be read from a feature")
         return Feature((), dtype, 0)
-    values = np.unique(np.frombuffer(_numbers.as_doubles(0 if default is None else default)))
+    values = np.unique(np.frombuffer(_doubles.as_doubles(0 if default is None else default)))
     if len(values) > 1:
         raise ValueError(f"a feature's default must be one number, not {default!r}")
     return Feature(tuple(map(int, shape)), dtype, float(values.sum()))

@@ -175,7 +175,7 @@ def Constant(
     name: str | None = None,
 ) -> Any:
     """A node that gives the same tensor for every sample, or for a bare number a ScalarConstant."""
-    from ._calling import constant  # which needs this module
+    from ._graph.calling import constant  # which needs this module
 
     is_number = isinstance(value, ScalarConstant) or np.isscalar(value)
     if is_number and shape is None and layout is None and device is None:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .. import _calling, _core, fn, types
+from .. import _core, fn, types
+from .._graph import calling
 from ..pipeline import Pipeline
 from ..pipeline._skips import ALWAYS_SKIP
 from . import data_sets
@@ -35,7 +36,7 @@ def _make_pipeline(options: argparse.Namespace, coco_by_name: bool = False) -> P
         images, labels = data_sets.read(
             kind, paths, options, coco_by_name, name="reader", sample_index=indices
         )
-        facts, damage = _calling.call("_inspect_image", images, max_pixels=options.max_pixels)
+        facts, damage = calling.call("_inspect_image", images, max_pixels=options.max_pixels)
         # Returning the indices makes this a fed batch, which gets no stand-ins.
         pipeline.set_outputs(indices, facts, damage, *([] if labels is None else [labels]))
     pipeline._error_policy = ALWAYS_SKIP

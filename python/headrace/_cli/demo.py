@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 from tqdm import tqdm
 
 from .. import _core, fn
-from .._files import write_whole
+from .._base.files import write_whole
 from ..pipeline import pipeline_def
 from .arguments import batch_size, positive
 

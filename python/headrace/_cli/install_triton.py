@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from .. import _core
-from .._files import write_whole
+from .._base.files import write_whole
 
 _LIBRARY = "libtriton_headrace.so"
 

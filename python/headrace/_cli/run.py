@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import types
-from .._files import write_whole
+from .._base.files import write_whole
 from . import save
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .._files import write_whole
+from .._base.files import write_whole
 from ..pipeline import Pipeline
 from ..plugin.triton import _serialize_script
 

@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, Self
 
-from .. import _calling, _graph
-from .._schema import OPERATORS
+from .. import _graph
+from .._graph import calling
+from .._graph.schema import OPERATORS
 from ..data_node import DataNode
 
 
@@ -44,7 +45,7 @@ def _merge(predicate: DataNode, name: str, a: Any, b: Any) -> Any:
     if not _is_tensor_like(a) or not _is_tensor_like(b):
         return Undefined(f"`{name}` is {a!r:.40} in one branch and {b!r:.40} in the other")
     try:
-        return _calling.call("_merge", a, b, predicate=predicate)
+        return calling.call("_merge", a, b, predicate=predicate)
     except RuntimeError as error:  # debug mode merges at once, even what is never used
         return Undefined(str(error))
 
@@ -72,10 +73,10 @@ def _select(index: Any, results: Sequence[Any]) -> Any:
         return type(results[0])(_select(index, items) for items in zip(*results, strict=True))
     most = OPERATORS["_select"].max_inputs
     if len(results) <= most:
-        return _calling.call("_select", *results, index=index)
+        return calling.call("_select", *results, index=index)
     with only_where(index >= most - 1):
         rest = _select(index - (most - 1), results[most - 1 :])
-    first = _calling.call("_arithmetic", index, most - 1, operation="min")
+    first = calling.call("_arithmetic", index, most - 1, operation="min")
     return _select(first, [*results[: most - 1], rest])
 
 

@@ -1,6 +1,6 @@
 """Drawing batches from the callables and iterables that external sources are given.
 
-_handover.py says what a commit is.
+_base/handover.py says what a commit is.
 """
 
 import contextlib

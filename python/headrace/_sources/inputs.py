@@ -1,4 +1,4 @@
-"""Keeping a built pipeline's external sources fed. _handover.py says what a commit is."""
+"""Keeping a built pipeline's external sources fed. _base/handover.py says what a commit is."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import queue
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .. import _core, _feeding
+from .. import _core
+from .._base.handover import ProcessLock
 from .._graph import Node
-from .._handover import ProcessLock
+from . import feeding
 from .drawing import Drawer
 from .node import Feeder
 
@@ -94,7 +95,7 @@ class Inputs:
         self._repeating = {name for name in self._fed if nodes[name].feeder.repeat_last}
         self._blocking = {name for name in self._fed if nodes[name].feeder.blocking}
         self._arrivals: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self._originals = _feeding.Originals()
+        self._originals = feeding.Originals()
         self.needs_feeding = bool(self._fed)
         self.owes_answer = False  # to inputs that came with a call of `run`
 
@@ -103,7 +104,7 @@ class Inputs:
 
     def _convert(self, name: str, data: Any, layout: str | None, stream: Any) -> _core.Batch:
         what = self._described[name]
-        batch = _feeding.make_batch(self._pipeline, data, what, layout, stream, self._originals)
+        batch = feeding.make_batch(self._pipeline, data, what, layout, stream, self._originals)
         if (size := _core.batch_describe(batch)[0]) > self._batch_size:
             raise RuntimeError(
                 f"{what}: it has {size} samples, but a batch has from 1 to {self._batch_size}"

@@ -5,8 +5,9 @@ import inspect
 import itertools
 from typing import Any
 
-from .. import _calling, _graph
-from .._schema import OPERATORS
+from .. import _graph
+from .._graph import calling
+from .._graph.schema import OPERATORS
 from . import drawing
 
 _unnamed = itertools.count()
@@ -95,7 +96,7 @@ def external_source(
 ) -> Any:
     """Gives batches that come from Python: from `source`, or else from `Pipeline.feed_input`."""
     known = [*inspect.signature(external_source).parameters, *_HINTS]
-    _calling.refuse_unknown("external_source", hints, known)
+    calling.refuse_unknown("external_source", hints, known)
     _check_source(source, num_outputs, parallel)
     stem = name or f"source {next(_unnamed)}"
     names = [stem] if num_outputs is None else [f"{stem}[{i}]" for i in range(num_outputs)]
@@ -113,14 +114,14 @@ def external_source(
         names=names,
     )
     operator = OPERATORS["external_source"]
-    device = _calling.choose_device(operator.name, operator.devices, device, [])
+    device = calling.choose_device(operator.name, operator.devices, device, [])
     declared = {"layout": layout, "dtype": dtype, "ndim": ndim}
     declared = {key: _for_each_output(key, value, len(names)) for key, value in declared.items()}
     outputs = []
     for index, its_name in enumerate(names):
-        arguments = _calling.encode_arguments(operator, {k: v[index] for k, v in declared.items()})
+        arguments = calling.encode_arguments(operator, {k: v[index] for k, v in declared.items()})
         if repeat_last:
-            arguments |= _calling.encode_arguments(operator, {"repeat_last": True})
+            arguments |= calling.encode_arguments(operator, {"repeat_last": True})
         node = _graph.Node(operator.name, device, [], arguments, its_name, feeder=feeder)
-        outputs.append(_calling.outputs_of(_graph.add(node)))
+        outputs.append(calling.outputs_of(_graph.add(node)))
     return outputs[0] if num_outputs is None else outputs

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import fn, math, types
-from .._calling import call
+from .._graph.calling import call
 from .core import augmentation
 
 _WHITE = np.uint8(255)

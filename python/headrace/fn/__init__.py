@@ -2,7 +2,8 @@
 
 from typing import Any as _Any
 
-from .. import _catalog, _lacking
+from .._graph import catalog as _catalog
+from .._graph import lacking as _lacking
 
 
 def __getattr__(name: str) -> _Any:

@@ -4,7 +4,8 @@ from collections.abc import Callable as _Callable
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
 
-from .. import _catalog, _lacking
+from .._graph import catalog as _catalog
+from .._graph import lacking as _lacking
 
 
 class _Operator:

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _feeding, tensors
+from .. import _core, tensors
 from .._graph import CALLBACK, TRANSFER, Edge, Node
-from .._schema import OPERATORS
+from .._graph.schema import OPERATORS
+from .._sources import feeding
 from .._sources.drawing import Drawer
 from ._pipeline import Pipeline, as_outputs
 from ._running import Running
@@ -147,7 +148,7 @@ class DebugPipeline(Pipeline):
     ) -> tuple[Any, ...]:
         handle = runner.running.handle
         batches = [
-            (name, _feeding.make_batch(handle, feeds[name], node.describe(), layout, stream))
+            (name, feeding.make_batch(handle, feeds[name], node.describe(), layout, stream))
             for name in runner.running.input_names
         ]
         done, position = runner.next_start
@@ -259,7 +260,7 @@ class DebugPipeline(Pipeline):
         device = "gpu" if isinstance(batch[0], tensors.TensorGPU) else "cpu"
         source = _source("0", device)
         handle = Running([source.node], [source], self._options()).handle
-        return tensors._wrap(_feeding.make_batch(handle, batch, "a batch"))
+        return tensors._wrap(feeding.make_batch(handle, batch, "a batch"))
 
     def _value_of(self, edge: Edge) -> Any:
         return self._sized(self._evaluate(edge), self._size)

@@ -9,13 +9,15 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from .. import _calling, _checkpoint, _clock, _core, _graph, distributed, types
-from .._calling import suggestion
-from .._files import read_at_most, write_whole
-from .._handover import ProcessLock
+from .. import _core, _graph, distributed, types
+from .._base import timing
+from .._base.files import read_at_most, write_whole
+from .._base.handover import ProcessLock
+from .._graph import calling
+from .._graph.calling import suggestion
 from .._sources.inputs import Inputs, SourcePlace, drawn_feeders, make_drawers
 from ..data_node import DataNode
-from . import _profile, _saved, _steps
+from . import _checkpoint, _profile, _saved, _steps
 from ._running import Options, Place, Running
 from ._skips import ALWAYS_SKIP, POLICIES, Skipped
 
@@ -197,7 +199,7 @@ class Pipeline:
         return None
 
     def _output_edges(self, outputs: Sequence[Any]) -> list[_graph.Edge]:
-        edges = [_calling.as_node(value, f"output {i}")._edge for i, value in enumerate(outputs)]
+        edges = [calling.as_node(value, f"output {i}")._edge for i, value in enumerate(outputs)]
         for index, edge in enumerate(edges):
             node = edge.node.inputs[0].node if edge.node.operator == _graph.TRANSFER else edge.node
             if node.condition:
@@ -345,7 +347,7 @@ class Pipeline:
         """
         running = self._built()
         name = data_node if isinstance(data_node, str) else data_node._edge.node.name
-        before = running.clock.switch(_clock.SOURCES)
+        before = running.clock.switch(timing.SOURCES)
         try:
             running.inputs.feed(self._convert_inputs(running, {name: data}, layout, cuda_stream))
         finally:

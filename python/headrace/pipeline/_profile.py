@@ -7,8 +7,9 @@ import json
 import os
 from typing import Any
 
-from .. import _clock, _core
-from .._files import write_whole
+from .. import _core
+from .._base import timing
+from .._base.files import write_whole
 from ._steps import Role, Step, read_steps, running_steps
 
 _PHASES = {-1: "prepare samples", -2: "run CPU steps", -3: "wait for the GPU"}
@@ -72,7 +73,7 @@ class Totals:
     batches: int
 
     @classmethod
-    def read(cls, handle: _core.Pipeline, clock: _clock.Clock) -> Totals:
+    def read(cls, handle: _core.Pipeline, clock: timing.Clock) -> Totals:
         return cls(
             read_steps(handle), _core.pipeline_activity(handle), dict(clock.totals), clock.batches
         )
@@ -102,11 +103,11 @@ def _judge(steps: list[Step], caller: dict[str, float], threads: int) -> tuple[s
     """Whoever the calling thread spends most on; if that is waiting, the busiest step."""
     activity = max(caller, key=caller.__getitem__)
     share = f"{caller[activity] / (sum(caller.values()) or 1):.0%} of the time"
-    if activity == _clock.CONSUMER:
+    if activity == timing.CONSUMER:
         return "the consumer", f"{share} is spent outside the pipeline, which keeps up"
-    if activity == _clock.SOURCES:
+    if activity == timing.SOURCES:
         return "a Python source", f"{share} goes to calling sources and feeding their data"
-    if activity == _clock.COPYING:
+    if activity == timing.COPYING:
         return "a copy", f"{share} goes to as_cpu(); ending the graph in .cpu() would overlap that"
 
     def load(step: Step) -> float:
@@ -138,7 +139,7 @@ def make_profile(totals: Totals) -> Profile:
     )
 
 
-def write_trace(handle: _core.Pipeline, clock: _clock.Clock, path: str | os.PathLike[str]) -> None:
+def write_trace(handle: _core.Pipeline, clock: timing.Clock, path: str | os.PathLike[str]) -> None:
     """The latest spans, in Chrome's trace format."""
     steps = read_steps(handle)
     spans: list[tuple[str, str, int, int, dict[str, int]]] = [

@@ -1,4 +1,4 @@
-"""A graph that has been handed to the library. _handover.py says what a commit is."""
+"""A graph that has been handed to the library. _base/handover.py says what a commit is."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from .. import _clock, _core, _graph, tensors
-from .._handover import Handover, Result
-from .._python_function import original_exception
+from .. import _core, _graph, tensors
+from .._base import timing
+from .._base.handover import Handover, Result
+from .._graph.python_function import original_exception
 from .._sources.inputs import SourcePlace
 from ._skips import SkipLog
 
@@ -74,7 +75,7 @@ class Running:
         self.readers = {name: _reader_meta(*facts) for name, _, *facts in readers}
         self.data_sets = [[samples, fingerprint] for _, fingerprint, samples, *_ in readers]
         self.reader_names = [name for name, *_ in readers]
-        self.clock = _clock.Clock()
+        self.clock = timing.Clock()
         self.skips = SkipLog()
         self.skips.add(_core.pipeline_skipped(self.handle), 0)
         self._is_skipping = bool(options.on_error)
@@ -149,7 +150,7 @@ class Running:
         if not self._taken:
             handle = self.check_open()
             self.inputs.await_inputs()
-            self.clock.switch(_clock.WAITING)
+            self.clock.switch(timing.WAITING)
             _core.pipeline_wait(handle)
             _core.pipeline_run(handle, self._taken)
         result = self._wrap(self._taken[0])
@@ -166,7 +167,7 @@ class Running:
         """A batch with no sample left is passed over, unless the caller must feed another."""
         inputs = self.inputs
         while True:
-            self.clock.switch(_clock.SOURCES)
+            self.clock.switch(timing.SOURCES)
             inputs.top_up(setup)
             error = inputs.next_error()
             result = self._receive(check) if error is None else Result(None, error=error)
@@ -185,7 +186,7 @@ class Running:
 
     def _ask(self, setup: Callable[[], None], convert: Callable[[], Any]) -> None:
         """Queues the inputs that came with a call, unless no batch can be made of them."""
-        self.clock.switch(_clock.SOURCES)
+        self.clock.switch(timing.SOURCES)
         batches = convert()
         self.inputs.top_up(setup)
         if self.inputs.next_error() is None:
@@ -221,7 +222,7 @@ class Running:
                     self.skips.warn()
                 return result
             finally:
-                self.clock.switch(_clock.CONSUMER)
+                self.clock.switch(timing.CONSUMER)
 
         outputs: tuple[Any, ...] = self._handover.take(choose)
         return outputs

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core, types
 from .._graph import TRANSFER, Argument, Edge, Node, count_outputs, default_device
-from .._schema import OPERATORS, Kind
+from .._graph.schema import OPERATORS, Kind
 from .._sources.node import fed_by_name
 
 _DEVICE_IDS: dict[int, Any] = {-1: None, -2: "auto", -3: "cpu"}

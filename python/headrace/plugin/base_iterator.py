@@ -1,6 +1,6 @@
 """Cutting pipelines' endless batches into epochs, for any framework.
 
-_handover.py says what a commit is.
+_base/handover.py says what a commit is.
 """
 
 import contextlib
@@ -9,9 +9,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from .. import _checkpoint
-from .._handover import Handover, Result
-from ..pipeline import Pipeline
+from .._base.handover import Handover, Result
+from ..pipeline import Pipeline, _checkpoint
 
 # Each pipeline's outputs, with how many samples to keep if not all.
 Outputs = list[tuple[tuple[Any, ...], int | None]]

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import headrace
-from headrace import _lacking, fn, ops, types
+from headrace import fn, ops, types
+from headrace._graph import lacking
 from helpers import apply, build, picture
 
 ROOT = Path(__file__).parents[3]
@@ -138,7 +139,7 @@ def test_each_of_dalis_operators_exists_or_is_named_as_missing(dali_python):
     table = (ROOT / "docs/coverage.md").read_text()
     assert len(names) > 150
     for name in names:
-        if name in _lacking.AREAS:
+        if name in lacking.AREAS:
             with pytest.raises(AttributeError, match=rf"does not have headrace\.fn\.{name}\b"):
                 attrgetter(name)(fn)
         else:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from headrace import fn
-from headrace._files import write_whole
+from headrace._base.files import write_whole
 from helpers import build
 
 WRITERS = {
@@ -76,7 +76,7 @@ def test_the_owner_is_kept(tmp_path):
 def test_a_file_in_a_folder_that_is_not_writable(python):
     script = """
 import os, sys
-from headrace._files import write_whole
+from headrace._base.files import write_whole
 if os.geteuid() == 0:
     os.setuid(1234)
 write_whole(sys.argv[1], b"new")
@@ -102,7 +102,7 @@ def test_a_fifo_gets_each_write_in_one_piece(tmp_path):
 def test_standard_output_keeps_what_it_has(python, tmp_path):
     script = """
 import os
-from headrace._files import write_whole
+from headrace._base.files import write_whole
 write_whole("/dev/stdout", b"to a pipe")
 os.dup2(os.open("log", os.O_WRONLY | os.O_CREAT), 1)
 os.write(1, b"before ")

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 
 from ... import fn, math, types
-from ..._calling import call
 from ..._conditionals.runtime import switch
+from ..._graph.calling import call
 from ...auto_aug.augmentations import solarize
 from ._images import FLOATS, Images, Unsupported, interpolation_of, is_v2
 

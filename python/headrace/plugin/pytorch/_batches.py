@@ -1,4 +1,4 @@
-"""The two ways in which an epoch gets its batches. _handover.py says what a commit is.
+"""The two ways in which an epoch gets its batches. _base/handover.py says what a commit is.
 
 `peek` gives the next batch or its error, and gives the same again until `advance`. If an
 interruption has cost a batch, `is_broken` says so, and the epoch starts over at its present step.

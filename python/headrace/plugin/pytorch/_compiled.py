@@ -15,8 +15,8 @@ from PIL import ImageFile
 from torch.utils.data import Subset, default_collate
 from torch.utils.data._utils.pin_memory import pin_memory
 
-from ... import _checkpoint, _graph, fn, types
-from ...pipeline import Pipeline
+from ... import _graph, fn, types
+from ...pipeline import Pipeline, _checkpoint
 from ._images import Images, Unsupported
 from ._iterators import as_torch
 from ._transforms import compile_transform

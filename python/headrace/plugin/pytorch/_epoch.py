@@ -1,4 +1,4 @@
-"""One loop over a `DataLoader`. _handover.py says what a commit is."""
+"""One loop over a `DataLoader`. _base/handover.py says what a commit is."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import itertools
 from typing import TYPE_CHECKING, Any, Self
 
 from ... import distributed as ranks
-from ..._handover import Handover, Result
+from ..._base.handover import Handover, Result
 from . import _order
 from ._batches import CompiledBatches, PlainBatches, add_to_checksum
 from ._compiled import Recipe

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from ... import _graph, fn
-from ..._calling import encode_arguments
-from ..._schema import OPERATORS
+from ..._graph.calling import encode_arguments
+from ..._graph.schema import OPERATORS
 
 FLOATS = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
 _PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}

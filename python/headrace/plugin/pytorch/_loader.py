@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch.utils.data import DistributedSampler, default_collate
 
-from ... import _checkpoint
 from ... import distributed as ranks
+from ...pipeline import _checkpoint
 from ...pipeline._skips import Skipped
 from . import _order, _placing
 from ._compiled import Compiled, Recipe, Settings

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from ... import fn, types
-from ..._calling import call
 from ..._conditionals.runtime import only_where
+from ..._graph.calling import call
 from . import _augmenting
 from ._images import FLOATS, Images, Unsupported, interpolation_of, is_v2
 

@@ -17,7 +17,7 @@ import torch
 from torch.utils import _pytree
 from torch.utils.data._utils.collate import default_collate_fn_map
 
-from ...._handover import ProcessLock
+from ...._base.handover import ProcessLock
 from ....pipeline import Pipeline
 from .._iterators import as_torch
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, types
-from ._graph import PLACEMENTS
-from ._handover import ProcessLock
-from .tensors import _DLPACK_CUDA, _DLPACK_TYPES, TensorGPU, _stream_handle, _Tensor, _TensorList
+from .. import _core, types
+from .._base.handover import ProcessLock
+from .._graph import PLACEMENTS
+from ..tensors import _DLPACK_CUDA, _DLPACK_TYPES, TensorGPU, _stream_handle, _Tensor, _TensorList
 
 _SEQUENCES = (list, tuple)
 _BYTES = (bytes, bytearray)

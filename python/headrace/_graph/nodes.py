@@ -13,7 +13,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from . import _core
+from .. import _core
 
 PLACEMENTS = {None: 0, "cpu": 1, "gpu": 2, "mixed": 3}
 DEVICES = {number: device for device, number in PLACEMENTS.items() if device}

@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 
-from . import _core
+from .. import _core
 
 
 class Kind(enum.IntEnum):

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
-from . import _calling, tfrecord
-from ._lacking import AREAS
-from ._python_function import python_function
-from ._schema import OPERATORS, Operator
-from ._sources.node import external_source
+from .. import tfrecord
+from .._sources.node import external_source
+from . import calling
+from .lacking import AREAS
+from .python_function import python_function
+from .schema import OPERATORS, Operator
 
 ALIASES = {
     "coin_flip": "random.coin_flip",
@@ -61,7 +62,7 @@ def _function(operator: Operator) -> Callable[..., Any]:
     def function(*given: Any, **arguments: Any) -> Any:
         inputs = list(given)
         _modernize(operator, inputs, arguments)
-        return _calling.call(operator.name, *inputs, **arguments)
+        return calling.call(operator.name, *inputs, **arguments)
 
     lines = [f"{p.name}: {p.help}" for p in operator.parameters.values() if not p.is_ignored]
     function.__doc__ = "\n".join([operator.help, "", *lines])
@@ -98,9 +99,7 @@ def missing(module: str, name: str) -> Any:
                 f"Headrace does not have {module}.{name}, one of DALI's operators for {area}"
             )
     known = [known for known in vars(sys.modules[module]) if not known.startswith("_")]
-    raise AttributeError(
-        f"Headrace does not have {module}.{name}{_calling.suggestion(name, known)}"
-    )
+    raise AttributeError(f"Headrace does not have {module}.{name}{calling.suggestion(name, known)}")
 
 
 def make_modules(path: str) -> ModuleType:

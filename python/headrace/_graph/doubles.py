@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from . import types
+from .. import types
 
 _EXACT_LIMIT = 2**53
 _LOW_BITS = 2**11 - 1  # without these, a double holds any 64-bit integer

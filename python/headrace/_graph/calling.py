@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _graph, _numbers, types
-from ._graph import Argument, Edge, Node
-from ._schema import OPERATORS, Kind, Operator, Parameter
-from .data_node import DataNode
+from .. import types
+from ..data_node import DataNode
+from . import doubles, nodes
+from .nodes import Argument, Edge, Node
+from .schema import OPERATORS, Kind, Operator, Parameter
 
 _SEED_LIMIT = 2**53  # arguments travel as doubles
 
@@ -52,9 +53,9 @@ def _type_number(dtype: Any) -> int:
 def constant(
     value: Any, dtype: Any = None, shape: Any = None, layout: str | None = None
 ) -> DataNode:
-    numbers = _numbers.as_array(value)
+    numbers = doubles.as_array(value)
     dtype = _constant_type(value, numbers) if dtype is None else dtype
-    values, low_bits = _numbers.split_constant(numbers.ravel(), _type_number(dtype))
+    values, low_bits = doubles.split_constant(numbers.ravel(), _type_number(dtype))
     node: DataNode = call(
         "_constant",
         values=values,
@@ -70,11 +71,11 @@ def as_node(value: Any, what: str) -> DataNode:
     """A node as it is, a constant as a node, or in debug mode a batch as one."""
     if isinstance(value, DataNode):
         return value
-    if _graph.scopes.pipelines and (edge := _graph.scopes.pipelines[-1]._take_batch(value, what)):
+    if nodes.scopes.pipelines and (edge := nodes.scopes.pipelines[-1]._take_batch(value, what)):
         return DataNode(edge)
     try:
         return constant(value)
-    except _numbers.InexactError as error:
+    except doubles.InexactError as error:
         raise ValueError(f"{what}: {error}") from None
     except (TypeError, ValueError):
         raise TypeError(f"{what} must be a DataNode or numbers, not {value!r:.80}") from None
@@ -101,7 +102,7 @@ def _encode(operator: Operator, parameter: Parameter, value: Any) -> Argument:
         value = [_type_number(v) for v in values]
     if parameter.name == "seed" and value >= _SEED_LIMIT:
         value %= _SEED_LIMIT
-    return _numbers.as_doubles(value)
+    return doubles.as_doubles(value)
 
 
 def encode_arguments(operator: Operator, keywords: Mapping[str, Any]) -> dict[str, Argument]:
@@ -122,7 +123,7 @@ def choose_device(
     owner: str, allowed: list[str], device: str | None, inputs: Sequence[Edge]
 ) -> str:
     if device is None:
-        return _graph.default_device(owner, inputs)
+        return nodes.default_device(owner, inputs)
     if device not in allowed:
         choices = " or ".join(map(repr, allowed))
         raise ValueError(f"{owner}: `device` must be {choices}, not {device!r}")
@@ -170,5 +171,5 @@ def call(operator_name: str, /, *inputs: Any, **keywords: Any) -> Any:
     device = choose_device(operator.name, operator.devices, keywords.pop("device", None), edges)
     name = keywords.pop("name", None)
     arguments = encode_arguments(operator, keywords)
-    count = _graph.count_outputs(operator.name, len(edges), arguments)
-    return outputs_of(_graph.add(Node(operator.name, device, edges, arguments, name, count)))
+    count = nodes.count_outputs(operator.name, len(edges), arguments)
+    return outputs_of(nodes.add(Node(operator.name, device, edges, arguments, name, count)))

@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _calling, _core, _feeding, _graph, tensors
+from .. import _core, tensors
+from .._sources import feeding
+from . import calling, nodes
 
 _numbers = itertools.count(1)
 _callbacks: weakref.WeakValueDictionary[int, Callback] = weakref.WeakValueDictionary()
@@ -67,7 +69,7 @@ class Callback:
                 rows = [self._results(*(batch[i] for batch in inputs)) for i in range(samples)]
                 outputs = list(zip(*rows, strict=True))
             return [
-                _feeding.make_batch(pipeline, output, f"output {index}", self._layouts[index])
+                feeding.make_batch(pipeline, output, f"output {index}", self._layouts[index])
                 for index, output in enumerate(outputs)
             ]
 
@@ -114,14 +116,14 @@ def python_function(
 
     It gets NumPy arrays, or CuPy ones on the GPU, and is called even if its outputs are not used.
     """
-    _calling.refuse_unknown("python_function", hints, ["seed", "preserve", "bytes_per_sample_hint"])
+    calling.refuse_unknown("python_function", hints, ["seed", "preserve", "bytes_per_sample_hint"])
     if not callable(function):
         raise TypeError(f"python_function: `function` must be callable, not {function!r:.80}")
     if output_layouts is None or isinstance(output_layouts, str):
         output_layouts = [output_layouts or ""] * num_outputs
     layouts = [*output_layouts, *[""] * num_outputs][:num_outputs]
-    edges = _calling.input_edges("python_function", inputs)
-    device = _calling.choose_device("python_function", ["cpu", "gpu"], device, edges)
+    edges = calling.input_edges("python_function", inputs)
+    device = calling.choose_device("python_function", ["cpu", "gpu"], device, edges)
     callback = Callback(function, batch_processing, layouts)
-    node = _graph.Node(_graph.CALLBACK, device, edges, {}, name, num_outputs, callback=callback)
-    return _calling.outputs_of(_graph.add(node))
+    node = nodes.Node(nodes.CALLBACK, device, edges, {}, name, num_outputs, callback=callback)
+    return calling.outputs_of(nodes.add(node))

@@ -7,9 +7,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ._files import read_at_most
-from ._graph import TRANSFER, Edge, Node
-from ._schema import OPERATORS, Kind
+from .._base.files import read_at_most
+from .._graph import TRANSFER, Edge, Node
+from .._graph.schema import OPERATORS, Kind
 
 _FORMAT, _VERSION = "headrace checkpoint", 1
 _MOST_BYTES = 1 << 26

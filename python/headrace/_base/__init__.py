@@ -1,0 +1,1 @@
+"""What the rest shares: handing results to callers, timing, and whole files."""
