@@ -12,6 +12,8 @@ import stat
 # is mounted on its own, as containers do.
 _NOT_REPLACEABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
 
+Path = str | os.PathLike[str]
+
 
 def _follow_links(path: str) -> str:
     """Stops at a link in /proc, which stands for an open file and not for a name."""
@@ -77,7 +79,7 @@ def _write(path: str, data: bytes) -> None:
         _write_in_place(path, data)
 
 
-def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+def write_whole(path: Path, data: bytes) -> None:
     """Replaces a file in one step, so that a reader or a killed process never meets half of it.
 
     Links are followed, and the file keeps its mode and owner. A FIFO, a device, or a file that
@@ -90,7 +92,7 @@ def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
         raise OSError(error.errno, error.strerror, name) from None
 
 
-def read_at_most(path: str | os.PathLike[str], most: int, what: str) -> bytes:
+def read_at_most(path: Path, most: int, what: str) -> bytes:
     """Refuses a larger file without reading it. `what` names the file's kind."""
     with open(path, "rb") as file:
         data = b"" if (size := os.fstat(file.fileno()).st_size) > most else file.read(size + 1)

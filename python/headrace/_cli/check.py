@@ -13,8 +13,7 @@ from tqdm import tqdm
 
 from .. import _core, fn, types
 from .._graph import calling
-from ..pipeline import Pipeline
-from ..pipeline._skips import ALWAYS_SKIP
+from ..pipeline import Pipeline, _internal
 from . import data_sets
 from .arguments import pixel_count, thread_count
 
@@ -37,9 +36,9 @@ def _make_pipeline(options: argparse.Namespace, coco_by_name: bool = False) -> P
             kind, paths, options, coco_by_name, name="reader", sample_index=indices
         )
         facts, damage = calling.call("_inspect_image", images, max_pixels=options.max_pixels)
-        # Returning the indices makes this a fed batch, which gets no stand-ins.
+        # Returning the indices makes this a fed batch, whose bad samples are not replaced.
         pipeline.set_outputs(indices, facts, damage, *([] if labels is None else [labels]))
-    pipeline._error_policy = ALWAYS_SKIP
+    _internal.always_skip(pipeline)
     return pipeline
 
 
@@ -67,7 +66,7 @@ class _Findings:
             self.classes.update(self._names_of(np.asarray(sample)))
 
     def add_bad(self, pipeline: Pipeline) -> None:
-        for _, source, reason in _core.pipeline_skipped(pipeline._built().handle):
+        for _, source, reason in _internal.last_skipped(pipeline):
             self.bad.append({"source": source or "", "reason": reason})
 
 
@@ -132,7 +131,7 @@ def _make_report(options: argparse.Namespace) -> dict[str, Any]:
         warnings.simplefilter("always")
         pipeline = _build(options)
         contents = pipeline.reader_contents()
-    pipeline._built().skips.has_warned = True
+    _internal.silence_skip_warning(pipeline)
     findings = _Findings(contents.classes)
     _inspect(pipeline, findings)
     return {

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import types
 from .._base.files import write_whole
+from ..pipeline import _internal
 from . import save
 
 
@@ -63,7 +64,7 @@ def _sort_inputs(words: list[str], names: list[str]) -> dict[str, list[str]]:
 
 def run(options: argparse.Namespace) -> None:
     pipeline = save.load(options.model, device_id="auto", on_error="raise")
-    paths = _sort_inputs(options.inputs, pipeline._built().input_names)
+    paths = _sort_inputs(options.inputs, _internal.input_names(pipeline))
     options.output.mkdir(parents=True, exist_ok=True)
     number = 0
     # One at a time, so that an error can name its files. A reader gives one whole batch.

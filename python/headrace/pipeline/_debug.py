@@ -17,7 +17,8 @@ from .._graph import CALLBACK, TRANSFER, Edge, Node
 from .._graph.schema import OPERATORS
 from .._sources import feeding
 from .._sources.drawing import Drawer
-from ._pipeline import Pipeline, as_outputs
+from ._definition import as_outputs
+from ._pipeline import Pipeline
 from ._running import Running
 from ._steps import read_steps, unique
 

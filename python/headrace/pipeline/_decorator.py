@@ -5,7 +5,8 @@ from typing import Any, overload
 
 from .. import _conditionals
 from ._debug import DebugPipeline
-from ._pipeline import Pipeline, as_outputs
+from ._definition import as_outputs
+from ._pipeline import Pipeline
 
 _Factory = Callable[..., Pipeline]
 _PIPELINE_ARGUMENTS = {*inspect.signature(Pipeline).parameters, "debug", "enable_conditionals"}

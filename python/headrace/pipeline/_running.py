@@ -13,6 +13,7 @@ from .._base import timing
 from .._base.handover import Handover, Result
 from .._graph.python_function import original_exception
 from .._sources.inputs import SourcePlace
+from ._options import Options
 from ._skips import SkipLog
 
 _alive: weakref.WeakSet[Running] = weakref.WeakSet()
@@ -23,19 +24,6 @@ def _stop_all() -> None:
     """Threads must not be at work while Python and the GPU driver shut down."""
     for running in list(_alive):
         running.close()
-
-
-@dataclasses.dataclass(frozen=True)
-class Options:
-    batch_size: int
-    threads: int
-    gpu: int
-    depth: int
-    seed: int
-    fuse: bool
-    on_error: int
-    pins_outputs: bool
-    is_unseeded: bool
 
 
 @dataclasses.dataclass(slots=True)

@@ -1,16 +1,25 @@
 """From a saved pipeline back to nodes. The library has checked it by then."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core, types
+from .._base.files import Path, read_at_most
 from .._graph import TRANSFER, Argument, Edge, Node, count_outputs, default_device
 from .._graph.schema import OPERATORS, Kind
 from .._sources.node import fed_by_name
 
 _DEVICE_IDS: dict[int, Any] = {-1: None, -2: "auto", -3: "cpu"}
+_MOST_BYTES = 1 << 30
+
+
+class Saved(NamedTuple):
+    nodes: list[Node]
+    outputs: list[Edge]
+    arguments: dict[str, Any]  # for `Pipeline`
+    always_skips: bool  # however much of the data is bad
 
 
 def _argument(kind: Kind, value: Any, nodes: list[Node]) -> Argument:
@@ -44,8 +53,7 @@ def _node(saved: dict[str, Any], nodes: list[Node]) -> Node:
     return node
 
 
-def read(data: bytes) -> tuple[list[Node], list[Edge], dict[str, Any], bool]:
-    """The nodes, the outputs, `Pipeline`'s arguments, and whether it skips however much is bad."""
+def _read(data: bytes) -> Saved:
     document = json.loads(_core.convert_saved(data))
     nodes: list[Node] = []
     for saved in document["nodes"]:
@@ -69,4 +77,15 @@ def read(data: bytes) -> tuple[list[Node], list[Edge], dict[str, Any], bool]:
         **{name: values for name, values in declared.items() if set(values) != {None}},
     }
     edges = [_edge(output["edge"], nodes) for output in outputs]
-    return nodes, edges, arguments, options["on_error"] == "always skip"
+    return Saved(nodes, edges, arguments, options["on_error"] == "always skip")
+
+
+def load(data: bytes | str | None, filename: Path | None) -> Saved:
+    if (data is None) == (filename is None):
+        raise ValueError("give either `serialized_pipeline` or `filename`")
+    try:
+        if filename is not None:
+            data = read_at_most(filename, _MOST_BYTES, "a saved pipeline")
+        return _read(data.encode() if isinstance(data, str) else bytes(data or b""))
+    except (RuntimeError, ValueError) as error:
+        raise RuntimeError(f"{filename}: {error}" if filename else error) from None

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from .._base.handover import Handover, Result
-from ..pipeline import Pipeline, _checkpoint
+from ..pipeline import Pipeline, _internal
 
 # Each pipeline's outputs, with how many samples to keep if not all.
 Outputs = list[tuple[tuple[Any, ...], int | None]]
@@ -66,7 +66,7 @@ class _DaliBaseIterator:
         self._auto_reset = "yes" if auto_reset in (True, "yes") else "no"
         self._last_batch_policy = last_batch_policy
         self._last_batch_padded = last_batch_padded
-        places = [pipe._restored.get("iterator", [0, 0, 0]) for pipe in self._pipes]
+        places = [_internal.restored_iterator(pipe) or [0, 0, 0] for pipe in self._pipes]
         # The steps are the batches taken in this epoch, and in those before it.
         self._epoch, self._step, self._earlier_steps = _agreed(places, "place in its checkpoint")
         self._is_resuming = self._step > 0
@@ -159,7 +159,7 @@ class _DaliBaseIterator:
 
     def _place(self) -> Any:
         counts = [self._epoch, self._step, self._earlier_steps]
-        return self._before or (counts, [pipe._place() for pipe in self._pipes])
+        return self._before or (counts, [_internal.place(pipe) for pipe in self._pipes])
 
     def _gather(self) -> None:
         """Advances every pipeline even if one fails, so that the epoch keeps its place."""
@@ -253,7 +253,7 @@ class _DaliBaseIterator:
             waiting = self._handover.first()
             counts, places = waiting.before if waiting else self._place()
         return [
-            _checkpoint.dump(pipe._state(place) | {"iterator": counts})
+            _internal.checkpoint_at(pipe, place, counts)
             for pipe, place in zip(self._pipes, places, strict=True)
         ]
 

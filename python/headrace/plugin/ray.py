@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..pipeline import Pipeline
+from ..pipeline import Pipeline, _internal
 
 __all__ = ["Stage", "map_pipeline"]
 
@@ -35,11 +35,8 @@ class Stage:
         self, pipeline: Pipeline, inputs: Mapping[str, str], outputs: Sequence[str]
     ) -> None:
         self._pipeline, self._inputs, self._outputs = pipeline, dict(inputs), list(outputs)
-        running = pipeline._built()
-        if sorted(inputs) != sorted(running.input_names) or len(outputs) != len(
-            running.output_slots
-        ):
-            names, count = running.input_names, len(running.output_slots)
+        names, count = _internal.input_names(pipeline), _internal.output_count(pipeline)
+        if sorted(inputs) != sorted(names) or len(outputs) != count:
             raise ValueError(f"the pipeline has the inputs {names} and {count} output(s)")
 
     def _samples(self, rows: Mapping[str, Any], source: str) -> Any:
@@ -61,7 +58,7 @@ class Stage:
             feeds = {source: self._samples(part, source) for source in self._inputs}
             if number == 0:  # random numbers follow the data, so that no two actors repeat them
                 first = np.asarray(next(iter(feeds.values()))[0])
-                pipeline._seek(zlib.crc32(first.tobytes()) << 8, 0)
+                _internal.seek(pipeline, zlib.crc32(first.tobytes()) << 8)
             for source, samples in feeds.items():
                 pipeline.feed_input(source, samples)
         for part in parts:
@@ -69,7 +66,7 @@ class Stage:
                 outputs = pipeline.run()
             except _core.AllSkippedError:
                 continue
-            bad = [index for index, _, _ in _core.pipeline_skipped(pipeline._built().handle)]
+            bad = [index for index, _, _ in _internal.last_skipped(pipeline)]
             kept = {
                 k: np.delete(v, bad, 0) for k, v in part.items() if k not in self._inputs.values()
             }

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ...pipeline import _internal
 from ._compiled import Compiled
 from ._order import Order
 
@@ -39,7 +40,7 @@ class CompiledBatches:
         self._number = order.first_number + step  # of the next batch to feed
         self._fed: collections.deque[list[int]] = collections.deque()
         self._taken: Any = None
-        compiled.pipeline._seek(self._number, 0, excess_of_bad)
+        _internal.seek(compiled.pipeline, self._number, excess_of_bad)
         self._top_up(compiled.ahead)
         compiled.pipeline.schedule_run()
 
@@ -77,9 +78,9 @@ class CompiledBatches:
 
     def facts(self, checksum: int) -> dict[str, int]:
         """What the next batch changes in the state."""
-        place = self.compiled.pipeline._built().place()
+        excess_of_bad = _internal.excess_of_bad(self.compiled.pipeline)
         checksum = add_to_checksum(checksum, self._fed[0])
-        return {"checksum": checksum, "excess_of_bad": place.excess_of_bad}
+        return {"checksum": checksum, "excess_of_bad": excess_of_bad}
 
     def advance(self) -> None:
         """Part of the caller's commit."""

@@ -16,7 +16,7 @@ from torch.utils.data import Subset, default_collate
 from torch.utils.data._utils.pin_memory import pin_memory
 
 from ... import _graph, fn, types
-from ...pipeline import Pipeline, _checkpoint
+from ...pipeline import Pipeline, _checkpoint, _internal
 from ._images import Images, Unsupported
 from ._iterators import as_torch
 from ._transforms import compile_transform
@@ -110,7 +110,8 @@ class Compiled:
             prefetch_queue_depth=settings.depth,
             on_error=settings.on_error,
         )
-        self.pipeline._pins_outputs = settings.pins_memory
+        if settings.pins_memory:
+            _internal.pin_outputs(self.pipeline)
         self.is_placed = self.has_plain_targets and settings.device.type in ("cpu", "cuda")
         # One more than the library has lanes, so that a lane which is freed need not wait for us.
         self.ahead = settings.depth + 2 * (on_gpu or settings.pins_memory) + 1
@@ -129,7 +130,7 @@ class Compiled:
             labels = fn.cast(fn.reshape(labels, shape=[]), dtype=types.INT64)
             labels = labels.gpu() if on_gpu and self.has_plain_targets else labels
             self.pipeline.set_outputs(labels, *_flatten(self._results))
-        ((count, names),) = self.pipeline._built().data_sets
+        ((count, names),) = _internal.data_sets(self.pipeline)
         labelling = np.array(targets if self.has_plain_targets else [], "<i4")
         self.data = [[count, zlib.crc32(labelling.tobytes(), names)]]
 

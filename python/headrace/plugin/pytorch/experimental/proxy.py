@@ -18,7 +18,7 @@ from torch.utils import _pytree
 from torch.utils.data._utils.collate import default_collate_fn_map
 
 from ...._base.handover import ProcessLock
-from ....pipeline import Pipeline
+from ....pipeline import Pipeline, _internal
 from .._iterators import as_torch
 
 __all__ = ["DALIServer", "DataLoader"]
@@ -79,21 +79,19 @@ class DALIServer:
     """
 
     def __init__(self, pipeline: Pipeline, deterministic: bool = False) -> None:
-        running = pipeline._built()
-        if not running.input_names or not all(
-            node.feeder.source is None for node in pipeline._sources.values()
-        ):
+        names = _internal.input_names(pipeline)
+        if not names or _internal.has_python_sources(pipeline):
             raise ValueError(
                 "the pipeline's inputs must be external sources with a name and no `source`"
             )
-        if pipeline._error_policy:
+        if _internal.skips_bad_samples(pipeline):
             raise ValueError(
                 'on_error="skip" would leave a batch shorter than the rest of its samples'
             )
         self._pipeline = pipeline
         self._lock = ProcessLock()
         self._owner: object = None  # the loop whose batches have been fed
-        self.proxy = _Proxy(next(_servers), running.input_names, len(running.output_slots))
+        self.proxy = _Proxy(next(_servers), names, _internal.output_count(pipeline))
 
     def _runs_in(self, data: Any) -> list[list[_Call]]:
         """Outputs of the same calls come from one run."""
@@ -131,8 +129,7 @@ class DALIServer:
         """Throws away the batches that are on their way."""
         with self._lock.current:
             self._owner = None
-            place = self._pipeline._built().place()
-            self._pipeline._seek(place.batch, place.sample)
+            _internal.discard_fed(self._pipeline)
 
     def __enter__(self) -> Self:
         return self
