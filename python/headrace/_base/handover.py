@@ -53,16 +53,16 @@ class Result:
     before: Any  # where to resume so that this result comes next
     value: Any = None
     error: BaseException | None = None  # raised in place of the value
-    is_answer: bool = False  # to inputs that came with the call for it
+    is_answer: bool = False  # it was made from the inputs of one `run(name=...)` call
 
     def unwrap(self) -> Any:
-        """For a result that nobody else holds."""
+        """Returns the value or raises the error. No other caller may hold this result."""
         try:
             if self.error is not None:
                 raise self.error
             return self.value
         finally:
-            self.error = None  # the traceback holds this frame
+            self.error = None  # avoids a cycle through the traceback, which holds this frame
 
 
 class Handover:
@@ -92,4 +92,4 @@ class Handover:
         try:
             raise result.error
         finally:
-            del result  # the traceback holds this frame
+            del result  # avoids a cycle through the traceback, which holds this frame

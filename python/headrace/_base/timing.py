@@ -12,7 +12,7 @@ CONSUMER, SOURCES, WAITING, COPYING = (
 
 
 class Clock:
-    """It starts at the first switch, and is always in one activity."""
+    """Charges all the time since its first `switch` to one activity or another."""
 
     def __init__(self) -> None:
         self.totals = dict.fromkeys((WAITING, SOURCES, COPYING, CONSUMER), 0)  # nanoseconds
@@ -22,7 +22,7 @@ class Clock:
         self._since = 0
 
     def switch(self, activity: str) -> str:
-        """Gives the activity that ends."""
+        """Begins an activity, and returns the previous one."""
         now, ended = time.monotonic_ns(), self._activity
         if self._since:
             self.totals[ended] += now - self._since

@@ -11,7 +11,7 @@ from ..data_node import DataNode
 
 
 class Undefined:
-    """Stands in a variable that has no one value after a branch. Using it says why."""
+    """The value of a variable that two branches cannot merge. Using it raises the reason."""
 
     def __init__(self, reason: str) -> None:
         self._reason = reason
@@ -51,7 +51,7 @@ def _merge(predicate: DataNode, name: str, a: Any, b: Any) -> Any:
 
 
 def _push_condition(test: DataNode) -> None:
-    """A node has one condition, so an inner one must lack the samples that the outer one does."""
+    """A node has only one condition, so an inner condition is computed under the outer one."""
     conditions = _graph.scopes.conditions
     if conditions and test._edge.node.condition != conditions[-1]:
         test = test != 0

@@ -52,7 +52,7 @@ class Node:
     output_count: int = 1
     condition: Edge | None = None
     feeder: Any = None  # how an external source gets its data
-    callback: Any = None  # a Python function's holder
+    callback: Any = None  # the Callback of a Python function
     origin: str = dataclasses.field(default_factory=_user_line)
     serial: int = dataclasses.field(default_factory=lambda: next(_serials))
 
@@ -61,7 +61,7 @@ class Node:
         return self.inputs + [edge for edge in others if isinstance(edge, Edge)]
 
     def describe(self) -> str:
-        """As the library's errors do."""
+        """The node's name and origin, in the form that the library's errors use."""
         name = f' "{self.name}"' if self.name else ""
         return f"{self.operator}{name} ({self.origin})"
 

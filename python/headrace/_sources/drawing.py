@@ -42,7 +42,7 @@ class _Items:
         return iterator
 
     def _start_again(self) -> None:
-        """Ctrl-C ends a generator that it strikes, which must not pass for the end of the data."""
+        """Restarts a generator that Ctrl-C has ended, which would look like the end of the data."""
         iterator = self._start()
         if iterator is self._iterator:
             raise RuntimeError(

@@ -33,7 +33,7 @@ class _View:
     stream: int = 0
     layout: str = ""
     source: bytes | None = None
-    is_ordered_by_us: bool = False  # we had it written on `stream`, whatever the user's stream is
+    is_ordered_by_us: bool = False  # we chose `stream` for its writing, not the user
 
 
 class Originals:
@@ -189,7 +189,7 @@ def _copy_from_gpu(
 def _copy_host_arrays(
     pipeline: _core.Pipeline, data: Sequence[Any], layout: str | None
 ) -> _core.Batch | None:
-    """The short way for the usual batch. None if a sample is not a NumPy array or bytes."""
+    """The fast path for the usual batch. None if a sample is not a NumPy array or bytes."""
     arrays = []  # these keep the memory alive
     samples: list[_core.Sample] = []
     for item in data:

@@ -65,8 +65,8 @@ def make_drawers(
 class Inputs:
     """Sources are called ahead of the consumer, on its thread.
 
-    What a source raises waits its turn, so it reaches the caller with the batch that it stands
-    for, whatever the prefetch depth. Any thread may feed; the rest is for the one that consumes.
+    What a source raises waits its turn, so the caller gets it in place of the batch that failed,
+    whatever the prefetch depth. Any thread may feed; only the consuming thread may do the rest.
     """
 
     def __init__(
@@ -90,14 +90,14 @@ class Inputs:
         self._lock = ProcessLock()  # for feeding
         self._outbox: _Batches = []  # what the library has yet to be given
         self._fed = {name: 0 for name, node in nodes.items() if node.feeder.source is None}
-        self._used = 0  # of the batches that each of those has been fed
+        self._used = 0  # how many fed batches of each source have been consumed
         self._last: dict[str, _core.Batch] = {}
         self._repeating = {name for name in self._fed if nodes[name].feeder.repeat_last}
         self._blocking = {name for name in self._fed if nodes[name].feeder.blocking}
         self._arrivals: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._originals = feeding.Originals()
         self.needs_feeding = bool(self._fed)
-        self.owes_answer = False  # to inputs that came with a call of `run`
+        self.owes_answer = False  # the inputs of a `run(name=...)` still await their outputs
 
     def close(self) -> None:
         del self._pipeline
@@ -180,7 +180,7 @@ class Inputs:
                 steps.append(_Step(None, SourcePlace(place.epoch, place.iteration + 1, ())))
 
     def forget(self) -> None:
-        """After the library has thrown away what was fed."""
+        """Drops the queued steps, after the library has thrown away what was fed."""
         with self._lock.current:
             self._fed = dict.fromkeys(self._fed, self._used)
             self._steps, self._outbox, self.owes_answer = collections.deque(), [], False
@@ -226,7 +226,7 @@ class Inputs:
     def reset(self, setup: Callable[[], None]) -> None:
         """Starts the next epoch, if the consumer has had the last batch of this one."""
         if self.place.iteration:
-            self.top_up(setup, 1)  # only the next draw can tell
+            self.top_up(setup, 1)  # only the next draw shows whether the epoch has ended
         if self._steps and isinstance(self._steps[0].error, StopIteration):
             after = self._steps[0].after
             place = SourcePlace(after.epoch + 1, 0, after.draws)

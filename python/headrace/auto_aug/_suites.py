@@ -9,7 +9,7 @@ from .core._augmentation import Augmentation
 
 
 def derived_seed(seed: int | None, purpose: int) -> int | None:
-    """Generators with one seed would draw alike."""
+    """Derives a seed for each generator, since those with the same seed draw the same numbers."""
     return None if seed is None or seed < 0 else seed + (purpose << 40)
 
 

@@ -13,7 +13,7 @@ from .._graph.schema import OPERATORS, Kind
 
 _FORMAT, _VERSION = "headrace checkpoint", 1
 _MOST_BYTES = 1 << 26
-# Operators that only add a check to another, whose name released checkpoints hold.
+# Each of these is another operator with one more check. Released checkpoints name that other one.
 _RECORDED_AS = {"_channel_means": "reductions.mean"}
 _FIELDS = {
     "seed": int,
@@ -35,7 +35,7 @@ def digest(data: bytes) -> str:
 
 
 def describe_graph(nodes: list[Node]) -> list[dict[str, Any]]:
-    """What decides the batches. Devices, names and where a reader's files lie do not."""
+    """The parts of a graph that affect its batches: not devices, names or readers' paths."""
     nodes = [node for node in nodes if node.operator != TRANSFER]
     numbers = {node: number for number, node in enumerate(nodes)}
 

@@ -100,7 +100,7 @@ def _row(step: Step) -> dict[str, Any]:
 
 
 def _judge(steps: list[Step], caller: dict[str, float], threads: int) -> tuple[str, str]:
-    """Whoever the calling thread spends most on; if that is waiting, the busiest step."""
+    """What takes most of the calling thread's time or, if that is waiting, the busiest step."""
     activity = max(caller, key=caller.__getitem__)
     share = f"{caller[activity] / (sum(caller.values()) or 1):.0%} of the time"
     if activity == timing.CONSUMER:

@@ -83,13 +83,13 @@ class Running:
     handle = property(check_open)
 
     def close(self) -> None:
-        """Ends the threads. The place, and what was found at the start, can still be asked for."""
+        """Ends the threads. Checkpoints and the readers' sizes are still available afterwards."""
         self._handle = None
         if self.inputs is not None:
             self.inputs.close()
 
     def place(self) -> Place:
-        """Before the next result that a caller will get. It takes no lock, for signal handlers."""
+        """The place before the next result. It takes no lock, so a signal handler may call it."""
         waiting, progress, sources = [*self._handover.waiting], self._progress, self.inputs.place
         place: Place = waiting[0].before if waiting else Place(*progress, sources)
         return place
@@ -152,7 +152,11 @@ class Running:
     def _commit_next(
         self, setup: Callable[[], None], feeds_itself: bool, check: Callable[[Any], Any]
     ) -> Result:
-        """A batch with no sample left is passed over, unless the caller must feed another."""
+        """Makes the next result, and leaves it waiting in the handover.
+
+        If every sample of a batch was skipped, it goes on to the next batch. That is reported as an
+        error only when the caller has to feed that next batch.
+        """
         inputs = self.inputs
         while True:
             self.clock.switch(timing.SOURCES)
@@ -173,7 +177,7 @@ class Running:
                 return result
 
     def _ask(self, setup: Callable[[], None], convert: Callable[[], Any]) -> None:
-        """Queues the inputs that came with a call, unless no batch can be made of them."""
+        """Queues the inputs of `run(name=...)`, unless another source has failed for this batch."""
         self.clock.switch(timing.SOURCES)
         batches = convert()
         self.inputs.top_up(setup)

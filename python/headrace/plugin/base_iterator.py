@@ -67,7 +67,7 @@ class _DaliBaseIterator:
         self._last_batch_policy = last_batch_policy
         self._last_batch_padded = last_batch_padded
         places = [_internal.restored_iterator(pipe) or [0, 0, 0] for pipe in self._pipes]
-        # The steps are the batches taken in this epoch, and in those before it.
+        # `_step` counts the batches taken in this epoch, and `_earlier_steps` those before it.
         self._epoch, self._step, self._earlier_steps = _agreed(places, "place in its checkpoint")
         self._is_resuming = self._step > 0
         self._has_run_out = False  # a source has ended this epoch
@@ -238,7 +238,7 @@ class _DaliBaseIterator:
             if not self._gathered:
                 for pipe in self._pipes:
                     pipe.reset()
-            following = object.__new__(_DaliBaseIterator)  # planned on the side, to be whole
+            following = object.__new__(_DaliBaseIterator)  # a copy, so Ctrl-C changes nothing
             following.__dict__ = dict(self.__dict__)
             following._earlier_steps += self._step
             following._epoch, following._step, following._has_run_out = self._epoch + 1, 0, False

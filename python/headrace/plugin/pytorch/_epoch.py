@@ -40,14 +40,14 @@ class Progress:
 
 
 class Tracker:
-    """What the loader keeps of an epoch, which must be free to die when its loop is left."""
+    """What the loader keeps of an epoch. The epoch itself is freed when its loop is left."""
 
     def __init__(self, progress: Progress) -> None:
         self.latest = progress
         self.handover = Handover()
 
     def progress(self) -> Progress:
-        """Before the next batch that a caller will get."""
+        """The progress before the next batch that a caller will get."""
         waiting, latest = [*self.handover.waiting], self.latest
         progress: Progress = waiting[0].before if waiting else latest
         return progress
@@ -108,7 +108,7 @@ class Epoch:
         return batches, progress.having(checksum=checksum, **facts)
 
     def _open(self) -> None:
-        """Goes to the present step: at the start, or again after a costly interruption."""
+        """Goes to the present step: at the start, or after an interruption that lost a batch."""
         loader, progress = self._loader, self._tracker.latest
         recipe = loader._recipe()
         is_replay = self._has_started or self._saved is not None

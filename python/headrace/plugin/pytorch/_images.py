@@ -62,7 +62,7 @@ class Images:
         )
 
     def settled(self) -> Images:
-        """With a node that holds the very values."""
+        """The same images, with any pending arithmetic applied to the node."""
         if self.dtype not in FLOATS:
             return self
         return self.having(self.stored(torch.float32), holds_bytes=False, times=(1.0,), plus=(0.0,))

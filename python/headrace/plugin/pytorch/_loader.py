@@ -83,7 +83,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         self._has_warned = False
 
     def _recipe(self) -> Recipe | None:
-        """None if it is left to PyTorch."""
+        """How to compile the data set, or None if PyTorch's own loader is to run it."""
         channels_last = self.memory_format == torch.channels_last
         threads, depth = self.num_workers or ranks._cores(), self.prefetch_factor or 2
         pins = self.pin_memory and self.device.type == "cpu"

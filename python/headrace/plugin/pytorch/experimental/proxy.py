@@ -139,7 +139,7 @@ class DALIServer:
 
 
 class _Loop:
-    """Feeds ahead. After an error, an interruption or another loop's turn, that is fed again."""
+    """Feeds batches ahead, and feeds them again after an error, Ctrl-C or another loop's turn."""
 
     def __init__(self, server: DALIServer, items: Iterable[Any]) -> None:
         self._server = server
