@@ -11,7 +11,7 @@ static hr_error *check_count(const hr_plan *plan, int count) {
 static hr_error *check_samples(const hr_tensor *samples, int count) {
     for (int i = 0; i < count; i++) {
         const hr_tensor *sample = &samples[i];
-        HR_TRY(hr_tensor_check(sample));
+        HR_TRY(hr_tensor_check_frames(sample));
         if (!sample->data && hr_tensor_elements(sample))
             return hr_fail(HR_ERROR_DATA, "sample %d has no data", i);
         if (sample->dtype != samples->dtype || sample->ndim != samples->ndim ||
@@ -47,14 +47,14 @@ hr_error *hr_batch_create(hr_pipeline *pipeline, const hr_tensor *samples, int c
     HR_TRY(on_gpu ? check_gpu(pipeline->plan->device, samples, count) : NULL);
     hr_memory_kind memory = on_gpu ? HR_MEMORY_GPU : has_gpu ? HR_MEMORY_PINNED : HR_MEMORY_HOST;
     return hr_batch_copy(pipeline->pool, memory, (hr_batch_origin){samples, count, on_gpu, stream},
-                         pipeline->workers, batch);
+                         pipeline->runtime->workers, batch);
 }
 
 static hr_error *find_source(const hr_pipeline *pipeline, const char *name, const hr_step **found) {
     HR_TRY(hr_pipeline_check_process(pipeline));
     const hr_plan *plan = pipeline->plan;
     for (*found = plan->steps; *found < plan->steps + plan->step_count; ++*found)
-        if ((*found)->node->op->is_fed && strcmp((*found)->node->name, name) == 0)
+        if ((*found)->node->op->kind == HR_KIND_SOURCE && strcmp((*found)->node->name, name) == 0)
             return NULL;
     return hr_fail(HR_ERROR_ARGUMENT, "no output depends on an external source named \"%s\"", name);
 }

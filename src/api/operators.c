@@ -22,9 +22,9 @@ bool hr_describe_operator(int index, hr_operator_info *result) {
         .outputs = op->outputs,
         .runs_on_gpu = op->devices & HR_ON_GPU,
         .runs_mixed = op->devices & HR_ON_MIXED,
-        .is_random = op->is_random,
-        .is_reader = op->is_reader,
-        .extra_inputs_add_outputs = op->extra_inputs_add_outputs,
+        .is_random = op->flags & HR_OP_RANDOM,
+        .is_reader = op->kind == HR_KIND_READER,
+        .extra_inputs_add_outputs = op->flags & HR_OP_OUTPUT_PER_INPUT,
     };
     while (hr_operator_parameter(op, info.parameter_count))
         info.parameter_count++;

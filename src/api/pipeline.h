@@ -6,9 +6,8 @@
 struct hr_pipeline {
     hr_plan *plan;
     hr_pool *pool;
-    hr_workers *workers;
+    hr_runtime *runtime;
     hr_executor *executor;
-    int threads;
     unsigned process;
 };
 
@@ -18,3 +17,7 @@ static inline bool hr_pipeline_is_inherited(const hr_pipeline *pipeline) {
 
 /* Fails in the child of a fork. */
 hr_error *hr_pipeline_check_process(const hr_pipeline *pipeline);
+hr_error *hr_check_position(uint64_t batch, int64_t sample);
+/* With a `key`, it is an hr_op's: it has no thread of its own, and that key for its operator. */
+hr_error *hr_pipeline_assemble(hr_graph *graph, hr_pipeline_options options, const uint64_t *key,
+                               hr_pipeline **pipeline);

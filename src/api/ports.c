@@ -42,7 +42,7 @@ static hr_port_info describe_source(const hr_node *node) {
 
 bool hr_graph_input(const hr_graph *graph, int index, hr_port_info *result) {
     for (size_t i = 0; i < graph->node_count; i++) {
-        if (graph->nodes[i].op->is_fed && index-- == 0) {
+        if (graph->nodes[i].op->kind == HR_KIND_SOURCE && index-- == 0) {
             hr_port_info info = describe_source(&graph->nodes[i]);
             hr_write_sized(result, &info, sizeof info);
             return true;
@@ -56,7 +56,7 @@ bool hr_graph_output(const hr_graph *graph, int index, hr_port_info *result) {
         return false;
     const hr_output *output = &graph->outputs[index];
     hr_edge edge = output->edge;
-    while (graph->nodes[edge.node - 1].op == &hr_transfer_operator)
+    while (graph->nodes[edge.node - 1].op->kind == HR_KIND_TRANSFER)
         edge = graph->nodes[edge.node - 1].edges[0];
     const hr_node *node = &graph->nodes[edge.node - 1];
     hr_port_info info = {0,

@@ -3,12 +3,13 @@
 #include "api/sized.h"
 
 static hr_step_role role_of(const hr_step *step) {
-    const hr_operator *op = step->node->op;
-    if (op == &hr_transfer_operator)
-        return HR_ROLE_TRANSFER;
-    if (op->is_fed || step->node->callback)
-        return op->is_fed ? HR_ROLE_SOURCE : HR_ROLE_CALLBACK;
-    return op->is_reader ? HR_ROLE_READER : op->narrow ? HR_ROLE_DECODER : HR_ROLE_OPERATOR;
+    static const hr_step_role roles[] = {
+        [HR_KIND_KERNEL] = HR_ROLE_OPERATOR,   [HR_KIND_HOST] = HR_ROLE_OPERATOR,
+        [HR_KIND_READER] = HR_ROLE_READER,     [HR_KIND_DECODER] = HR_ROLE_DECODER,
+        [HR_KIND_SOURCE] = HR_ROLE_SOURCE,     [HR_KIND_TRANSFER] = HR_ROLE_TRANSFER,
+        [HR_KIND_CALLBACK] = HR_ROLE_CALLBACK,
+    };
+    return roles[step->node->op->kind];
 }
 
 bool hr_pipeline_step(hr_pipeline *pipeline, int index, hr_step_info *result) {
@@ -25,7 +26,7 @@ bool hr_pipeline_step(hr_pipeline *pipeline, int index, hr_step_info *result) {
         .placement = step->placement,
         .role = role_of(step),
         .absorbs = step->absorbs,
-        .uses_workers = !step->takes_whole_batch && !step->node->op->is_fed,
+        .uses_workers = !step->takes_whole_batch && step->node->op->kind != HR_KIND_SOURCE,
         .input_count = step->node->edge_count,
         .output_count = step->node->output_count,
         .inputs = step->edges,
@@ -52,7 +53,7 @@ void hr_pipeline_activity(hr_pipeline *pipeline, hr_activity *result) {
         activity = statistics->activity;
         pthread_mutex_unlock(&statistics->lock);
         activity.allocations = hr_pool_allocations(pipeline->pool);
-        activity.threads = pipeline->threads;
+        activity.threads = pipeline->runtime->threads;
     }
     hr_write_sized(result, &activity, sizeof activity);
 }

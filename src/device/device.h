@@ -10,6 +10,8 @@ typedef enum hr_memory_kind {
     HR_MEMORY_GPU,
 } hr_memory_kind;
 
+enum { HR_MAX_GPUS = 64 };
+
 typedef void *hr_event;
 typedef struct hr_device hr_device;
 

@@ -9,9 +9,6 @@
 
 /* Reading, the upload and the kernels of different batches overlap only with this many more. */
 enum { EXTRA_GPU_LANES = 2 };
-/* Taken at once, so that a worker which is seldom woken allocates nothing later. Its pages cost
- * nothing until they are touched. */
-enum { FIRST_SCRATCH_BYTES = 2 << 20 };
 
 /* A batch that usually takes fewer nanoseconds than this is not worth two changes of thread, and is
  * run by the thread that feeds it. Without prefetching, that thread is about to wait for it. */
@@ -39,7 +36,8 @@ typedef struct feed_queue {
 struct hr_executor {
     const hr_plan *plan;
     hr_shared_state shared;
-    int threads, lane_count, initialized_lanes;
+    bool takes_calls;
+    int lane_count, initialized_lanes;
     lane *lanes; /* batch n runs on lane n % lane_count */
 
     pthread_mutex_t lock;
@@ -62,7 +60,7 @@ static lane *lane_of(hr_executor *executor, uint64_t batch_number) {
 
 static const hr_step *find_unfed_step(const hr_executor *executor) {
     for (int i = 0; i < executor->plan->step_count; i++)
-        if (executor->plan->steps[i].node->op->is_fed &&
+        if (executor->plan->steps[i].node->op->kind == HR_KIND_SOURCE &&
             executor->queues[i].first == executor->queues[i].end)
             return &executor->plan->steps[i];
     return NULL;
@@ -73,13 +71,13 @@ static const hr_step *find_unfed_step(const hr_executor *executor) {
 static lane *admit_batch(hr_executor *executor) {
     const hr_plan *plan = executor->plan;
     lane *next = lane_of(executor, executor->admitted);
-    if (!executor->started || executor->seekers || next->status != IDLE ||
+    if (!executor->started || executor->seekers || executor->takes_calls || next->status != IDLE ||
         find_unfed_step(executor))
         return NULL;
     hr_iteration *iteration = &next->iteration;
     iteration->count = plan->batch_size;
     for (int i = plan->step_count; i-- > 0;) { /* so the first source sets the count */
-        if (plan->steps[i].node->op->is_fed) {
+        if (plan->steps[i].node->op->kind == HR_KIND_SOURCE) {
             iteration->fed[i] = executor->queues[i].batches[executor->queues[i].first++];
             iteration->count = iteration->fed[i]->count;
         }
@@ -130,7 +128,7 @@ static void *run_lane(void *context) {
 /* A file or a callback may take any time, and a callback expects a thread of ours. */
 static int64_t choose_quick_time(const hr_plan *plan, int depth) {
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        if (step->node->op->is_reader || step->node->op->reads_files || step->node->callback)
+        if (hr_operator_reads_files(step->node->op) || step->node->callback)
             return 0;
     return depth == 1 ? QUICK_AWAITED_BATCH : QUICK_BATCH;
 }
@@ -145,6 +143,8 @@ static hr_error *start_lane(hr_executor *executor) {
     self->outputs = calloc((size_t)executor->plan->output_count, sizeof(hr_batch *));
     if (!self->outputs)
         return hr_out_of_memory();
+    if (executor->takes_calls)
+        return NULL;
     HR_TRY(hr_thread_start(&self->thread, "headrace-lane", run_lane, self));
     self->has_thread = true;
     return NULL;
@@ -154,30 +154,26 @@ static hr_error *start_lanes(hr_executor *executor) {
     hr_shared_state *shared = &executor->shared;
     size_t steps = (size_t)executor->plan->step_count;
     HR_TRY(hr_statistics_init(&shared->statistics, executor->plan));
-    shared->worker_scratch = calloc((size_t)executor->threads, sizeof(hr_block *));
     shared->turns = calloc(steps, sizeof(uint64_t));
     executor->lanes = calloc((size_t)executor->lane_count, sizeof(lane));
     executor->queues = calloc(steps, sizeof(feed_queue));
-    if (!shared->worker_scratch || !shared->turns || !executor->lanes || !executor->queues)
+    if (!shared->turns || !executor->lanes || !executor->queues)
         return hr_out_of_memory();
-    for (int i = 0; i < executor->threads; i++)
-        HR_TRY(hr_pool_take(shared->pool, HR_MEMORY_HOST, FIRST_SCRATCH_BYTES, NULL,
-                            &shared->worker_scratch[i]));
     while (executor->initialized_lanes < executor->lane_count)
         HR_TRY(start_lane(executor));
     return NULL;
 }
 
-hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, hr_workers *workers,
-                             const hr_pipeline_options *options, hr_executor **result) {
+hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, const hr_pipeline_options *options,
+                             bool takes_calls, hr_executor **result) {
     hr_executor *executor = calloc(1, sizeof *executor);
     if (!executor)
         return hr_out_of_memory();
     int depth = options->prefetch_depth;
     executor->plan = executor->shared.plan = plan;
     executor->shared.pool = pool;
-    executor->shared.workers = workers;
-    executor->threads = options->threads;
+    executor->shared.runtime = options->runtime;
+    executor->takes_calls = takes_calls;
     executor->quick_time = choose_quick_time(plan, depth);
     executor->usual_time = 2 * executor->quick_time;
     executor->lane_count = depth + (plan->device && depth > 1 ? EXTRA_GPU_LANES : 0);
@@ -263,8 +259,6 @@ void hr_executor_destroy(hr_executor *executor) {
         return;
     for (int i = 0; i < executor->initialized_lanes; i++)
         stop_lane(executor, &executor->lanes[i]);
-    for (int i = 0; executor->shared.worker_scratch && i < executor->threads; i++)
-        hr_block_release(executor->shared.worker_scratch[i]);
     for (int i = 0; executor->queues && i < executor->plan->step_count; i++) {
         discard_queue(&executor->queues[i]);
         free(executor->queues[i].batches);
@@ -276,7 +270,6 @@ void hr_executor_destroy(hr_executor *executor) {
     free(executor->shared.turns);
     pthread_cond_destroy(&executor->finished);
     pthread_mutex_destroy(&executor->lock);
-    free(executor->shared.worker_scratch);
     free(executor->lanes);
     free(executor->queues);
     free(executor);
@@ -295,7 +288,14 @@ static bool push(feed_queue *queue, hr_batch *batch) {
     return true;
 }
 
+static hr_error *check_threaded(const hr_executor *executor) {
+    return executor->takes_calls
+               ? hr_fail(HR_ERROR_ARGUMENT, "an operator's pipeline runs only through hr_op_run")
+               : NULL;
+}
+
 hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch) {
+    HR_TRY(check_threaded(executor));
     pthread_mutex_lock(&executor->lock);
     bool pushed = push(&executor->queues[step], batch);
     lane *quick = executor->usual_time < executor->quick_time ? admit_batch(executor) : NULL;
@@ -352,6 +352,13 @@ static hr_error *check_health(hr_executor *executor, const hr_iteration *iterati
 }
 
 /* The lock is held. */
+static void count_decoded(hr_executor *executor, const hr_iteration *iteration) {
+    executor->decoded.on_gpu += (uint64_t)iteration->decoded.on_gpu;
+    executor->decoded.on_cpu += (uint64_t)iteration->decoded.on_cpu;
+    executor->decoded.redone_on_cpu += (uint64_t)iteration->decoded.redone_on_cpu;
+}
+
+/* The lock is held. */
 static hr_error *deliver(hr_executor *executor, lane *next, hr_batch **outputs) {
     hr_skips_free(&executor->skips);
     executor->skips = next->iteration.skips;
@@ -369,12 +376,8 @@ static hr_error *deliver(hr_executor *executor, lane *next, hr_batch **outputs) 
         if (error)
             hr_batch_release(next->outputs[i]);
     }
-    if (!error) {
-        const hr_workspace *workspace = &next->iteration.workspace;
-        executor->decoded.on_gpu += (uint64_t)workspace->decoded_on_gpu;
-        executor->decoded.on_cpu += (uint64_t)workspace->decoded_on_cpu;
-        executor->decoded.redone_on_cpu += (uint64_t)workspace->redone_on_cpu;
-    }
+    if (!error)
+        count_decoded(executor, &next->iteration);
     next->status = IDLE;
     executor->delivered++;
     executor->delivered_position += next->iteration.first_count;
@@ -383,6 +386,7 @@ static hr_error *deliver(hr_executor *executor, lane *next, hr_batch **outputs) 
 }
 
 hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs) {
+    HR_TRY(check_threaded(executor));
     pthread_mutex_lock(&executor->lock);
     lane *next = await_next(executor, NULL);
     hr_error *error = next->status == FINISHED
@@ -391,6 +395,17 @@ hr_error *hr_executor_next(hr_executor *executor, hr_batch **outputs) {
                                              find_unfed_step(executor)->node);
     pthread_mutex_unlock(&executor->lock);
     return error;
+}
+
+hr_error *hr_executor_run_call(hr_executor *executor, const hr_op_call *call, hr_batch **outputs) {
+    hr_iteration *iteration = &executor->lanes->iteration;
+    for (int i = 0; i < executor->plan->step_count; i++)
+        executor->shared.turns[i] = call->batch;
+    HR_TRY(hr_iteration_run_call(iteration, call, outputs));
+    pthread_mutex_lock(&executor->lock);
+    count_decoded(executor, iteration);
+    pthread_mutex_unlock(&executor->lock);
+    return NULL;
 }
 
 const hr_skips *hr_executor_skips(const hr_executor *executor) {

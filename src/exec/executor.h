@@ -3,13 +3,18 @@
 #pragma once
 
 #include "exec/statistics.h"
+#include "runtime/runtime.h"
 
 typedef struct hr_executor hr_executor;
 
-/* The plan, the pool and the workers outlive the executor. The options have no defaults left. */
-hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, hr_workers *workers,
-                             const hr_pipeline_options *options, hr_executor **executor);
+/* The plan, the pool and the options' runtime outlive the executor. The options have no defaults
+ * left. One that `takes_calls` has no thread, and runs only through hr_executor_run_call. */
+hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, const hr_pipeline_options *options,
+                             bool takes_calls, hr_executor **executor);
 void hr_executor_destroy(hr_executor *executor);
+
+/* Runs one batch on this thread, and waits for it. */
+hr_error *hr_executor_run_call(hr_executor *executor, const hr_op_call *call, hr_batch **outputs);
 
 /* Queues a reference to `batch` for a step that is fed. */
 hr_error *hr_executor_feed(hr_executor *executor, int step, hr_batch *batch);

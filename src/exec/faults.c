@@ -2,6 +2,14 @@
 
 enum { MOST_REPLACEMENTS = 32 };
 
+bool hr_note_fault(hr_iteration *it, const hr_step *step, int sample, hr_error *error) {
+    if (error) {
+        it->faults[sample] = error;
+        it->slots[sample].failed_step = step;
+    }
+    return error;
+}
+
 /* A step's first output has its first input's source, or the one that a reader gave it. */
 static const char *source_of(const hr_iteration *it, int sample) {
     const hr_step *step = it->slots[sample].failed_step;
@@ -10,11 +18,9 @@ static const char *source_of(const hr_iteration *it, int sample) {
 
 /* The sample that another's data came from, at the output of `step`. */
 static int trace_through(const hr_iteration *it, const hr_step *step, int sample) {
-    if (!step->node->op->survey || hr_job_at(it, step, sample)->is_skipped)
+    if (!hr_operator_prepares_batches(step->node->op) || !hr_jobs_at(it, step, sample)->count)
         return sample;
     const hr_prepared_batch *batch = &it->batches[step - it->plan->steps];
-    if (batch->places[sample] == batch->view.count)
-        return sample; /* its condition could not be read */
     int place = batch->view.taken[batch->places[sample]];
     /* Samples that a condition leaves out have the place of the next that it keeps. */
     for (sample = it->count - 1; batch->places[sample] > place;)
@@ -27,8 +33,9 @@ static int find_culprit(const hr_iteration *it, int sample) {
     const hr_step *step = it->slots[sample].failed_step;
     for (bool is_prepared = false; step->node->input_count; is_prepared = true) {
         int input = 0;
-        if (is_prepared && step->node->op->takes_absent_inputs)
-            input = hr_job_at(it, step, sample)->first_operand;
+        const hr_job_list *jobs = hr_jobs_at(it, step, sample);
+        if (is_prepared && jobs->count && step->node->op->flags & HR_OP_MERGES)
+            input = hr_job_in(jobs, 0)->first_operand;
         sample = trace_through(it, step, sample);
         step = &it->plan->steps[it->plan->values[step->edges[input]].producer];
     }

@@ -16,22 +16,24 @@ hr_error *hr_iteration_init(hr_iteration *it, hr_shared_state *shared, int lane)
         .shared = shared,
         .fed = calloc((size_t)plan->step_count, sizeof(hr_batch *)),
         .lists = calloc((size_t)plan->value_count, sizeof(hr_tensor_list)),
-        .jobs = calloc((size_t)plan->step_count, sizeof(char *)),
+        .first_jobs = calloc((size_t)plan->step_count, sizeof(char *)),
+        .job_lists = calloc(samples * (size_t)plan->step_count, sizeof(hr_job_list)),
+        .selected = calloc(samples, sizeof(bool)),
         .batches = calloc((size_t)plan->step_count, sizeof(hr_prepared_batch)),
         .job_pointers = calloc(samples, sizeof(hr_job *)),
         .slots = calloc(samples, sizeof(hr_slot)),
         .faults = calloc(samples, sizeof(hr_error *)),
     };
-    HR_TRY(hr_workspace_init(&it->workspace, shared->pool, shared->workers, plan->stream));
+    HR_TRY(hr_workspace_init(&it->workspace, shared->pool, shared->runtime->workers, plan->stream));
     HR_TRY(hr_meter_init(&it->meter, &shared->statistics, plan, &it->workspace, lane));
-    if (!it->fed || !it->lists || !it->jobs || !it->batches || !it->job_pointers || !it->slots ||
-        !it->faults)
+    if (!it->fed || !it->lists || !it->first_jobs || !it->job_lists || !it->selected ||
+        !it->batches || !it->job_pointers || !it->slots || !it->faults)
         return hr_out_of_memory();
     for (int i = 0; i < plan->value_count; i++)
         if (!(it->lists[i].samples = calloc(samples, sizeof(hr_tensor))))
             return hr_out_of_memory();
     for (int i = 0; i < plan->step_count; i++)
-        if (!(it->jobs[i] = calloc(samples, hr_operator_job_size(plan->steps[i].node->op))))
+        if (!(it->first_jobs[i] = calloc(samples, hr_operator_job_size(plan->steps[i].node->op))))
             return hr_out_of_memory();
     return NULL;
 }
@@ -42,11 +44,13 @@ void hr_iteration_destroy(hr_iteration *it) {
     hr_block_release(it->own_scratch);
     for (int i = 0; it->lists && i < it->plan->value_count; i++)
         free(it->lists[i].samples);
-    for (int i = 0; it->jobs && i < it->plan->step_count; i++)
-        free(it->jobs[i]);
+    for (int i = 0; it->first_jobs && i < it->plan->step_count; i++)
+        free(it->first_jobs[i]);
     free(it->fed);
     free(it->lists);
-    free(it->jobs);
+    free(it->first_jobs);
+    free(it->job_lists);
+    free(it->selected);
     free(it->batches);
     free(it->job_pointers);
     free(it->slots);
@@ -96,9 +100,10 @@ static hr_error *run_whole_batch_steps(hr_iteration *it) {
     bool downloaded = false;
     for (const hr_step *step = it->plan->steps; step < it->plan->steps + it->plan->step_count;
          step++) {
-        if (step->stage == it->stage && step->takes_whole_batch && !step->is_absorbed) {
+        if (step->stage == it->stage && step->schedule == HR_RUNS_WHOLE_BATCH) {
             HR_TRY(pack_outputs(it, step)); /* as late as can be */
             HR_TRY(hr_run_whole_batch(it, step));
+            hr_retire_values(it, step);
             downloaded |= hr_step_downloads(step);
         }
     }
@@ -117,19 +122,23 @@ static hr_error *run_stage(hr_iteration *it) {
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (step->stage != it->stage)
             continue;
-        has_cpu_steps |= hr_step_runs_per_sample(step);
+        has_cpu_steps |= step->schedule == HR_RUNS_PER_SAMPLE;
         const hr_operator *op = step->node->op;
-        reads_data |= op->peeks_at_inputs || op->is_reader || (step->is_early && step->has_bulk);
+        reads_data |= hr_operator_reads_data(op) || op->kind == HR_KIND_READER ||
+                      (step->is_early && step->has_bulk);
         steps++;
-        if (op->survey)
+        if (hr_operator_prepares_batches(op))
             HR_TRY(hr_prepare_batch(it, step));
     }
     HR_TRY(prepare_samples(it, steps, reads_data));
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        if (step->stage == it->stage && !step->takes_whole_batch)
+        if (step->stage == it->stage && step->schedule == HR_RUNS_PER_SAMPLE)
             HR_TRY(pack_outputs(it, step));
     if (has_cpu_steps)
         HR_TRY(run_samples(it));
+    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (step->stage == it->stage && step->schedule == HR_RUNS_PER_SAMPLE)
+            hr_retire_values(it, step);
     return run_whole_batch_steps(it);
 }
 
@@ -138,7 +147,7 @@ static hr_error *run_plan(hr_iteration *it, hr_batch **outputs) {
     for (int i = 0; i < plan->value_count; i++)
         it->lists[i].block = NULL;
     for (int i = 0; i < plan->step_count; i++)
-        if (it->fed[i])
+        if (plan->steps[i].node->op->kind == HR_KIND_SOURCE)
             HR_TRY(hr_run_whole_batch(it, &plan->steps[i]));
     for (it->stage = 0; it->stage < plan->stage_count; it->stage++)
         HR_TRY(run_stage(it));
@@ -150,7 +159,7 @@ static hr_error *run_plan(hr_iteration *it, hr_batch **outputs) {
 static hr_error *run_once(hr_iteration *it, hr_batch **outputs) {
     hr_workspace *workspace = &it->workspace;
     it->starts_again = false;
-    workspace->decoded_on_gpu = workspace->decoded_on_cpu = workspace->redone_on_cpu = 0;
+    it->decoded.on_gpu = it->decoded.on_cpu = it->decoded.redone_on_cpu = 0;
     hr_error *error = run_plan(it, outputs), *finishing = hr_workspace_finish(workspace);
     if (!error)
         return finishing;
@@ -163,7 +172,7 @@ hr_error *hr_iteration_run(hr_iteration *it, hr_batch **outputs) {
     hr_workspace *workspace = &it->workspace;
     /* The last batch's memory was kept until now, so that nothing had to wait for the GPU. */
     hr_workspace_clear(workspace);
-    hr_pool_tick(workspace->pool);
+    hr_runtime_tick(it->shared->runtime, workspace->pool, workspace->batch_number);
     hr_meter_begin_batch(&it->meter);
     memset(outputs, 0, (size_t)plan->output_count * sizeof(hr_batch *));
     hr_skips_free(&it->skips);
@@ -190,5 +199,24 @@ hr_error *hr_iteration_run(hr_iteration *it, hr_batch **outputs) {
     }
     if (!workspace->device)
         hr_workspace_clear(workspace);
+    return error;
+}
+
+hr_error *hr_iteration_run_call(hr_iteration *it, const hr_op_call *call, hr_batch **outputs) {
+    const hr_plan *plan = it->plan;
+    it->call = call;
+    it->count = call->samples;
+    it->position = call->sample;
+    it->workspace.batch_number = call->batch;
+    for (int i = 0; i < plan->step_count; i++) {
+        const hr_step *step = &plan->steps[i];
+        if (step->node->op->kind == HR_KIND_SOURCE && call->inputs[step->source_number].batch)
+            it->fed[i] = hr_batch_retain(call->inputs[step->source_number].batch);
+    }
+    hr_error *error = hr_iteration_run(it, outputs);
+    hr_workspace_clear(&it->workspace);
+    hr_block_release(it->own_scratch);
+    it->own_scratch = NULL;
+    it->call = NULL;
     return error;
 }

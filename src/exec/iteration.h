@@ -9,13 +9,13 @@
 #pragma once
 
 #include "exec/statistics.h"
+#include "runtime/runtime.h"
 
 /* What all the iterations of a pipeline share. */
 typedef struct hr_shared_state {
     const hr_plan *plan;
     hr_pool *pool;
-    hr_workers *workers;
-    hr_block **worker_scratch; /* for each worker */
+    hr_runtime *runtime;
     hr_statistics statistics;
 
     /* A callback sees the batches one at a time, in order. */
@@ -53,16 +53,21 @@ typedef struct hr_iteration {
     hr_skips skips;  /* in order */
     int first_count; /* before any was left out */
 
+    hr_decoder_counts decoded;
+
     /* The rest is private. */
+    const hr_op_call *call; /* NULL in a pipeline */
     hr_slot *slots;
     hr_error **faults; /* for each slot */
     bool starts_again;
     int stage;
-    int timing_stride;     /* one sample in this many has its preparation timed */
-    int part_size;         /* samples that one thread prepares together, if that is light work */
-    hr_tensor_list *lists; /* for each value */
-    char **jobs;           /* for each step, a job for each sample */
-    hr_job **job_pointers; /* of one step */
+    int timing_stride;      /* one sample in this many has its preparation timed */
+    int part_size;          /* samples that one thread prepares together, if that is light work */
+    hr_tensor_list *lists;  /* for each value */
+    char **first_jobs;      /* for each step, room for each sample's job if it has only one */
+    hr_job_list *job_lists; /* for each sample and step */
+    hr_job **job_pointers;  /* of one step: each sample's first job, or NULL */
+    bool *selected;         /* of one step: whether it runs on each sample */
     hr_prepared_batch *batches; /* for each step */
     hr_block *own_scratch;
 } hr_iteration;
@@ -73,13 +78,27 @@ void hr_iteration_destroy(hr_iteration *iteration);
 /* Gives a batch for each of the plan's outputs, or none. The GPU may still be writing them. */
 hr_error *hr_iteration_run(hr_iteration *iteration, hr_batch **outputs);
 
-/* sample.c: one sample's share of the work, as tasks whose context is the iteration. */
+/* The same for hr_op_run. The outputs are ready, and the iteration holds no memory afterwards. */
+hr_error *hr_iteration_run_call(hr_iteration *iteration, const hr_op_call *call,
+                                hr_batch **outputs);
 
-hr_task hr_prepare_sample, hr_run_sample;
-/* Comes first, for a step whose operator has a survey. */
+/* prepare.c: turning a sample's shapes and arguments into jobs. */
+
+hr_task hr_prepare_sample; /* its context is the iteration */
+/* Comes first, for a step whose operator prepares whole batches. */
 hr_error *hr_prepare_batch(hr_iteration *iteration, const hr_step *step);
-/* Points a sample's job at its inputs and outputs. NULL if the step skips the sample. */
-hr_job *hr_bind_job(hr_iteration *iteration, const hr_step *step, int sample);
+
+/* jobs.c: running a sample's jobs on the CPU. */
+
+hr_task hr_run_sample; /* its context is the iteration */
+/* Points one of a sample's jobs at its inputs and outputs. */
+hr_job *hr_bind_job(hr_iteration *iteration, const hr_step *step, int sample, int index);
+/* The most that any of the sample's jobs needs. */
+size_t hr_scratch_bytes(const hr_iteration *iteration, const hr_step *step, int sample);
+/* The worker's scratch memory, which is valid until it next asks. */
+hr_error *hr_take_scratch(hr_iteration *iteration, int worker, size_t bytes, char **memory);
+/* Idle workers help if there are several jobs. */
+hr_error *hr_run_jobs(hr_iteration *iteration, const hr_step *step, int sample, char *scratch);
 
 /* fusion.c: makes a job that has just been prepared do the work of the steps that it absorbs. */
 
@@ -87,9 +106,11 @@ void hr_apply_fusion(hr_iteration *iteration, const hr_step *step, int sample);
 
 /* faults.c: bad samples. */
 
+/* Keeps a sample's error, if there is one, and returns whether there is. */
+bool hr_note_fault(hr_iteration *iteration, const hr_step *step, int sample, hr_error *error);
 /* The random number by which a sample's replacement is chosen. It is never 0. */
 uint64_t hr_draw_replacement(const hr_iteration *iteration, int sample);
-/* Replaces the fault of a sample that is being prepared with a replacement, if it can at once. */
+/* Skips a sample whose preparation has failed, if its slot alone can be prepared again. */
 bool hr_replace_at_once(hr_iteration *iteration, int sample);
 /* Ends a phase. Gives the error that stops this pass over the batch, if any sample has a fault, and
  * sets `starts_again` if they were all skipped. */
@@ -99,10 +120,13 @@ hr_error *hr_judge_faults(hr_iteration *iteration, hr_error *phase_error);
 
 /* Takes one block for a value whose shapes are known. */
 hr_error *hr_pack_value(hr_iteration *iteration, int value);
-/* The batch's samples go to the places whose job is not NULL, or without `jobs` to all. */
-hr_error *hr_fill_value(hr_iteration *iteration, int value, hr_batch *batch, hr_job *const *jobs);
-/* The batch has the value's samples that exist and, with `jobs`, whose job is not NULL. */
-hr_error *hr_publish_value(hr_iteration *iteration, int value, hr_job *const *jobs,
+/* Offers the memory of the values that a step was the last to use to later ones. */
+void hr_retire_values(hr_iteration *iteration, const hr_step *step);
+/* The batch's samples go to the slots that are `present`, or if that is NULL to all. Without a
+ * batch, no sample is present. */
+hr_error *hr_fill_value(hr_iteration *iteration, int value, hr_batch *batch, const bool *present);
+/* The batch has the value's samples that exist and, unless that is NULL, are `selected`. */
+hr_error *hr_publish_value(hr_iteration *iteration, int value, const bool *selected,
                            hr_batch **batch);
 
 /* whole_batch.c: the steps that the lane runs. */
@@ -111,16 +135,11 @@ hr_error *hr_run_whole_batch(hr_iteration *iteration, const hr_step *step);
 /* Gives up the batch's turn at every callback where it still has one. */
 void hr_pass_remaining_turns(hr_iteration *iteration);
 
-static inline bool hr_step_runs_per_sample(const hr_step *step) {
-    return !step->takes_whole_batch && !step->is_absorbed && !step->is_early &&
-           !step->node->op->is_fed;
-}
-
 static inline hr_tensor *hr_tensor_at(const hr_iteration *it, int value, int sample) {
     return &it->lists[value].samples[sample];
 }
 
-static inline hr_job *hr_job_at(const hr_iteration *it, const hr_step *step, int sample) {
-    size_t size = hr_operator_job_size(step->node->op);
-    return (hr_job *)(it->jobs[step - it->plan->steps] + (size_t)sample * size);
+static inline hr_job_list *hr_jobs_at(const hr_iteration *it, const hr_step *step, int sample) {
+    return &it->job_lists[(size_t)sample * (size_t)it->plan->step_count +
+                          (size_t)(step - it->plan->steps)];
 }

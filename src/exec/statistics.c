@@ -49,9 +49,15 @@ int64_t hr_meter_now(const hr_meter *meter) {
     return meter->statistics->is_on ? hr_now() : 0;
 }
 
-void hr_meter_add_host_time(hr_meter *meter, const hr_step *step, int64_t nanoseconds) {
+static void add_host_time(hr_meter *meter, const hr_step *step, int64_t nanoseconds) {
     atomic_fetch_add_explicit(&meter->steps[step - meter->plan->steps].host_time, nanoseconds,
                               memory_order_relaxed);
+}
+
+void hr_meter_charge(hr_meter *meter, const hr_step *step, int64_t *since, int weight) {
+    int64_t now = hr_meter_now(meter);
+    add_host_time(meter, step, (now - *since) * weight);
+    *since = now;
 }
 
 /* The lock is held. */
@@ -93,7 +99,7 @@ void hr_meter_end_step(hr_meter *meter, const hr_step *step) {
     if (!meter->statistics->is_on)
         return;
     int64_t end = hr_now(), waited = meter->workspace->waited - own->waited_before;
-    hr_meter_add_host_time(meter, step, end - own->start - waited);
+    add_host_time(meter, step, end - own->start - waited);
     add_span(meter, (int)(step - meter->plan->steps), own->start, end);
 }
 

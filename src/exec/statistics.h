@@ -47,8 +47,8 @@ void hr_meter_read_gpu_times(hr_meter *meter);
 
 /* The time now, or 0 if nothing is being measured. */
 int64_t hr_meter_now(const hr_meter *meter);
-/* For any thread. */
-void hr_meter_add_host_time(hr_meter *meter, const hr_step *step, int64_t nanoseconds);
+/* Charges `weight` times the time since `*since` to a step, and moves `*since` to now. */
+void hr_meter_charge(hr_meter *meter, const hr_step *step, int64_t *since, int weight);
 /* Notes that the lane has spent the time since `start` on a step, or on an HR_SPAN_ phase. */
 void hr_meter_add_span(hr_meter *meter, int what, int64_t start);
 /* These surround a step that the lane runs for the whole batch. */

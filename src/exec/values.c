@@ -29,13 +29,46 @@ static hr_error *check_agreement(const hr_iteration *it, int value, const hr_ten
     return NULL;
 }
 
+/* Gives a block over the memory that hr_op_run's caller has for the value, or NULL if there is
+ * none. */
+static hr_error *borrow_memory(hr_iteration *it, int value, size_t bytes, hr_block **block) {
+    *block = NULL;
+    for (int i = 0; it->call && it->call->memory && i < it->plan->output_count; i++) {
+        hr_buffer memory = it->call->memory[i];
+        if (it->plan->outputs[i] != value || !memory.data)
+            continue;
+        if (memory.bytes < bytes)
+            return hr_fail(HR_ERROR_ARGUMENT, "output %d needs %zu bytes, but was given %zu", i,
+                           bytes, memory.bytes);
+        hr_memory_kind kind = it->plan->values[value].on_gpu ? HR_MEMORY_GPU : HR_MEMORY_HOST;
+        HR_TRY(hr_pool_borrow(it->workspace.pool, kind, memory.data, memory.bytes, block));
+        hr_error *error = hr_workspace_hold(&it->workspace, *block);
+        hr_block_release(*block);
+        return error;
+    }
+    return NULL;
+}
+
 hr_error *hr_pack_value(hr_iteration *it, int value) {
     hr_tensor_list *list = &it->lists[value];
+    size_t bytes = hr_samples_bytes(list->samples, it->count);
     HR_TRY(check_agreement(it, value, &(const hr_tensor *){NULL}));
-    HR_TRY(hr_workspace_take(&it->workspace, it->plan->values[value].memory,
-                             hr_samples_bytes(list->samples, it->count), &list->block));
+    HR_TRY(borrow_memory(it, value, bytes, &list->block));
+    if (!list->block)
+        HR_TRY(hr_workspace_take_for_value(&it->workspace, it->plan->values[value].memory, bytes,
+                                           &list->block));
     hr_samples_place(list->samples, it->count, list->block->data);
     return NULL;
+}
+
+/* Pinned memory is left out, since the host would write it while a copy from it is still queued. */
+void hr_retire_values(hr_iteration *it, const hr_step *step) {
+    for (int id = step->first_retired; id != HR_NONE; id = it->plan->values[id].next_retired) {
+        const hr_value *value = &it->plan->values[id];
+        if (value->storage == HR_STORAGE_PACKED && !value->escapes &&
+            value->memory != HR_MEMORY_PINNED)
+            hr_workspace_spare(&it->workspace, it->lists[id].block);
+    }
 }
 
 static hr_error *move_to_gpu(hr_iteration *it, int value, const hr_batch *batch) {
@@ -52,40 +85,45 @@ static hr_error *move_to_gpu(hr_iteration *it, int value, const hr_batch *batch)
 
 /* The batch is in host memory, or on the value's GPU. */
 static hr_error *fill_from_reachable(hr_iteration *it, int value, hr_batch *batch,
-                                     hr_job *const *jobs) {
+                                     const bool *present) {
     hr_tensor_list *list = &it->lists[value];
     HR_TRY(hr_workspace_hold(&it->workspace, batch->header));
     HR_TRY(hr_workspace_hold(&it->workspace, batch->block));
     for (int i = 0, taken = 0; i < it->count; i++)
-        list->samples[i] = !jobs || jobs[i] ? batch->samples[taken++] : HR_ABSENT_TENSOR;
+        list->samples[i] = !present || present[i] ? batch->samples[taken++] : HR_ABSENT_TENSOR;
     list->block = batch->block;
     hr_samples_place(list->samples, it->count, list->block->data);
     return it->plan->values[value].on_gpu ? move_to_gpu(it, value, batch) : NULL;
 }
 
-hr_error *hr_fill_value(hr_iteration *it, int value, hr_batch *batch, hr_job *const *jobs) {
+hr_error *hr_fill_value(hr_iteration *it, int value, hr_batch *batch, const bool *present) {
+    if (!batch) {
+        for (int i = 0; i < it->count; i++)
+            it->lists[value].samples[i] = HR_ABSENT_TENSOR;
+        return NULL;
+    }
     int wanted = 0;
     for (int i = 0; i < it->count; i++)
-        wanted += !jobs || jobs[i];
+        wanted += !present || present[i];
     if (batch->count != wanted)
         return hr_fail(HR_ERROR_DATA, "it gave %d sample(s), but the batch has %d", batch->count,
                        wanted);
     if (it->plan->values[value].on_gpu && hr_batch_gpu(batch) == it->workspace.device->index)
-        return fill_from_reachable(it, value, batch, jobs);
+        return fill_from_reachable(it, value, batch, present);
     hr_batch *host;
     HR_TRY(hr_batch_to_host(batch, &host));
-    hr_error *error = fill_from_reachable(it, value, host, jobs);
+    hr_error *error = fill_from_reachable(it, value, host, present);
     hr_batch_release(host);
     return error;
 }
 
 /* Gives the chosen samples as one array, which is the value's own if that is all of them. */
-static hr_error *choose_samples(hr_iteration *it, int value, hr_job *const *jobs,
+static hr_error *choose_samples(hr_iteration *it, int value, const bool *selected,
                                 hr_tensor **chosen, int *count) {
     hr_tensor *samples = *chosen = it->lists[value].samples;
     *count = 0;
     for (int i = 0; i < it->count; i++)
-        *count += !hr_is_absent(&samples[i]) && (!jobs || jobs[i]);
+        *count += !hr_is_absent(&samples[i]) && (!selected || selected[i]);
     if (*count == it->count)
         return NULL;
     if (!*count)
@@ -94,12 +132,12 @@ static hr_error *choose_samples(hr_iteration *it, int value, hr_job *const *jobs
     HR_TRY(
         hr_workspace_allocate(&it->workspace, (size_t)*count * sizeof(hr_tensor), (void **)chosen));
     for (int i = 0, taken = 0; i < it->count; i++)
-        if (!hr_is_absent(&samples[i]) && (!jobs || jobs[i]))
+        if (!hr_is_absent(&samples[i]) && (!selected || selected[i]))
             (*chosen)[taken++] = samples[i];
     return NULL;
 }
 
-hr_error *hr_publish_value(hr_iteration *it, int value, hr_job *const *jobs, hr_batch **batch) {
+hr_error *hr_publish_value(hr_iteration *it, int value, const bool *selected, hr_batch **batch) {
     hr_workspace *workspace = &it->workspace;
     const hr_value *planned = &it->plan->values[value];
     hr_block *block = it->lists[value].block;
@@ -107,12 +145,16 @@ hr_error *hr_publish_value(hr_iteration *it, int value, hr_job *const *jobs, hr_
     const hr_tensor *typical = NULL;
     int count;
     HR_TRY(check_agreement(it, value, &typical));
-    HR_TRY(choose_samples(it, value, jobs, &samples, &count));
+    HR_TRY(choose_samples(it, value, selected, &samples, &count));
     for (int i = 0; typical && *typical->layout && i < count; i++)
         if (!*samples[i].layout)
             memcpy(samples[i].layout, typical->layout, sizeof typical->layout);
+    hr_batch_origin origin = {samples, count, planned->on_gpu, workspace->stream};
+    hr_block *wanted;
+    HR_TRY(borrow_memory(it, value, hr_samples_bytes(samples, count), &wanted));
+    if (wanted && (!block || wanted->data != block->data))
+        return hr_batch_copy_into(wanted, origin, NULL, batch);
     if (!block || samples->data != block->data || !hr_samples_are_packed(samples, count)) {
-        hr_batch_origin origin = {samples, count, planned->on_gpu, workspace->stream};
         hr_memory_kind on_host = it->plan->pins_outputs ? HR_MEMORY_PINNED : HR_MEMORY_HOST;
         return hr_batch_copy(workspace->pool, planned->on_gpu ? HR_MEMORY_GPU : on_host, origin,
                              NULL, batch);

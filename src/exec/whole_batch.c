@@ -31,14 +31,14 @@ static hr_error *exchange_batches(hr_iteration *it, const hr_step *step, hr_batc
                                   hr_batch **outputs, int count) {
     const hr_node *node = step->node;
     for (int i = 0; i < node->input_count; i++)
-        HR_TRY(hr_publish_value(it, step->edges[i], it->job_pointers, &inputs[i]));
+        HR_TRY(hr_publish_value(it, step->edges[i], it->selected, &inputs[i]));
     HR_TRY(node->callback(&(hr_callback_call){sizeof(hr_callback_call), node->callback_context,
                                               it->plan->owner, count, node->input_count,
                                               node->output_count, inputs, outputs}));
     for (int i = 0; i < node->output_count; i++) {
         if (!outputs[i])
             return hr_fail(HR_ERROR_DATA, "it did not give output %d", i);
-        HR_TRY(hr_fill_value(it, step->outputs[i], outputs[i], it->job_pointers));
+        HR_TRY(hr_fill_value(it, step->outputs[i], outputs[i], it->selected));
     }
     return NULL;
 }
@@ -53,41 +53,57 @@ static hr_error *call_back(hr_iteration *it, const hr_step *step, int count) {
     return error;
 }
 
-static hr_error *run_kernel(hr_iteration *it, const hr_step *step) {
+static hr_error *run_kernel(hr_iteration *it, const hr_step *step, int64_t total) {
     const hr_operator *op = step->node->op;
     hr_job **jobs = it->job_pointers;
+    if (total > INT32_MAX)
+        return hr_fail(HR_ERROR_DATA, "the batch has too many frames for one launch");
+    if (total > it->count)
+        HR_TRY(hr_workspace_allocate(&it->workspace, (size_t)total * sizeof(hr_job *),
+                                     (void **)&jobs));
     int count = 0;
-    for (int i = 0; i < it->count; i++)
-        if (jobs[i])
-            jobs[count++] = jobs[i];
+    for (int sample = 0; sample < it->count; sample++)
+        for (int i = 0; i < hr_jobs_at(it, step, sample)->count; i++)
+            jobs[count++] = hr_bind_job(it, step, sample, i);
     for (int i = 1; step->spans_batch && i < count; i++)
-        HR_TRY(op->check_peers(jobs[0], jobs[i]));
+        HR_TRY(op->batch->check_peers(jobs[0], jobs[i]));
     return (step->placement == HR_CPU ? hr_workspace_run_in_step : hr_workspace_launch)(
         &it->workspace, op->kernel, jobs, count);
 }
 
-static hr_error *dispatch(hr_iteration *it, const hr_step *step) {
-    int count = 0;
+/* A decoder or a transfer, whose samples are one job each. */
+static hr_error *run_batch_call(hr_iteration *it, const hr_step *step) {
+    const hr_decoder *decoder = step->node->op->decoder;
     for (int i = 0; i < it->count; i++)
-        count += (it->job_pointers[i] = hr_bind_job(it, step, i)) != NULL;
-    if (!count)
+        it->job_pointers[i] = decoder && it->selected[i] ? hr_bind_job(it, step, i, 0) : NULL;
+    return (decoder ? decoder->run_on_gpu : hr_run_transfer)(
+        &(hr_batch_call){&it->workspace, it->count, it->job_pointers, &it->lists[step->edges[0]],
+                         &it->lists[step->outputs[0]], it->faults, &it->decoded});
+}
+
+static hr_error *dispatch(hr_iteration *it, const hr_step *step) {
+    hr_operator_kind kind = step->node->op->kind;
+    if (kind == HR_KIND_SOURCE)
+        return hr_fill_value(it, step->outputs[0], it->fed[step - it->plan->steps],
+                             it->call ? it->call->inputs[step->source_number].present : NULL);
+    int samples = 0;
+    int64_t jobs = 0;
+    for (int i = 0; i < it->count; i++) {
+        jobs += hr_jobs_at(it, step, i)->count;
+        samples += it->selected[i] = hr_jobs_at(it, step, i)->count > 0;
+    }
+    if (!samples)
         return NULL;
-    if (step->node->callback)
-        return call_back(it, step, count);
-    if (step->node->op->kernel)
-        return run_kernel(it, step);
-    return step->node->op->run_batch(&(hr_batch_call){&it->workspace, it->count, it->job_pointers,
-                                                      &it->lists[step->edges[0]],
-                                                      &it->lists[step->outputs[0]], it->faults});
+    return kind == HR_KIND_CALLBACK ? call_back(it, step, samples)
+           : kind == HR_KIND_KERNEL ? run_kernel(it, step, jobs)
+                                    : run_batch_call(it, step);
 }
 
 hr_error *hr_run_whole_batch(hr_iteration *it, const hr_step *step) {
     if (step->node->callback)
         await_turn(it, step);
     hr_meter_begin_step(&it->meter, step);
-    hr_error *error = step->node->op->is_fed ? hr_fill_value(it, step->outputs[0],
-                                                             it->fed[step - it->plan->steps], NULL)
-                                             : dispatch(it, step);
+    hr_error *error = dispatch(it, step);
     hr_meter_end_step(&it->meter, step);
     /* A batch that may start again keeps its turn to the end. */
     if (step->node->callback && it->plan->on_error == HR_RAISE)

@@ -90,7 +90,8 @@ static hr_error *check_placement(const hr_operator *op, hr_placement placement) 
 
 static hr_error *check_name(const hr_graph *graph, const hr_node *node) {
     if (!node->name)
-        return node->op->is_fed ? hr_fail(HR_ERROR_ARGUMENT, "it needs a name") : NULL;
+        return node->op->kind == HR_KIND_SOURCE ? hr_fail(HR_ERROR_ARGUMENT, "it needs a name")
+                                                : NULL;
     for (size_t i = 0; i < graph->node_count; i++)
         if (graph->nodes[i].name && strcmp(graph->nodes[i].name, node->name) == 0)
             return hr_fail(HR_ERROR_ARGUMENT, "another node has that name");

@@ -20,8 +20,7 @@ typedef struct hr_job {
     size_t constant_bytes;
     const void *batch; /* all the jobs, for a kernel that spans the batch */
     uint32_t batch_size;
-    uint8_t first_operand; /* `prepare` may have those before it passed over */
-    bool is_skipped;       /* a condition has left the sample out; no kernel sees such a job */
+    uint8_t first_operand; /* `prepare` may set this, so that `input` starts at a later operand */
 } hr_job;
 
 typedef struct hr_kernel {

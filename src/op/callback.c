@@ -1,14 +1,10 @@
 /* A node whose work is a function of the user's. The executor calls it. */
 #include "op/operator.h"
 
-static hr_error *prepare(const hr_call *call, void *job) {
-    return NULL;
-}
-
 const hr_operator hr_callback_operator = {
     .name = "callback",
     .help = "Calls a function on whole batches.",
     .devices = HR_ON_CPU | HR_ON_GPU,
     .max_inputs = HR_MAX_EDGES - 1,
-    .prepare = prepare,
+    .kind = HR_KIND_CALLBACK,
 };

@@ -56,7 +56,7 @@ hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_tensor_list *lis
         total += find_used_range(list->block ? list->block : workspace->held[b], list->samples,
                                  count, &begin);
     hr_block *mirror;
-    HR_TRY(hr_workspace_take_passing(workspace, total, &mirror));
+    HR_TRY(hr_workspace_take_temporary(workspace, total, &mirror));
     char *next = mirror->data;
     for (size_t b = 0; b < blocks; b++) {
         const hr_block *block = list->block ? list->block : workspace->held[b];
@@ -133,7 +133,7 @@ hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, 
     size_t count = (size_t)job_count;
     package p = measure_package(kernel, jobs, count);
     hr_block *block;
-    HR_TRY(hr_workspace_take_passing(workspace, p.total_bytes, &block));
+    HR_TRY(hr_workspace_take_temporary(workspace, p.total_bytes, &block));
     HR_TRY(hr_workspace_allocate(workspace, p.uploaded_bytes, (void **)&p.host));
     p.target = block->data;
     pack_jobs(&p, kernel, jobs, count);
@@ -152,6 +152,7 @@ hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, 
             HR_TRY(device->methods->launch(device, workspace->stream, kernel->passes[i], blocks,
                                            launch));
     }
+    hr_workspace_spare(workspace, block);
     return NULL;
 }
 

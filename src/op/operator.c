@@ -35,7 +35,7 @@ hr_placement hr_operator_placement(const hr_operator *op, hr_placement asked, bo
 
 int64_t hr_operator_output_count(const hr_operator *op, const hr_node_spec *spec) {
     int64_t count = op->outputs;
-    if (op->extra_inputs_add_outputs)
+    if (op->flags & HR_OP_OUTPUT_PER_INPUT)
         count += hr_max(spec->input_count - op->min_inputs, 0);
     for (const hr_argument *a = spec->arguments; a && a < spec->arguments + spec->argument_count;
          a++) {
@@ -135,9 +135,11 @@ hr_error *hr_check_value_count(const hr_call *call, const hr_parameter *paramete
                    given);
 }
 
-hr_error *hr_prepare_nothing(const hr_call *call, hr_batch_view *batch) {
+static hr_error *prepare_nothing(const hr_call *call, hr_batch_view *batch) {
     return NULL;
 }
+
+const hr_batch_methods hr_reaches_other_samples = {.prepare = prepare_nothing};
 
 hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **sample) {
     if (index < 0 || index >= call->batch->count)

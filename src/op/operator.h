@@ -1,14 +1,18 @@
 /* The operator contract. An operator is one constant descriptor, named hr_op_SOMETHING, in a file
  * under src/ops; the build registers it.
  *
- * Most operators supply `prepare` and a kernel. The framework checks arguments, allocates, threads,
- * copies and synchronises. */
+ * Most operators supply `prepare` and a kernel. `prepare` looks at one sample's shapes and
+ * arguments, and describes the work as a job: a plain struct that the kernel runs on either device.
+ * The framework checks, allocates, threads, copies and synchronises, and splits clips into frames.
+ */
 #pragma once
 
 #include "base/bytes.h"
 #include "base/random.h"
 #include "dataset/catalog.h"
 #include "dataset/sampler.h"
+#include "op/fusion.h"
+#include "op/jobs.h"
 #include "op/parameter.h"
 #include "op/skips.h"
 #include "op/workspace.h"
@@ -17,19 +21,24 @@
 /* Inputs, per-sample arguments and a condition together. */
 enum { HR_MAX_EDGES = 32 };
 
-/* What an operator with a `survey` sees of the samples that no condition leaves out. */
+/* What an operator that prepares whole batches sees: the samples that no condition leaves out. */
 typedef struct hr_batch_view {
     const hr_tensor **samples; /* of the first input, if there is one, with their addresses */
     int count;
-    void *notes; /* the survey's own */
+    void *notes; /* whatever the operator worked out for the whole batch */
     int *taken;  /* for each sample: the one that hr_batch_sample last gave it, or else itself */
 } hr_batch_view;
 
-/* Memory that one thread has in hand for small allocations. */
+/* A piece of the workspace's memory that one thread cuts small allocations from, without a lock. */
 typedef struct hr_arena {
     char *next;
     size_t left;
 } hr_arena;
+
+/* Where a batch's images were decoded. */
+typedef struct hr_decoder_counts {
+    atomic_int on_gpu, on_cpu, redone_on_cpu;
+} hr_decoder_counts;
 
 /* One sample's view of a node. Before any sample exists, in `check` and `create`, there are no
  * tensors, and only constant arguments may be read. */
@@ -46,17 +55,21 @@ typedef struct hr_call {
     int directory;        /* where relative paths start */
     hr_workspace *workspace;
     hr_arena *arena;            /* optional */
-    const hr_batch_view *batch; /* with a `survey` */
+    hr_job_list *jobs;          /* the sample's */
+    bool is_frame;              /* the first input and output are one frame of the sample's */
+    const hr_batch_view *batch; /* for an operator that prepares whole batches */
     int place;                  /* of this sample in `batch` */
+    hr_decoder_counts *decoded; /* for a decoder to add to */
 } hr_call;
 
-/* A batch's view of a node on the GPU, whose outputs have their memory. */
+/* A batch's view of a decoder or a transfer on the GPU, whose outputs have their memory. */
 typedef struct hr_batch_call {
     hr_workspace *workspace;
     int count;
     hr_job **jobs;                        /* NULL for a sample that is skipped */
     const hr_tensor_list *input, *output; /* the first of each */
     hr_error **faults; /* a bad sample's error goes here, and the others are still run */
+    hr_decoder_counts *decoded;
 } hr_batch_call;
 
 typedef struct hr_setup {
@@ -75,16 +88,72 @@ typedef struct hr_reader {
     bool lacks_replacements; /* it is told what to read, and not what else it may read */
 } hr_reader;
 
-/* What the planner may assume. The job of the last three is an hr_image_job. */
-typedef enum hr_fusion_kind {
-    HR_FUSION_NONE,
-    HR_FUSION_MAP,    /* element-wise: an hr_map_job, of which it fills in the first instruction */
-    HR_FUSION_TABLE,  /* the same, with constants */
-    HR_FUSION_DECODE, /* has `narrow` */
-    HR_FUSION_RESAMPLE, /* keeps the layout and does not pad */
-    HR_FUSION_VIEW,     /* only a window inside the image, and flips */
-    HR_FUSION_STORE,    /* a view that may also pad, normalise, and change type and layout */
-} hr_fusion_kind;
+typedef enum hr_operator_kind {
+    HR_KIND_KERNEL,   /* its kernel runs the jobs that `prepare` makes */
+    HR_KIND_HOST,     /* `prepare` itself makes the outputs, on the CPU, with hr_allocate_output */
+    HR_KIND_READER,   /* the same, from files. Its state starts with an hr_reader */
+    HR_KIND_DECODER,  /* `prepare` reads its inputs' headers, and its hr_decoder runs the jobs */
+    HR_KIND_SOURCE,   /* its output is a batch that the user fed, which `prepare` may check */
+    HR_KIND_TRANSFER, /* copies between devices */
+    HR_KIND_CALLBACK, /* calls the user's function */
+} hr_operator_kind;
+
+enum {
+    HR_OP_RANDOM = 1 << 0,
+    HR_OP_READS_FILES = 1 << 1, /* though it is no reader */
+    HR_OP_READS_DATA = 1 << 2,  /* `prepare` goes through its inputs' data, so it is slow */
+    HR_OP_UPLOADS = 1 << 3, /* placed on the GPU, it runs on the CPU and its outputs are copied */
+    HR_OP_LISTS_INPUTS = 1 << 4,     /* its constants start with room for every input's address */
+    HR_OP_MERGES = 1 << 5,           /* it also runs on a sample that some of its inputs lack */
+    HR_OP_OUTPUT_PER_INPUT = 1 << 6, /* each input past `min_inputs` adds an output */
+};
+
+typedef enum hr_input_role {
+    HR_DATA,       /* an operand: the job reads it, on the node's device */
+    HR_HOST_DATA,  /* `prepare` reads it, so it is brought to the host */
+    HR_SHAPE_ONLY, /* its data is not read, so it may be on either device */
+} hr_input_role;
+
+/* A sample without a layout counts as the first of these that has its number of dimensions. */
+typedef struct hr_layouts {
+    const char *description;  /* completes "expected ..." */
+    const char *const *names; /* ending in NULL */
+} hr_layouts;
+
+typedef struct hr_input {
+    hr_input_role role;
+    const hr_layouts *layouts; /* NULL takes any */
+    /* For the first input: it may be a clip, whose layout has an F in front. `prepare` is then
+     * called for each frame, with that frame's arguments. */
+    bool takes_frames;
+} hr_input;
+
+/* The last stands for any further inputs. With none, every input is HR_DATA of any layout. */
+typedef struct hr_inputs {
+    const hr_input *items;
+    int count;
+} hr_inputs;
+
+#define HR_INPUTS(...)                                                                             \
+    { (const hr_input[]){__VA_ARGS__}, sizeof((const hr_input[]){__VA_ARGS__}) / sizeof(hr_input) }
+
+typedef struct hr_decoder {
+    size_t job_size;
+    size_t (*scratch_bytes)(const void *job); /* for `run_on_cpu` */
+    hr_error *(*run_on_cpu)(const void *job);
+    hr_error *(*run_on_gpu)(const hr_batch_call *call);
+} hr_decoder;
+
+/* For an operator whose samples depend on each other. Each function is optional. */
+typedef struct hr_batch_methods {
+    /* Looks over the batch before any sample is prepared. `call` has no sample. The inputs are
+     * complete by then, and have their addresses. */
+    hr_error *(*prepare)(const hr_call *call, hr_batch_view *batch);
+    /* Whether the kernel's passes read the other samples' jobs. Then each pass ends for the whole
+     * batch before the next begins, and `check_peers` says whether two jobs fit together. */
+    bool (*spans)(const hr_call *call);
+    hr_error *(*check_peers)(const void *first, const void *other);
+} hr_batch_methods;
 
 enum {
     HR_ON_CPU = 1 << HR_CPU,
@@ -99,18 +168,9 @@ typedef struct hr_operator {
     unsigned devices;
     int min_inputs, max_inputs, outputs;
     const hr_parameter *const *parameters; /* ending in NULL */
-    bool is_random;
-    bool is_reader;
-    bool reads_files;     /* though it is no reader */
-    bool works_on_host;   /* placed on the GPU, it runs on the CPU and its outputs are uploaded */
-    bool is_fed;          /* its output is a batch that the user fed; `prepare` may check it */
-    bool peeks_at_inputs; /* `prepare` reads their data, not only their shapes */
-    bool lists_inputs;    /* its constants start with room for every input's address */
-    bool takes_absent_inputs; /* other operators skip a sample that an input lacks */
-    bool extra_inputs_add_outputs;
-    /* A bit for each input. */
-    unsigned argument_inputs; /* `prepare` reads their data, which is brought to the host */
-    unsigned shape_inputs;    /* their data is not read, so it may be on either device */
+    hr_operator_kind kind;
+    unsigned flags;
+    hr_inputs inputs;
 
     /* Optional: refuses a bad combination of arguments as the node is made. */
     hr_error *(*check)(const hr_call *call);
@@ -118,29 +178,13 @@ typedef struct hr_operator {
     hr_error *(*create)(const hr_call *call, hr_setup setup, void **state);
     void (*destroy)(void *state);
 
-    /* Optional: looks over the batch before any sample is prepared. `call` has no sample. The
-     * inputs of such an operator are complete by then, and have their addresses. */
-    hr_error *(*survey)(const hr_call *call, hr_batch_view *batch);
     /* Gives the outputs' types, shapes and layouts, and fills in the job after its hr_job. */
     hr_error *(*prepare)(const hr_call *call, void *job);
-    const hr_kernel *kernel;
+    const hr_kernel *kernel;   /* for HR_KIND_KERNEL */
+    const hr_decoder *decoder; /* for HR_KIND_DECODER */
 
-    /* An operator without a kernel runs its jobs itself. One with none of these makes its outputs
-     * in `prepare`, on the CPU, with hr_allocate_output. */
-    size_t job_size;
-    size_t (*scratch_bytes)(const void *job); /* optional, for `run_sample` */
-    hr_error *(*run_sample)(const void *job);
-    hr_error *(*run_batch)(const hr_batch_call *call);
-
-    /* Optional: whether the kernel's passes read the other samples' jobs. Then each pass ends for
-     * the whole batch before the next begins, and `check_peers` says whether two jobs fit together.
-     */
-    bool (*spans_batch)(const hr_call *call);
-    hr_error *(*check_peers)(const void *first, const void *other);
-
-    hr_fusion_kind (*form)(const hr_call *call); /* optional */
-    /* Says that only `needed` of the job's output will be read. */
-    void (*narrow)(void *job, hr_rect needed);
+    const hr_batch_methods *batch; /* optional */
+    const hr_fusion *fusion;       /* optional */
 } hr_operator;
 
 #define HR_PARAMETERS(...) ((const hr_parameter *const[]){__VA_ARGS__, NULL})
@@ -169,14 +213,17 @@ hr_error *hr_together(const hr_call *call, const hr_parameter *a, const hr_param
 /* Fails if there are several values, but not `count`. */
 hr_error *hr_check_value_count(const hr_call *call, const hr_parameter *parameter, int count);
 
-/* The survey of an operator that only needs to reach other samples. */
-hr_error *hr_prepare_nothing(const hr_call *call, hr_batch_view *batch);
-/* Sample `index` of the first input, after a survey. */
+/* For an operator that only needs to reach other samples. */
+extern const hr_batch_methods hr_reaches_other_samples;
+/* Sample `index` of the first input, for an operator that prepares whole batches. */
 hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **sample);
 
 /* The first input's data, which must be 1-D uint8. `what` says what it stands for. */
 hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes);
 
+/* Replaces the sample's one job with `count` zeroed ones in `call->jobs`, which idle cores may
+ * share. The caller fills in each, and its offsets. */
+hr_error *hr_split_into_jobs(const hr_call *call, int count);
 /* Gives output `index`, which has its type and shape, host memory to be filled in `prepare`. */
 hr_error *hr_allocate_output(const hr_call *call, int index);
 /* Host memory that lasts until the batch is done. */
@@ -202,12 +249,43 @@ const hr_parameter *hr_operator_find_parameter(const hr_operator *op, const char
 hr_placement hr_operator_placement(const hr_operator *op, hr_placement asked, bool has_gpu_input);
 int64_t hr_operator_output_count(const hr_operator *op, const hr_node_spec *spec);
 
+/* Checks a sample, and has the operator prepare its jobs. */
+hr_error *hr_operator_prepare(const hr_operator *op, const hr_call *call);
+hr_error *hr_run_transfer(const hr_batch_call *call);
+
+/* Whether it works out its outputs, and does not just pass batches on. */
+static inline bool hr_operator_computes(const hr_operator *op) {
+    return op->kind != HR_KIND_SOURCE && op->kind != HR_KIND_TRANSFER &&
+           op->kind != HR_KIND_CALLBACK;
+}
+
+static inline bool hr_operator_has_jobs(const hr_operator *op) {
+    return op->kind == HR_KIND_KERNEL || op->kind == HR_KIND_DECODER;
+}
+
+static inline bool hr_operator_reads_files(const hr_operator *op) {
+    return op->kind == HR_KIND_READER || op->flags & HR_OP_READS_FILES;
+}
+
+/* Whether `prepare` reads its operands' data, and not only their shapes. */
+static inline bool hr_operator_reads_data(const hr_operator *op) {
+    return op->kind == HR_KIND_DECODER || op->flags & HR_OP_READS_DATA;
+}
+
+static inline bool hr_operator_prepares_batches(const hr_operator *op) {
+    return op->batch && op->batch->prepare;
+}
+
 static inline size_t hr_operator_job_size(const hr_operator *op) {
-    size_t size = op->kernel ? op->kernel->job_size : op->job_size;
-    return size ? size : sizeof(hr_job);
+    return op->kernel ? op->kernel->job_size : op->decoder ? op->decoder->job_size : sizeof(hr_job);
+}
+
+static inline const hr_input *hr_operator_input(const hr_operator *op, int index) {
+    static const hr_input any = {HR_DATA};
+    return op->inputs.count ? &op->inputs.items[hr_min(index, op->inputs.count - 1)] : &any;
 }
 
 /* Whether the job, and not `prepare`, is what reads an input. */
 static inline bool hr_is_operand(const hr_operator *op, int input) {
-    return !((op->argument_inputs | op->shape_inputs) >> input & 1);
+    return hr_operator_input(op, input)->role == HR_DATA;
 }

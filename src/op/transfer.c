@@ -6,7 +6,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
     return NULL;
 }
 
-static hr_error *run_batch(const hr_batch_call *call) {
+hr_error *hr_run_transfer(const hr_batch_call *call) {
     const hr_tensor_list *input = call->input;
     size_t bytes = hr_samples_bytes(input->samples, call->count);
     void *packed = input->samples[0].data;
@@ -27,5 +27,5 @@ const hr_operator hr_transfer_operator = {
     .max_inputs = 1,
     .outputs = 1,
     .prepare = prepare,
-    .run_batch = run_batch,
+    .kind = HR_KIND_TRANSFER,
 };

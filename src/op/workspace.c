@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { CHUNK_BYTES = 4 << 20 };
+enum { CHUNK_BYTES = 4 << 20, LEAST_SPARE_BYTES = 64 << 10 };
 
 hr_error *hr_workspace_init(hr_workspace *workspace, hr_pool *pool, hr_workers *workers,
                             hr_stream lent) {
@@ -58,17 +58,53 @@ hr_error *hr_workspace_take(hr_workspace *workspace, hr_memory_kind kind, size_t
     return error;
 }
 
-hr_error *hr_workspace_take_passing(hr_workspace *workspace, size_t bytes, hr_block **block) {
-    if (bytes < CHUNK_BYTES || workspace->passing_count == HR_PASSING_BLOCKS)
+/* The tightest fit, or NULL. */
+static hr_block *take_spare(hr_workspace *workspace, hr_memory_kind kind, size_t bytes) {
+    hr_block **best = NULL, **end = workspace->spare + workspace->spare_count;
+    for (hr_block **spare = workspace->spare; spare < end; spare++)
+        if ((*spare)->kind == kind && (*spare)->capacity >= bytes &&
+            (*spare)->capacity / 2 <= bytes && (!best || (*spare)->capacity < (*best)->capacity))
+            best = spare;
+    hr_block *block = best ? *best : NULL;
+    if (best)
+        *best = workspace->spare[--workspace->spare_count];
+    return block;
+}
+
+void hr_workspace_spare(hr_workspace *workspace, hr_block *block) {
+    if (block->capacity < LEAST_SPARE_BYTES)
+        return;
+    if (workspace->spare_count == HR_SPARE_BLOCKS) /* the oldest is the least likely to fit */
+        memmove(workspace->spare, workspace->spare + 1,
+                (size_t)--workspace->spare_count * sizeof(hr_block *));
+    workspace->spare[workspace->spare_count++] = block;
+}
+
+hr_error *hr_workspace_take_for_value(hr_workspace *workspace, hr_memory_kind kind, size_t bytes,
+                                      hr_block **block) {
+    if ((*block = take_spare(workspace, kind, bytes)))
+        return hr_workspace_hold(workspace, *block); /* it may be a temporary one */
+    return hr_workspace_take(workspace, kind, bytes, block);
+}
+
+hr_error *hr_workspace_take_temporary(hr_workspace *workspace, size_t bytes, hr_block **block) {
+    if ((*block = take_spare(workspace, HR_MEMORY_GPU, bytes)))
+        return NULL;
+    if (bytes < CHUNK_BYTES || workspace->temporary_count == HR_TEMPORARY_BLOCKS)
         return hr_workspace_take(workspace, HR_MEMORY_GPU, bytes, block);
     HR_TRY(hr_pool_take(workspace->pool, HR_MEMORY_GPU, bytes, workspace->stream, block));
-    workspace->passing[workspace->passing_count++] = *block;
+    workspace->temporary[workspace->temporary_count++] = *block;
     return NULL;
 }
 
-static void release_passing(hr_workspace *workspace) {
-    while (workspace->passing_count)
-        hr_block_release(workspace->passing[--workspace->passing_count]);
+static void release_temporary(hr_workspace *workspace) {
+    while (workspace->temporary_count) {
+        hr_block *block = workspace->temporary[--workspace->temporary_count];
+        for (int i = 0; i < workspace->spare_count; i++)
+            if (workspace->spare[i] == block)
+                workspace->spare[i] = workspace->spare[--workspace->spare_count];
+        hr_block_release(block);
+    }
 }
 
 /* The start of a block. Workers cut small pieces from it all the time, so that takes no lock. */
@@ -139,7 +175,7 @@ static hr_error *wait_for_event(hr_workspace *workspace) {
 hr_error *hr_workspace_wait(hr_workspace *workspace) {
     HR_TRY(hr_workspace_finish(workspace));
     HR_TRY(wait_for_event(workspace));
-    release_passing(workspace);
+    release_temporary(workspace);
     return NULL;
 }
 
@@ -151,9 +187,10 @@ void hr_workspace_clear(hr_workspace *workspace) {
             hr_error_free(device->methods->wait(device, workspace->event));
         hr_error_free(error);
     }
-    release_passing(workspace);
+    release_temporary(workspace);
     while (workspace->held_count)
         hr_block_release(workspace->held[--workspace->held_count]);
+    workspace->spare_count = 0;
     workspace->chunk = NULL;
     workspace->has_copied_bulk = false;
 }

@@ -11,7 +11,7 @@ typedef struct hr_tensor_list {
     hr_block *block; /* where they lie packed, or NULL if they are scattered */
 } hr_tensor_list;
 
-enum { HR_PASSING_BLOCKS = 4 };
+enum { HR_TEMPORARY_BLOCKS = 4, HR_SPARE_BLOCKS = 8 };
 
 typedef struct hr_workspace {
     hr_pool *pool;
@@ -20,7 +20,6 @@ typedef struct hr_workspace {
     hr_stream stream;
     bool is_awaited; /* nothing is prefetched, so waits spin */
     uint64_t batch_number;
-    atomic_int decoded_on_gpu, decoded_on_cpu, redone_on_cpu; /* images in this batch */
     /* Since the statistics last took them. */
     atomic_uint copies;
     unsigned launches, waits;
@@ -34,8 +33,10 @@ typedef struct hr_workspace {
     atomic_bool has_copied_bulk;
     hr_block **held;
     size_t held_count, held_capacity;
-    hr_block *passing[HR_PASSING_BLOCKS]; /* of launches and mirrors */
-    int passing_count;
+    hr_block *temporary[HR_TEMPORARY_BLOCKS]; /* of launches and mirrors */
+    int temporary_count;
+    hr_block *spare[HR_SPARE_BLOCKS]; /* held or temporary ones whose data is no longer needed */
+    int spare_count;
     _Atomic(struct hr_chunk *) chunk; /* the held block that small allocations are cut from */
 } hr_workspace;
 
@@ -51,8 +52,14 @@ hr_error *hr_workspace_hold(hr_workspace *workspace, hr_block *block);
 /* Host memory aligned to 64 bytes, and pinned if there is a GPU. */
 hr_error *hr_workspace_allocate(hr_workspace *workspace, size_t bytes, void **data);
 
+/* The next three are for the batch's own thread. This one prefers a spare block. */
+hr_error *hr_workspace_take_for_value(hr_workspace *workspace, hr_memory_kind kind, size_t bytes,
+                                      hr_block **block);
+/* Says that no later work needs the block's data. Work that has been queued on the stream may still
+ * use a GPU block, since whatever takes it next is queued behind that. */
+void hr_workspace_spare(hr_workspace *workspace, hr_block *block);
 /* GPU memory for work that is being queued. The next hr_workspace_wait may release it. */
-hr_error *hr_workspace_take_passing(hr_workspace *workspace, size_t bytes, hr_block **block);
+hr_error *hr_workspace_take_temporary(hr_workspace *workspace, size_t bytes, hr_block **block);
 
 hr_error *hr_workspace_parallel_for(hr_workspace *workspace, int count, hr_task *task,
                                     void *context);

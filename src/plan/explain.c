@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 static const char *operator_name(const hr_step *step) {
-    if (step->node->op != &hr_transfer_operator)
+    if (step->node->op->kind != HR_KIND_TRANSFER)
         return step->node->op->name;
     return step->placement == HR_GPU ? "to_gpu" : "to_cpu";
 }
@@ -49,7 +49,8 @@ void hr_plan_explain(hr_plan *plan) {
         if (step->is_absorbed)
             continue;
         hr_text_append(text, "%-6s ",
-                       step->node->op == &hr_transfer_operator ? "copy" : devices[step->placement]);
+                       step->node->op->kind == HR_KIND_TRANSFER ? "copy"
+                                                                : devices[step->placement]);
         append_values(text, step->outputs, step->node->output_count);
         hr_text_append(text, " = ");
         append_names(text, plan, step);

@@ -12,14 +12,13 @@ static hr_step *private_producer(hr_plan *plan, const hr_step *step) {
 void hr_plan_fuse(hr_plan *plan) {
     for (int i = 0; i < plan->step_count; i++) {
         hr_step *step = &plan->steps[i];
-        hr_fusion_kind form = step->form;
-        hr_step *producer = form >= HR_FUSION_RESAMPLE ? private_producer(plan, step) : NULL;
+        hr_step *producer = hr_step_is_image(step) ? private_producer(plan, step) : NULL;
         if (!producer)
             continue;
-        hr_fusion_kind before = producer->form;
+        hr_fusion_kind before = producer->fusion;
         if (before == HR_FUSION_DECODE) {
             step->narrows = (int)(producer - plan->steps);
-        } else if (form != HR_FUSION_RESAMPLE &&
+        } else if (step->fusion != HR_FUSION_RESAMPLE &&
                    (before == HR_FUSION_RESAMPLE || before == HR_FUSION_VIEW)) {
             step->absorbs = (int)(producer - plan->steps);
             step->narrows = producer->narrows;

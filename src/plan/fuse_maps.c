@@ -3,7 +3,7 @@
 #include "plan/passes.h"
 
 typedef struct group {
-    hr_step *members[HR_MAX_INSTRUCTIONS]; /* the last step first */
+    hr_step *members[HR_MAX_PROGRAM_STEPS]; /* the last step first */
     int count;
 } group;
 
@@ -37,10 +37,10 @@ static int find_input(int *inputs, int *count, int value) {
 }
 
 static bool fits_in_a_job(const group *g) {
-    int inputs[HR_MAX_INSTRUCTIONS * HR_MAX_OPERANDS], count = 0, tables = 0;
+    int inputs[HR_MAX_PROGRAM_STEPS * HR_MAX_STEP_OPERANDS], count = 0, tables = 0;
     for (int m = 0; m < g->count; m++) {
         const hr_step *step = g->members[m];
-        tables += step->form == HR_FUSION_TABLE;
+        tables += step->fusion == HR_FUSION_TABLE;
         for (int i = 0; i < step->operand_count; i++)
             if (find_maker(g, step->operands[i]) == HR_NONE)
                 find_input(inputs, &count, step->operands[i]);
@@ -89,7 +89,7 @@ void hr_plan_fuse_maps(hr_plan *plan) {
             continue;
         group g = {{&plan->steps[last]}, 1};
         for (int i = last;
-             g.count < HR_MAX_INSTRUCTIONS && (i = find_candidate(plan, &g, i)) != HR_NONE;) {
+             g.count < HR_MAX_PROGRAM_STEPS && (i = find_candidate(plan, &g, i)) != HR_NONE;) {
             if (!may_join(plan, &g, &plan->steps[i]))
                 continue;
             g.members[g.count++] = &plan->steps[i];

@@ -6,6 +6,10 @@ typedef struct placer {
     hr_plan *plan;
     bool has_gpu;                     /* or else everything is placed on the CPU */
     int (*values_of)[HR_MAX_OUTPUTS]; /* for each node */
+    uint64_t seed;
+    const uint64_t *key;   /* or NULL */
+    uint64_t random_nodes; /* so far, live or not */
+    int sources;           /* the same */
 } placer;
 
 static const hr_node transfer_node = {
@@ -23,13 +27,15 @@ static hr_step *add_step(hr_plan *plan, const hr_node *node, hr_placement placem
         step->edges[i] = edges[i];
         plan->values[edges[i]].uses++;
         if (i < node->input_count && hr_is_operand(node->op, i)) {
-            step->sources[hr_min(step->operand_count, HR_MAX_OPERANDS - 1)] =
+            step->sources[hr_min(step->operand_count, HR_MAX_STEP_OPERANDS - 1)] =
                 (uint8_t)step->operand_count;
             step->operands[step->operand_count++] = edges[i];
         }
     }
     hr_call call = hr_step_call(step);
-    step->form = node->op->form ? node->op->form(&call) : HR_FUSION_NONE;
+    const hr_fusion *fusion = node->op->fusion;
+    if (fusion)
+        step->fusion = fusion->choose_kind ? fusion->choose_kind(&call) : fusion->kind;
     for (int i = 0; i < node->output_count; i++) {
         step->outputs[i] = plan->value_count;
         plan->values[plan->value_count++] = (hr_value){
@@ -72,21 +78,33 @@ static hr_error *refuse_gpu_edge(const hr_node *node, int edge) {
                    edge);
 }
 
-static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
+uint64_t hr_random_key(uint64_t seed, uint64_t number) {
+    return hr_random_bits((hr_random){seed, number}, 0);
+}
+
+static void choose_key(const placer *p, hr_step *step) {
+    double seed = hr_number(&(hr_call){.arguments = &step->node->arguments}, &hr_seed_parameter);
+    step->has_own_seed = seed >= 0;
+    step->random_key = step->has_own_seed ? hr_random_key((uint64_t)seed, 0)
+                       : p->key           ? *p->key
+                                          : hr_random_key(p->seed, p->random_nodes);
+}
+
+static hr_error *place_node(placer *p, size_t index) {
     hr_plan *plan = p->plan;
     const hr_node *node = &plan->graph->nodes[index];
     hr_placement placement = choose_placement(p, node);
-    if (node->op == &hr_transfer_operator) {
+    if (node->op->kind == HR_KIND_TRANSFER) {
         p->values_of[index][0] = move(plan, value_of(p, node->edges[0]), placement == HR_GPU);
         return NULL;
     }
-    bool uploads = placement == HR_GPU && node->op->works_on_host;
+    bool uploads = placement == HR_GPU && node->op->flags & HR_OP_UPLOADS;
     placement = uploads ? HR_CPU : placement;
     int edges[HR_MAX_EDGES];
     for (int i = 0; i < node->edge_count; i++) {
         edges[i] = value_of(p, node->edges[i]);
         bool is_input = i < node->input_count;
-        if (is_input && node->op->shape_inputs >> i & 1)
+        if (is_input && hr_operator_input(node->op, i)->role == HR_SHAPE_ONLY)
             continue;
         if (is_input && placement == HR_GPU)
             edges[i] = move(plan, edges[i], hr_is_operand(node->op, i));
@@ -94,20 +112,12 @@ static hr_error *place_node(placer *p, size_t index, uint64_t random_key) {
             return hr_error_in_node(refuse_gpu_edge(node, i), node);
     }
     hr_step *step = add_step(plan, node, placement, edges);
-    step->random_key = random_key;
+    step->source_number = p->sources - 1;
+    if (node->op->flags & HR_OP_RANDOM)
+        choose_key(p, step);
     for (int i = 0; i < node->output_count; i++)
         p->values_of[index][i] = uploads ? move(plan, step->outputs[i], true) : step->outputs[i];
     return NULL;
-}
-
-/* Random nodes are numbered as they were made, whether they are live or not. */
-static uint64_t choose_key(const hr_node *node, uint64_t pipeline_seed, uint64_t *numbered) {
-    if (!node->op->is_random)
-        return 0;
-    double seed = hr_number(&(hr_call){.arguments = &node->arguments}, &hr_seed_parameter);
-    ++*numbered;
-    return hr_random_bits(
-        seed < 0 ? (hr_random){pipeline_seed, *numbered} : (hr_random){(uint64_t)seed, 0}, 0);
 }
 
 static hr_error *open_gpu(placer *p, const bool *live, int gpu) {
@@ -138,19 +148,23 @@ static hr_error *open_gpu_for_pinning(hr_plan *plan, int gpu) {
     return error ? hr_error_within(error, "pinned outputs need a GPU") : NULL;
 }
 
-hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options) {
+hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options,
+                        const uint64_t *key) {
     const hr_graph *graph = plan->graph;
-    placer p = {.plan = plan, .values_of = calloc(graph->node_count, sizeof *p.values_of)};
+    placer p = {.plan = plan,
+                .values_of = calloc(graph->node_count, sizeof *p.values_of),
+                .seed = options->seed,
+                .key = key};
     if (!p.values_of)
         return hr_out_of_memory();
     hr_error *error = open_gpu(&p, live, options->gpu);
     if (!error && plan->pins_outputs && !plan->device)
         error = open_gpu_for_pinning(plan, options->gpu);
-    uint64_t numbered = 0;
     for (size_t i = 0; !error && i < graph->node_count; i++) {
-        uint64_t key = choose_key(&graph->nodes[i], options->seed, &numbered);
+        p.random_nodes += (graph->nodes[i].op->flags & HR_OP_RANDOM) != 0;
+        p.sources += graph->nodes[i].op->kind == HR_KIND_SOURCE;
         if (live[i])
-            error = place_node(&p, i, key);
+            error = place_node(&p, i);
     }
     for (int i = 0; !error && i < plan->output_count; i++) {
         plan->outputs[i] = value_of(&p, graph->outputs[i].edge);

@@ -13,8 +13,10 @@ static hr_error *allocate_plan(hr_plan *plan) {
     plan->steps = calloc(plan->graph->node_count + values, sizeof(hr_step));
     plan->values = calloc(2 * values, sizeof(hr_value));
     plan->output_count = (int)plan->graph->output_count;
-    plan->outputs = calloc(plan->graph->output_count, sizeof(int));
-    return plan->steps && plan->values && plan->outputs ? NULL : hr_out_of_memory();
+    plan->outputs = calloc(plan->graph->output_count + 1, sizeof(int));
+    plan->buffers = calloc(values, sizeof(hr_local_buffer));
+    return plan->steps && plan->values && plan->outputs && plan->buffers ? NULL
+                                                                         : hr_out_of_memory();
 }
 
 static hr_error *create_states(hr_plan *plan, hr_workers *workers) {
@@ -35,9 +37,10 @@ static hr_error *create_states(hr_plan *plan, hr_workers *workers) {
 static bool is_fed_data(const hr_plan *plan) {
     int uses = 0;
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        uses += step->node->op->is_fed ? plan->values[step->outputs[0]].uses : 0;
-        for (int e = 0; step->node->op->is_reader && e < step->node->edge_count; e++)
-            uses -= plan->steps[plan->values[step->edges[e]].producer].node->op->is_fed;
+        uses += step->node->op->kind == HR_KIND_SOURCE ? plan->values[step->outputs[0]].uses : 0;
+        for (int e = 0; step->node->op->kind == HR_KIND_READER && e < step->node->edge_count; e++)
+            uses -=
+                plan->steps[plan->values[step->edges[e]].producer].node->op->kind == HR_KIND_SOURCE;
     }
     return uses > 0;
 }
@@ -55,7 +58,7 @@ static hr_recovery choose_recovery(const hr_plan *plan) {
 static hr_error *open_directory(hr_plan *plan) {
     bool reads_files = false;
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        reads_files |= step->node->op->is_reader || step->node->op->reads_files;
+        reads_files |= hr_operator_reads_files(step->node->op);
     if (!reads_files)
         return NULL;
     plan->directory = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -64,10 +67,10 @@ static hr_error *open_directory(hr_plan *plan) {
 }
 
 static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options *options,
-                            hr_workers *workers) {
+                            const uint64_t *key, hr_workers *workers) {
     HR_TRY(allocate_plan(plan));
     hr_plan_prune(plan->graph, live);
-    HR_TRY(hr_plan_place(plan, live, options));
+    HR_TRY(hr_plan_place(plan, live, options, key));
     HR_TRY(open_directory(plan));
     HR_TRY(create_states(plan, workers));
     plan->recovery = choose_recovery(plan);
@@ -77,14 +80,13 @@ static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options
         hr_plan_fuse_maps(plan);
     }
     hr_plan_store(plan);
+    hr_plan_share(plan);
     hr_plan_explain(plan);
     return plan->explanation.failed ? hr_out_of_memory() : NULL;
 }
 
-hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr_workers *workers,
-                         hr_plan **result) {
-    if (!graph->output_count)
-        return hr_fail(HR_ERROR_ARGUMENT, "the graph has no outputs");
+hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, const uint64_t *key,
+                         hr_workers *workers, hr_plan **result) {
     hr_plan *plan = malloc(sizeof *plan);
     if (!plan)
         return hr_out_of_memory();
@@ -96,7 +98,7 @@ hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr
                       .directory = -1,
                       .pins_outputs = options->pins_outputs};
     bool *live = calloc(graph->node_count, sizeof *live);
-    hr_error *error = live ? run_passes(plan, live, options, workers) : hr_out_of_memory();
+    hr_error *error = live ? run_passes(plan, live, options, key, workers) : hr_out_of_memory();
     free(live);
     if (error) {
         hr_plan_destroy(plan);
@@ -118,6 +120,7 @@ void hr_plan_destroy(hr_plan *plan) {
     free(plan->steps);
     free(plan->values);
     free(plan->outputs);
+    free(plan->buffers);
     hr_strings_free(&plan->warnings);
     hr_skips_free(&plan->skips);
     hr_text_free(&plan->explanation);

@@ -1,8 +1,8 @@
-/* A plan: the steps that a graph's outputs need, each with its device, stage and memory. */
+/* A plan: the steps that a graph's outputs need, each with its device, stage and memory. A step is
+ * a node that will run, and a value is one of its outputs. */
 #pragma once
 
 #include "graph/graph.h"
-#include "kernels/map/map.h"
 
 enum { HR_NONE = -1 };
 
@@ -22,12 +22,31 @@ typedef struct hr_value {
     int copy; /* the value with the same data on the other device, or HR_NONE */
     hr_storage storage;
     hr_memory_kind memory; /* for HR_STORAGE_PACKED */
+
+    int last_user, next_retired; /* a step, and the next value that it is the last to use */
+    bool escapes;                /* the user gets it, so no later value may have its memory */
+    int buffer, next_in_buffer;  /* for HR_STORAGE_LOCAL */
 } hr_value;
+
+/* A part of a worker's scratch memory, which local values hold one after another. */
+typedef struct hr_local_buffer {
+    int first_value, next_free;
+} hr_local_buffer;
+
+/* When a step's work is done, in the order that these come within a stage. */
+typedef enum hr_schedule {
+    HR_RUNS_NOTHING,     /* it is fed, or a later step does its work */
+    HR_RUNS_EARLY,       /* as each sample is prepared, because another step's `prepare` reads it */
+    HR_RUNS_PER_SAMPLE,  /* on a worker, with the sample's other such steps */
+    HR_RUNS_WHOLE_BATCH, /* by the lane, which on the GPU means queueing it */
+} hr_schedule;
 
 typedef struct hr_step {
     const hr_node *node;
     hr_placement placement; /* never HR_FOLLOW_INPUTS */
     uint64_t random_key;
+    bool has_own_seed;
+    int source_number; /* among the graph's sources, if it is one */
     void *state;
     int edges[HR_MAX_EDGES], outputs[HR_MAX_OUTPUTS]; /* values */
     char label[64];                                   /* for profilers */
@@ -40,12 +59,15 @@ typedef struct hr_step {
     bool has_bulk; /* its data comes from outside, and is not only numbers that the graph made */
     int operands[HR_MAX_EDGES], operand_count; /* the values that its job reads */
 
-    hr_fusion_kind form;
+    hr_schedule schedule; /* follows from the flags above and below */
+    int first_retired;    /* of the values that it is the last to use, or HR_NONE */
+
+    hr_fusion_kind fusion;
     int absorbs;      /* the step whose job this one extends and runs, or HR_NONE */
     bool is_absorbed; /* it is prepared, but a later step does its work */
     int narrows;      /* the decoder that is told what this step reads, or HR_NONE */
-    /* Of a map: where its operands are in the job that does its work, as in hr_instruction. */
-    uint8_t sources[HR_MAX_OPERANDS];
+    /* Of a map: where its operands are in the job that does its work, as in hr_program. */
+    uint8_t sources[HR_MAX_STEP_OPERANDS];
 } hr_step;
 
 /* What takes the place of a bad sample that is skipped. */
@@ -69,32 +91,39 @@ typedef struct hr_plan {
     hr_step *steps;
     hr_value *values;
     int *outputs; /* values */
-    int step_count, value_count, output_count, stage_count;
+    hr_local_buffer *buffers;
+    int buffer_count, step_count, value_count, output_count, stage_count;
     hr_strings warnings;
     hr_skips skips; /* by the readers, as they were set up */
     hr_text explanation;
 } hr_plan;
 
-hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, hr_workers *workers,
-                         hr_plan **plan);
+/* With a `key`, every random step has that one, and not the one that follows from the seed. */
+hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, const uint64_t *key,
+                         hr_workers *workers, hr_plan **plan);
 void hr_plan_destroy(hr_plan *plan);
 
 /* Whether the step's work goes on the GPU's stream. A copy to the host does too. */
 static inline bool hr_step_uses_stream(const hr_step *step) {
-    return step->placement != HR_CPU || step->node->op == &hr_transfer_operator;
+    return step->placement != HR_CPU || step->node->op->kind == HR_KIND_TRANSFER;
 }
 
 static inline bool hr_step_downloads(const hr_step *step) {
-    return step->placement == HR_CPU && step->node->op == &hr_transfer_operator;
+    return step->placement == HR_CPU && step->node->op->kind == HR_KIND_TRANSFER;
 }
 
 /* Whether it is a reader that has no replacements of its own to offer. */
 static inline bool hr_step_borrows(const hr_step *step) {
-    return step->node->op->is_reader && ((const hr_reader *)step->state)->lacks_replacements;
+    return step->node->op->kind == HR_KIND_READER &&
+           ((const hr_reader *)step->state)->lacks_replacements;
 }
 
 static inline bool hr_step_is_map(const hr_step *step) {
-    return step->form == HR_FUSION_MAP || step->form == HR_FUSION_TABLE;
+    return step->fusion == HR_FUSION_MAP || step->fusion == HR_FUSION_TABLE;
+}
+
+static inline bool hr_step_is_image(const hr_step *step) {
+    return step->fusion >= HR_FUSION_RESAMPLE;
 }
 
 static inline void hr_describe_step(const hr_step *step, hr_call *call) {

@@ -8,7 +8,8 @@ static bool ends_stage(const hr_step *step) {
 /* Whether preparing one sample may read what the producer made for another. */
 static bool looks_across(const hr_plan *plan, const hr_step *step, const hr_step *producer) {
     bool borrows = plan->recovery == HR_RECOVER_BY_BORROWING && hr_step_borrows(step);
-    return step->node->op->survey || (borrows && !producer->node->op->is_fed);
+    return hr_operator_prepares_batches(step->node->op) ||
+           (borrows && producer->node->op->kind != HR_KIND_SOURCE);
 }
 
 void hr_plan_stage(hr_plan *plan) {
@@ -16,10 +17,13 @@ void hr_plan_stage(hr_plan *plan) {
         hr_step *step = &plan->steps[i];
         const hr_node *node = step->node;
         hr_call call = hr_step_call(step);
-        step->spans_batch = node->op->spans_batch && node->op->spans_batch(&call);
+        step->spans_batch =
+            node->op->batch && node->op->batch->spans && node->op->batch->spans(&call);
         step->takes_whole_batch =
-            !node->op->is_fed && (hr_step_uses_stream(step) || step->spans_batch || node->callback);
-        step->has_bulk = node->op->is_fed || node->op->is_reader || node->callback;
+            node->op->kind != HR_KIND_SOURCE &&
+            (hr_step_uses_stream(step) || step->spans_batch || node->callback);
+        step->has_bulk =
+            node->op->kind == HR_KIND_SOURCE || node->op->kind == HR_KIND_READER || node->callback;
         for (int e = 0; e < node->edge_count; e++) {
             const hr_step *producer = &plan->steps[plan->values[step->edges[e]].producer];
             step->stage =

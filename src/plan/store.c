@@ -1,38 +1,45 @@
 #include "plan/passes.h"
 
-static bool has_only_prepare(const hr_operator *op) {
-    return !op->kernel && !op->run_sample && !op->run_batch && !op->is_fed &&
-           op != &hr_callback_operator;
-}
-
 /* Backwards, so that an early step makes its own producers early. */
 static void find_early_steps(hr_plan *plan) {
     for (int i = plan->step_count; i-- > 0;) {
         hr_step *step = &plan->steps[i];
         const hr_node *node = step->node;
-        step->is_early |= has_only_prepare(node->op);
+        step->is_early |= node->op->kind == HR_KIND_HOST || node->op->kind == HR_KIND_READER;
         if (step->is_early)
             step->narrows = HR_NONE; /* its decoder will have run before it is prepared */
         for (int e = 0; e < node->edge_count; e++) {
             hr_step *producer = &plan->steps[plan->values[step->edges[e]].producer];
             bool is_input = e < node->input_count,
                  is_operand = is_input && hr_is_operand(node->op, e);
-            bool read_early = is_operand ? step->is_early || node->op->peeks_at_inputs
-                                         : !(is_input && node->op->shape_inputs >> e & 1);
-            if (read_early && producer->stage == step->stage && !producer->node->op->is_fed)
+            bool read_early =
+                is_operand ? step->is_early || hr_operator_reads_data(node->op)
+                           : !(is_input && hr_operator_input(node->op, e)->role == HR_SHAPE_ONLY);
+            if (read_early && producer->stage == step->stage &&
+                producer->node->op->kind != HR_KIND_SOURCE)
                 producer->is_early = true;
         }
     }
 }
 
+static hr_schedule choose_schedule(const hr_step *step) {
+    if (step->is_absorbed || step->node->op->kind == HR_KIND_SOURCE)
+        return HR_RUNS_NOTHING;
+    return step->takes_whole_batch ? HR_RUNS_WHOLE_BATCH
+           : step->is_early        ? HR_RUNS_EARLY
+                                   : HR_RUNS_PER_SAMPLE;
+}
+
 static hr_storage cheapest_storage(const hr_step *producer) {
-    if (producer->node->op->is_fed || producer->node->callback)
-        return HR_STORAGE_FED;
-    if (producer->is_absorbed)
-        return HR_STORAGE_FUSED;
-    if (producer->is_early)
-        return HR_STORAGE_EARLY;
-    return producer->takes_whole_batch ? HR_STORAGE_PACKED : HR_STORAGE_LOCAL;
+    static const hr_storage by_schedule[] = {
+        [HR_RUNS_NOTHING] = HR_STORAGE_FUSED,
+        [HR_RUNS_EARLY] = HR_STORAGE_EARLY,
+        [HR_RUNS_PER_SAMPLE] = HR_STORAGE_LOCAL,
+        [HR_RUNS_WHOLE_BATCH] = HR_STORAGE_PACKED,
+    };
+    hr_operator_kind kind = producer->node->op->kind;
+    return kind == HR_KIND_SOURCE || kind == HR_KIND_CALLBACK ? HR_STORAGE_FED
+                                                              : by_schedule[producer->schedule];
 }
 
 static void keep_for_batch(hr_value *value) {
@@ -42,6 +49,8 @@ static void keep_for_batch(hr_value *value) {
 
 void hr_plan_store(hr_plan *plan) {
     find_early_steps(plan);
+    for (int i = 0; i < plan->step_count; i++)
+        plan->steps[i].schedule = choose_schedule(&plan->steps[i]);
     for (int i = 0; i < plan->value_count; i++) {
         hr_value *value = &plan->values[i];
         const hr_step *producer = &plan->steps[value->producer];

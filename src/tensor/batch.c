@@ -66,20 +66,24 @@ static hr_error *gather_part(void *context, int part, int worker) {
     return NULL;
 }
 
-hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, hr_batch_origin origin,
-                        hr_workers *workers, hr_batch **batch) {
+hr_error *hr_batch_copy_into(hr_block *block, hr_batch_origin origin, hr_workers *workers,
+                             hr_batch **batch) {
     size_t bytes = hr_samples_bytes(origin.samples, origin.count);
-    hr_block *block;
-    HR_TRY(hr_pool_take(pool, kind, bytes, origin.stream, &block));
     /* A part must be worth waking a thread for. */
     int parts = hr_clamp((int)(bytes >> 19), 1, hr_min(origin.count, 12));
     gathering g = {origin, block->data, parts,
-                   kind == HR_MEMORY_PINNED && parts > 1 ? hr_copy_past_cache : memcpy};
-    hr_error *error = origin.on_gpu
-                          ? copy_from_gpu(block, origin.samples, origin.count, origin.stream)
-                          : hr_workers_share(workers, 0, g.parts, gather_part, &g);
-    if (!error)
-        error = hr_batch_wrap(block, origin.samples, origin.count, batch);
+                   block->kind == HR_MEMORY_PINNED && parts > 1 ? hr_copy_past_cache : memcpy};
+    HR_TRY(origin.on_gpu ? copy_from_gpu(block, origin.samples, origin.count, origin.stream)
+                         : hr_workers_share(workers, 0, g.parts, gather_part, &g));
+    return hr_batch_wrap(block, origin.samples, origin.count, batch);
+}
+
+hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, hr_batch_origin origin,
+                        hr_workers *workers, hr_batch **batch) {
+    hr_block *block;
+    size_t bytes = hr_samples_bytes(origin.samples, origin.count);
+    HR_TRY(hr_pool_take(pool, kind, bytes, origin.stream, &block));
+    hr_error *error = hr_batch_copy_into(block, origin, workers, batch);
     hr_block_release(block);
     return error;
 }

@@ -27,3 +27,6 @@ typedef struct hr_batch_origin {
  * help of `workers` if that is not NULL. */
 hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, hr_batch_origin origin,
                         hr_workers *workers, hr_batch **batch);
+/* The same, into a block that is large enough. */
+hr_error *hr_batch_copy_into(hr_block *block, hr_batch_origin origin, hr_workers *workers,
+                             hr_batch **batch);

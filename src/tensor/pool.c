@@ -32,15 +32,14 @@ static hr_error *map_memory(size_t bytes, void **data) {
 }
 
 static void free_block(hr_block *block, hr_device *device) {
-    if (block->kind == HR_MEMORY_HOST) {
+    if (block->may_be_unready)
+        hr_error_free(device->methods->wait(device, block->ready));
+    if (block->ready)
+        device->methods->destroy_event(device, block->ready);
+    if (!block->is_borrowed && block->kind == HR_MEMORY_HOST)
         munmap(block->data, block->capacity + HR_BLOCK_SLACK);
-    } else {
-        if (block->may_be_unready)
-            hr_error_free(device->methods->wait(device, block->ready));
-        if (block->ready)
-            device->methods->destroy_event(device, block->ready);
+    else if (!block->is_borrowed)
         device->methods->free(device, block->kind, block->data);
-    }
     free(block);
 }
 
@@ -246,6 +245,17 @@ hr_error *hr_pool_take(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_stre
     return NULL;
 }
 
+hr_error *hr_pool_borrow(hr_pool *pool, hr_memory_kind kind, void *data, size_t bytes,
+                         hr_block **block) {
+    if (!(*block = malloc(sizeof **block)))
+        return hr_out_of_memory();
+    **block = (hr_block){data, bytes, kind, pool, .references = 1, .is_borrowed = true};
+    pthread_mutex_lock(&pool->lock);
+    pool->taken++;
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
 hr_block *hr_block_retain(hr_block *block) {
     atomic_fetch_add(&block->references, 1);
     return block;
@@ -257,11 +267,15 @@ void hr_block_release(hr_block *block) {
     hr_pool *pool = block->pool;
     if (pool->process != hr_process_generation())
         return;
-    bool is_quarantined = block->is_exported && block->kind != HR_MEMORY_HOST;
-    if (is_quarantined)
+    bool is_idle = false;
+    if (block->is_borrowed)
+        free_block(block, pool->device);
+    else if (block->is_exported && block->kind != HR_MEMORY_HOST)
         hr_quarantine_add(pool->quarantine, block);
+    else
+        is_idle = true;
     pthread_mutex_lock(&pool->lock);
-    if (!is_quarantined)
+    if (is_idle)
         make_idle(pool, block);
     leave_and_unlock(pool);
 }

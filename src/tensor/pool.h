@@ -25,6 +25,7 @@ typedef struct hr_block {
 
     /* The rest is the pool's. */
     atomic_int references;
+    bool is_borrowed; /* the memory is the user's */
     struct hr_block *next;
     uint64_t idle_since;
 } hr_block;
@@ -44,5 +45,8 @@ void hr_pool_tick(hr_pool *pool);
 /* A GPU block may be used only in the order of `stream`. Host blocks are free at once. */
 hr_error *hr_pool_take(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_stream stream,
                        hr_block **block);
+/* A block over memory that the user owns. It has no slack, and is never given out again. */
+hr_error *hr_pool_borrow(hr_pool *pool, hr_memory_kind kind, void *data, size_t bytes,
+                         hr_block **block);
 hr_block *hr_block_retain(hr_block *block);
 void hr_block_release(hr_block *block);

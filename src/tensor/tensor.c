@@ -10,7 +10,8 @@ const char *hr_dtype_name(hr_dtype dtype) {
     return (size_t)dtype < HR_COUNT_OF(names) ? names[dtype] : "unknown";
 }
 
-hr_error *hr_tensor_check(const hr_tensor *tensor) {
+/* The limit of elements holds for the dimensions from `first` on. */
+static hr_error *check(const hr_tensor *tensor, int first) {
     if (!hr_dtype_size(tensor->dtype))
         return hr_fail(HR_ERROR_DATA, "%d is not an element type", (int)tensor->dtype);
     if (tensor->ndim < 0 || tensor->ndim > HR_MAX_DIMENSIONS)
@@ -23,16 +24,42 @@ hr_error *hr_tensor_check(const hr_tensor *tensor) {
     if (hr_is_absent(tensor))
         return hr_fail(HR_ERROR_DATA, "a layout is made of letters");
     int64_t elements = 1;
-    for (int i = 0; i < tensor->ndim; i++) {
+    for (int i = tensor->ndim; i-- > 0;) {
         int64_t extent = tensor->shape[i];
+        int64_t limit = i < first ? HR_MAX_CLIP_ELEMENTS : HR_MAX_ELEMENTS;
         if (extent < 0)
             return hr_fail(HR_ERROR_DATA, "a sample has the negative extent %" PRId64, extent);
-        if (extent > HR_MAX_ELEMENTS / elements)
-            return hr_fail(HR_ERROR_DATA, "a sample is over the limit of %d elements",
-                           HR_MAX_ELEMENTS);
-        elements *= extent ? extent : 1;
+        if (extent > HR_MAX_ELEMENTS || (elements *= extent ? extent : 1) > limit)
+            return hr_fail(HR_ERROR_DATA, "a sample is over the limit of %" PRId64 " elements",
+                           extent > HR_MAX_ELEMENTS ? HR_MAX_ELEMENTS : limit);
     }
     return NULL;
+}
+
+hr_error *hr_tensor_check(const hr_tensor *tensor) {
+    return check(tensor, 0);
+}
+
+hr_error *hr_tensor_check_frames(const hr_tensor *tensor) {
+    return check(tensor, tensor->layout[0] == 'F');
+}
+
+hr_tensor hr_tensor_frame(const hr_tensor *clip, int64_t index) {
+    hr_tensor frame = {NULL, clip->source, clip->dtype, clip->ndim - 1};
+    memcpy(frame.shape, clip->shape + 1, (size_t)frame.ndim * sizeof *frame.shape);
+    memcpy(frame.layout, clip->layout + 1, (size_t)frame.ndim);
+    frame.data = hr_advance(clip->data, (size_t)index * hr_tensor_bytes(&frame));
+    return frame;
+}
+
+hr_error *hr_tensor_of_frames(const hr_tensor *frame, int64_t count, hr_tensor *clip) {
+    if (frame->ndim == HR_MAX_DIMENSIONS)
+        return hr_fail(HR_ERROR_DATA, "a clip is over the limit of %d dimensions",
+                       HR_MAX_DIMENSIONS);
+    *clip = (hr_tensor){NULL, frame->source, frame->dtype, frame->ndim + 1, {count}, "F"};
+    memcpy(clip->shape + 1, frame->shape, (size_t)frame->ndim * sizeof *frame->shape);
+    memcpy(clip->layout + 1, frame->layout, (size_t)frame->ndim);
+    return hr_tensor_check_frames(clip);
 }
 
 size_t hr_tensor_elements(const hr_tensor *tensor) {

@@ -4,14 +4,21 @@
 #include "base/error.h"
 #include "tensor/dtype.h"
 
-/* The most elements in one sample. */
+/* The most elements in one job's sample or frame, and in a clip of frames. */
 #define HR_MAX_ELEMENTS INT32_MAX
+#define HR_MAX_CLIP_ELEMENTS ((int64_t)1 << 40)
 
 const char *hr_dtype_name(hr_dtype dtype);
 
 /* Refuses a bad type, rank or layout, and more than HR_MAX_ELEMENTS. Sizes of a tensor that passed
  * cannot overflow. */
 hr_error *hr_tensor_check(const hr_tensor *tensor);
+/* The same, but a clip, whose layout starts with F, may have that many elements in each frame. */
+hr_error *hr_tensor_check_frames(const hr_tensor *tensor);
+/* One frame of a clip. */
+hr_tensor hr_tensor_frame(const hr_tensor *clip, int64_t index);
+/* Shapes a clip of `count` frames like this one. */
+hr_error *hr_tensor_of_frames(const hr_tensor *frame, int64_t count, hr_tensor *clip);
 size_t hr_tensor_elements(const hr_tensor *tensor);
 size_t hr_tensor_bytes(const hr_tensor *tensor);
 bool hr_tensor_same_shape(const hr_tensor *a, const hr_tensor *b);
@@ -27,6 +34,11 @@ void hr_samples_gather(const hr_tensor *samples, int count, void *to, hr_copier 
 /* Stands for a sample that a condition has left out. It takes no bytes. */
 #define HR_ABSENT_FIELDS .dtype = HR_UINT8, .ndim = 1, .layout = "\x01"
 #define HR_ABSENT_TENSOR ((hr_tensor){HR_ABSENT_FIELDS})
+
+/* Unlike `+`, this is defined for the NULL of a sample that has no data. */
+static inline void *hr_advance(void *data, size_t bytes) {
+    return bytes ? (char *)data + bytes : data;
+}
 
 static inline bool hr_is_absent(const hr_tensor *tensor) {
     return tensor->layout[0] == 1;

@@ -312,13 +312,12 @@ static void spoil_in_every_way(const trial *good) {
 /* The search does not find every reader's files. Those have their own tests and fuzzers. */
 static void every_operator_refuses_or_works(void **state) {
     for (const hr_operator *const *op = hr_operators; *op; op++) {
-        if ((*op)->is_fed || (only && strcmp(only, (*op)->name) != 0))
+        if ((*op)->kind == HR_KIND_SOURCE || (only && strcmp(only, (*op)->name) != 0))
             continue;
         restart_draws(
             (uint64_t)hr_crc32c((hr_bytes){(const uint8_t *)(*op)->name, strlen((*op)->name)})
             << 32);
-        bool may_fail = (*op)->is_reader || strcmp((*op)->name, "io.file.read") == 0,
-             is_found = false;
+        bool may_fail = hr_operator_reads_files(*op), is_found = false;
         trial t;
         for (int i = 0; !is_found && i < (may_fail ? 100 : SEARCHES); i++) {
             t = draw_trial(*op, i % 3);

@@ -9,9 +9,7 @@
 /* The fatbin of all kernels, embedded by the build. */
 extern const unsigned char hr_kernel_image[];
 
-enum { MAX_GPUS = 64 };
-
-static hr_cuda_device devices[MAX_GPUS];
+static hr_cuda_device devices[HR_MAX_GPUS];
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static hr_error *allocate(hr_device *device, hr_memory_kind kind, size_t bytes, void **data) {
@@ -171,7 +169,7 @@ static hr_error *find_gpu(int *index, CUdevice *handle) {
     hr_cuda.cuCtxGetCurrent(&current);
     if (*index == HR_GPU_CURRENT && (!current || hr_cuda.cuCtxGetDevice(index) != CUDA_SUCCESS))
         *index = 0;
-    if (*index < 0 || *index >= hr_min(count, MAX_GPUS))
+    if (*index < 0 || *index >= hr_min(count, HR_MAX_GPUS))
         return hr_fail(HR_ERROR_DEVICE, "there is no GPU %d; found %d", *index, count);
     return hr_cuda_check(hr_cuda.cuDeviceGet(handle, *index), "open the GPU");
 }

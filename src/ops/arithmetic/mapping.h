@@ -4,10 +4,11 @@
 #include "kernels/map/map.h"
 #include "op/operator.h"
 
-hr_fusion_kind hr_map_form(const hr_call *call);
+/* Their `prepare` fills in the first instruction of an hr_map_job. */
+extern const hr_fusion hr_map_fusion, hr_table_fusion;
 
 /* The fields of their descriptors. */
-#define HR_MAP .outputs = 1, .kernel = &hr_map_kernel, .form = hr_map_form
+#define HR_MAP .outputs = 1, .kernel = &hr_map_kernel, .fusion = &hr_map_fusion
 
 /* Makes the job convert its one operand to `to`. The caller shapes the output. */
 void hr_set_cast(const hr_call *call, void *job, hr_dtype from, hr_dtype to);

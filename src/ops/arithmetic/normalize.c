@@ -132,6 +132,5 @@ const hr_operator hr_op_normalize = {
     .check = check,
     .prepare = prepare,
     .kernel = &hr_normalize_kernel,
-    .spans_batch = spans_batch,
-    .check_peers = check_peers,
+    .batch = &(const hr_batch_methods){.spans = spans_batch, .check_peers = check_peers},
 };

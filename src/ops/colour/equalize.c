@@ -17,7 +17,9 @@ static hr_error *prepare_like_pillow(const hr_call *call, void *job) {
     return prepare(call, job);
 }
 
-#define EQUALIZER .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .kernel = &hr_equalize_kernel
+#define EQUALIZER                                                                                  \
+    .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .inputs = HR_INPUTS(HR_IMAGE),                           \
+    .kernel = &hr_equalize_kernel
 
 const hr_operator hr_op_equalize = {
     .name = "equalize",

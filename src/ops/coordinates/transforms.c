@@ -6,7 +6,9 @@
 #define VECTOR .max_count = HR_MAX_COMPONENTS
 #define BOUND(name, help, otherwise)                                                               \
     HR_PARAMETER(FLOAT, name, help, HR_PER_SAMPLE, VECTOR, .initial = HR_NUMBERS(otherwise))
-#define MAKER .devices = HR_ON_CPU, .max_inputs = 1, .outputs = 1, .argument_inputs = 1
+#define MAKER                                                                                      \
+    .kind = HR_KIND_HOST, .devices = HR_ON_CPU, .max_inputs = 1, .outputs = 1,                     \
+    .inputs = HR_INPUTS({HR_HOST_DATA})
 
 static const hr_parameter reverse_order = HR_PARAMETER(
     BOOL, "reverse_order", "An input transform is applied after this one, not before it.",
@@ -230,7 +232,8 @@ const hr_operator hr_op_transforms_combine = {
     .min_inputs = 2,
     .max_inputs = HR_MAX_EDGES - 1,
     .outputs = 1,
-    .argument_inputs = ~0U,
+    .inputs = HR_INPUTS({HR_HOST_DATA}),
+    .kind = HR_KIND_HOST,
     .parameters = HR_PARAMETERS(&reverse_inputs),
     .prepare = prepare_combine,
 };

@@ -90,6 +90,17 @@ hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job) {
     return check_conversion(job);
 }
 
+static void narrow(void *opaque, hr_rect needed) {
+    hr_decode_job *job = opaque;
+    if (needed.top == needed.bottom || needed.left == needed.right)
+        needed = (hr_rect){0, 0, 1, 1}; /* a bad file is an error even so */
+    job->jpeg.target = hr_decode_target_for(&job->header, job->colour, job->window, needed);
+    if (job->is_baseline)
+        hr_jpeg_job_plan(&job->jpeg);
+}
+
+const hr_fusion hr_decoder_fusion = {HR_FUSION_DECODE, .narrow = narrow};
+
 hr_error *hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window) {
     int height = window.bottom - window.top, width = window.right - window.left;
     int channels = hr_colour_channels(job->colour, &job->header);
@@ -100,23 +111,10 @@ hr_error *hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect 
     HR_TRY(hr_tensor_check(call->outputs[0]));
     job->window = window;
     job->output_bytes = hr_tensor_bytes(call->outputs[0]);
-    hr_narrow_decode_job(job, (hr_rect){0, 0, height, width});
+    narrow(job, (hr_rect){0, 0, height, width});
     if (call->placement == HR_CPU)
-        atomic_fetch_add(&call->workspace->decoded_on_cpu, 1);
+        atomic_fetch_add(&call->decoded->on_cpu, 1);
     return NULL;
-}
-
-void hr_narrow_decode_job(void *opaque, hr_rect needed) {
-    hr_decode_job *job = opaque;
-    if (needed.top == needed.bottom || needed.left == needed.right)
-        needed = (hr_rect){0, 0, 1, 1}; /* a bad file is an error even so */
-    job->jpeg.target = hr_decode_target_for(&job->header, job->colour, job->window, needed);
-    if (job->is_baseline)
-        hr_jpeg_job_plan(&job->jpeg);
-}
-
-hr_fusion_kind hr_decoder_form(const hr_call *call) {
-    return HR_FUSION_DECODE;
 }
 
 static hr_error *decode_into(const hr_decode_job *job, void *output) {
@@ -129,12 +127,12 @@ static hr_error *decode_into(const hr_decode_job *job, void *output) {
                                           job->dtype, job->keeps_indices, job->allows_truncation});
 }
 
-size_t hr_decode_scratch_bytes(const void *opaque) {
+static size_t scratch_bytes(const void *opaque) {
     const hr_decode_job *job = opaque;
     return job->is_baseline ? hr_jpeg_baseline_scratch_bytes(&job->jpeg) : 0;
 }
 
-hr_error *hr_decode_on_cpu(const void *opaque) {
+static hr_error *decode_on_cpu(const void *opaque) {
     const hr_decode_job *job = opaque;
     if (job->is_baseline && hr_jpeg_baseline_decode(&job->jpeg))
         return NULL;
@@ -189,7 +187,7 @@ static hr_error *launch_jpeg_jobs(const hr_batch_call *call, uint32_t *decoded) 
     return hr_workspace_launch(call->workspace, &hr_jpeg_kernel, jobs, count);
 }
 
-hr_error *hr_decode_on_gpu(const hr_batch_call *call) {
+static hr_error *decode_on_gpu(const hr_batch_call *call) {
     hr_workspace *workspace = call->workspace;
     fallback list = {.call = call};
     uint32_t *decoded;
@@ -203,7 +201,7 @@ hr_error *hr_decode_on_gpu(const hr_batch_call *call) {
     int attempted = 0;
     for (int i = 0; i < call->count; i++)
         attempted += is_for_gpu(call, i);
-    atomic_fetch_add(&workspace->decoded_on_cpu, list.count);
+    atomic_fetch_add(&call->decoded->on_cpu, list.count);
 
     if (attempted)
         HR_TRY(launch_jpeg_jobs(call, decoded));
@@ -216,7 +214,10 @@ hr_error *hr_decode_on_gpu(const hr_batch_call *call) {
     for (int i = 0; i < call->count; i++)
         if (is_for_gpu(call, i) && !decoded[i])
             list.indices[list.count++] = i;
-    workspace->decoded_on_gpu += attempted - list.count;
-    workspace->redone_on_cpu += list.count;
+    call->decoded->on_gpu += attempted - list.count;
+    call->decoded->redone_on_cpu += list.count;
     return hr_workspace_parallel_for(workspace, list.count, decode_and_upload, &list);
 }
+
+const hr_decoder hr_image_decoder = {sizeof(hr_decode_job), scratch_bytes, decode_on_cpu,
+                                     decode_on_gpu};

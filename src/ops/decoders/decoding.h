@@ -40,9 +40,7 @@ hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job);
 /* Shapes the output after a window of the upright image, which is not empty. */
 hr_error *hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window);
 
-void hr_narrow_decode_job(void *job, hr_rect needed);
-size_t hr_decode_scratch_bytes(const void *job);
-hr_error *hr_decode_on_cpu(const void *job);
-/* What the GPU decoder does not take, or finds damaged, is decoded on CPU threads and uploaded. */
-hr_error *hr_decode_on_gpu(const hr_batch_call *call);
-hr_fusion_kind hr_decoder_form(const hr_call *call);
+/* On the GPU, what the kernel does not take, or finds damaged, is decoded on CPU threads and
+ * uploaded. */
+extern const hr_decoder hr_image_decoder;
+extern const hr_fusion hr_decoder_fusion;

@@ -5,9 +5,8 @@
 
 #define DECODER(most_inputs)                                                                       \
     .devices = HR_ON_CPU | HR_ON_MIXED, .min_inputs = 1, .max_inputs = (most_inputs),              \
-    .outputs = 1, .peeks_at_inputs = true, .job_size = sizeof(hr_decode_job),                      \
-    .scratch_bytes = hr_decode_scratch_bytes, .run_sample = hr_decode_on_cpu,                      \
-    .run_batch = hr_decode_on_gpu, .form = hr_decoder_form, .narrow = hr_narrow_decode_job
+    .outputs = 1, .kind = HR_KIND_DECODER, .decoder = &hr_image_decoder,                           \
+    .fusion = &hr_decoder_fusion
 
 static hr_error *prepare_whole(const hr_call *call, void *opaque) {
     hr_decode_job *job = opaque;
@@ -38,8 +37,8 @@ static hr_error *prepare_random_crop(const hr_call *call, void *opaque) {
 const hr_operator hr_op_decoders_image_random_crop = {
     .name = "decoders.image_random_crop",
     .help = "Decodes only a window of random area, shape and place from each image.",
+    .flags = HR_OP_RANDOM,
     .parameters = HR_PARAMETERS(HR_RANDOM_WINDOW_PARAMETERS, HR_DECODER_PARAMETERS),
-    .is_random = true,
     .check = check_random_crop,
     .prepare = prepare_random_crop,
     DECODER(1),

@@ -44,7 +44,8 @@ const hr_operator hr_op_inspect_image = {
     .min_inputs = 1,
     .max_inputs = 1,
     .outputs = 2,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_READS_DATA,
     .parameters = HR_PARAMETERS(&hr_max_pixels),
-    .peeks_at_inputs = true,
     .prepare = prepare,
 };

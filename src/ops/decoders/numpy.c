@@ -34,7 +34,8 @@ const hr_operator hr_op_decoders_numpy = {
     .help = "Gives the array in the bytes of a .npy file.",
     .devices = HR_ON_CPU,
     HR_ONE_TO_ONE,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_READS_DATA,
     .parameters = HR_PARAMETERS(&dtype),
-    .peeks_at_inputs = true,
     .prepare = prepare,
 };

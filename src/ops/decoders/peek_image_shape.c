@@ -19,7 +19,8 @@ const hr_operator hr_op_peek_image_shape = {
     .help = "Gives the height, width and channels of each image file, from its headers alone.",
     .devices = HR_ON_CPU,
     HR_ONE_TO_ONE,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_READS_DATA,
     .parameters = HR_PARAMETERS(&dtype, &hr_adjust_orientation, &hr_adjust_tiff_orientation),
-    .peeks_at_inputs = true,
     .prepare = prepare,
 };

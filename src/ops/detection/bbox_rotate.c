@@ -81,10 +81,10 @@ const hr_operator hr_op_bbox_rotate = {
     .min_inputs = 1,
     .max_inputs = 2,
     .outputs = 1,
-    .extra_inputs_add_outputs = true,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_OUTPUT_PER_INPUT | HR_OP_READS_DATA,
     .parameters =
         HR_PARAMETERS(&hr_rotation_angle, &input_shape, &shape_layout, &bbox_layout,
                       &bbox_normalized, &hr_keep_size, &hr_warp_size, &mode, &remove_threshold),
-    .peeks_at_inputs = true,
     .prepare = prepare,
 };

@@ -270,13 +270,12 @@ const hr_operator hr_op_random_bbox_crop = {
     .min_inputs = 1,
     .max_inputs = 2,
     .outputs = 3,
-    .extra_inputs_add_outputs = true,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_OUTPUT_PER_INPUT | HR_OP_RANDOM | HR_OP_READS_DATA,
     .parameters =
         HR_PARAMETERS(&thresholds, &threshold_type, &all_boxes, &allow_no_crop, &scaling,
                       &aspect_ratio, &crop_shape, &input_shape, &shape_layout, &num_attempts,
                       &total_num_attempts, &bbox_layout, &ltrb, &prune_threshold, &output_indices),
-    .is_random = true,
-    .peeks_at_inputs = true,
     .check = check,
     .prepare = prepare,
 };

@@ -1,4 +1,5 @@
 #include "ops/filter/filtering.h"
+#include "ops/geometry/image.h"
 
 enum { MAX_SIGMA = HR_MAX_FILTER_WINDOW / 6 };
 
@@ -54,6 +55,7 @@ const hr_operator hr_op_gaussian_blur = {
     .help = "Blurs each image, mirroring it about its edge pixels.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(&sigma, &window_size, &dtype),
     .prepare = prepare,
     .kernel = &hr_filter_kernel,

@@ -11,18 +11,21 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, NULL);
 }
 
-static hr_fusion_kind form(const hr_call *call) {
+static hr_fusion_kind choose_kind(const hr_call *call) {
     return hr_given(call, &dtype) || hr_crop_may_pad(call) ? HR_FUSION_STORE : HR_FUSION_VIEW;
 }
+
+static const hr_fusion fusion = {.choose_kind = choose_kind, HR_IMAGE_FUSION};
 
 const hr_operator hr_op_crop = {
     .name = "crop",
     .help = "Cuts a window out of each image.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &dtype),
     .check = hr_check_crop,
     .prepare = prepare,
     .kernel = &hr_image_kernel,
-    .form = form,
+    .fusion = &fusion,
 };

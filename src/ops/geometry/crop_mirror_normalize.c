@@ -47,19 +47,16 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, hr_string(call, &output_layout));
 }
 
-static hr_fusion_kind form(const hr_call *call) {
-    return HR_FUSION_STORE;
-}
-
 const hr_operator hr_op_crop_mirror_normalize = {
     .name = "crop_mirror_normalize",
     .help = "Crops, mirrors, and stores `(x - mean) / std * scale + shift` in any type and layout.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &mirror, &mean, &std,
                                 &scale, &shift, &dtype, &output_layout, &pad_output),
     .check = hr_check_crop,
     .prepare = prepare,
     .kernel = &hr_image_kernel,
-    .form = form,
+    .fusion = &hr_store_fusion,
 };

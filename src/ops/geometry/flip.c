@@ -18,17 +18,14 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, NULL);
 }
 
-static hr_fusion_kind form(const hr_call *call) {
-    return HR_FUSION_VIEW;
-}
-
 const hr_operator hr_op_flip = {
     .name = "flip",
     .help = "Mirrors each image. `horizontal` is on unless it is turned off.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(&horizontal, &vertical, &depthwise),
     .prepare = prepare,
     .kernel = &hr_image_kernel,
-    .form = form,
+    .fusion = &hr_view_fusion,
 };

@@ -1,5 +1,21 @@
 #include "ops/geometry/image.h"
 
+const hr_layouts hr_image_layouts = {"an image (HWC, CHW or HW)",
+                                     (const char *const[]){"HWC", "CHW", "HW", NULL}};
+
+void hr_absorb_image_job(void *job, void *earlier) {
+    hr_image_job_append(earlier, job);
+    *(hr_image_job *)job = *(hr_image_job *)earlier;
+}
+
+hr_rect hr_image_footprint(const void *job) {
+    return hr_image_job_footprint(job);
+}
+
+const hr_fusion hr_resample_fusion = {HR_FUSION_RESAMPLE, HR_IMAGE_FUSION};
+const hr_fusion hr_view_fusion = {HR_FUSION_VIEW, HR_IMAGE_FUSION};
+const hr_fusion hr_store_fusion = {HR_FUSION_STORE, HR_IMAGE_FUSION};
+
 const char *hr_image_layout(const hr_tensor *sample) {
     if (sample->layout[0])
         return sample->layout;
@@ -29,13 +45,7 @@ static bool is_image_layout(const char *layout) {
 }
 
 hr_error *hr_view_image(const hr_tensor *sample, hr_image_view *view) {
-    const char *layout = hr_image_layout(sample);
-    if (!is_image_layout(layout) || (int)strlen(layout) != sample->ndim)
-        return hr_fail(
-            HR_ERROR_DATA,
-            "expected an image (HWC, CHW or HW), not %d dimensions with the layout \"%s\"",
-            sample->ndim, sample->layout);
-    read_shape(sample, layout, view);
+    read_shape(sample, hr_image_layout(sample), view);
     if (hr_max(view->height, view->width) > HR_IMAGE_MAX_EXTENT)
         return hr_fail(HR_ERROR_DATA, "the image is over the limit of %d pixels a side",
                        HR_IMAGE_MAX_EXTENT);
@@ -53,6 +63,7 @@ hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *l
     hr_tensor *output = call->outputs[0];
     if (!layout || !*layout)
         layout = hr_image_layout(call->inputs[0]);
+    layout += call->is_frame && *layout == 'F'; /* the framework puts that axis back */
     if (!is_image_layout(layout) || (!strchr(layout, 'C') && view->channels != 1))
         return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be HWC or CHW, not \"%s\"",
                        layout);

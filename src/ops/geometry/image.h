@@ -7,7 +7,22 @@
 /* The fields of a parameter that is a number of pixels. */
 #define HR_EXTENT_RANGE .min = -HR_IMAGE_MAX_EXTENT, .max = HR_IMAGE_MAX_EXTENT
 
-/* Takes HWC, CHW and HW. Without a layout, 3 dimensions are HWC and 2 are HW. */
+/* HWC, CHW and HW. Without a layout, 3 dimensions are HWC and 2 are HW. */
+extern const hr_layouts hr_image_layouts;
+
+/* Descriptions of an operator's first input. */
+#define HR_IMAGE                                                                                   \
+    { HR_DATA, &hr_image_layouts }
+#define HR_IMAGE_OR_CLIP                                                                           \
+    { HR_DATA, &hr_image_layouts, .takes_frames = true }
+
+/* For operators whose job is an hr_image_job. */
+extern const hr_fusion hr_resample_fusion, hr_view_fusion, hr_store_fusion;
+void hr_absorb_image_job(void *job, void *earlier);
+hr_rect hr_image_footprint(const void *job);
+#define HR_IMAGE_FUSION .absorb = hr_absorb_image_job, .footprint = hr_image_footprint
+
+/* The sample is an input that was described as an image. */
 hr_error *hr_view_image(const hr_tensor *sample, hr_image_view *view);
 /* The layout that hr_view_image assumes. */
 const char *hr_image_layout(const hr_tensor *sample);

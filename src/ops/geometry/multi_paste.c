@@ -120,7 +120,7 @@ const hr_operator hr_op_multi_paste = {
     .parameters = HR_PARAMETERS(&in_ids, &in_anchors[0], &in_anchors[1], &shapes[0], &shapes[1],
                                 &out_anchors[0], &out_anchors[1], &output_size, &dtype),
     .check = check,
-    .survey = hr_prepare_nothing,
+    .batch = &hr_reaches_other_samples,
     .prepare = prepare,
     .kernel = &hr_paste_kernel,
 };

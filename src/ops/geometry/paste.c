@@ -33,6 +33,7 @@ const hr_operator hr_op_paste = {
     .help = "Puts each image on a larger canvas. `bbox_paste` moves its boxes.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters =
         HR_PARAMETERS(HR_PASTE_PARAMETERS, &min_canvas_size, &fill_value, HR_HINT("n_channels")),
     .prepare = prepare,

@@ -8,10 +8,6 @@ static const hr_parameter crop_size =
     HR_PARAMETER(INT, "size", "The output's height and width, or one number for both.", HR_REQUIRED,
                  .max_count = 2, .min = 1, .max = HR_IMAGE_MAX_EXTENT);
 
-static hr_fusion_kind form(const hr_call *call) {
-    return HR_FUSION_RESAMPLE;
-}
-
 static hr_error *prepare_resize(const hr_call *call, void *opaque) {
     hr_image_job *job = opaque;
     HR_TRY(hr_begin_image_job(call, job));
@@ -26,11 +22,12 @@ const hr_operator hr_op_resize = {
     .help = "Resamples each image, or a region of it, to a new size.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(HR_RESIZE_PARAMETERS, &save_attrs),
     .check = hr_check_resize,
     .prepare = prepare_resize,
     .kernel = &hr_image_kernel,
-    .form = form,
+    .fusion = &hr_resample_fusion,
 };
 
 static hr_error *prepare_random_crop(const hr_call *call, void *opaque) {
@@ -51,10 +48,11 @@ const hr_operator hr_op_random_resized_crop = {
     .help = "Resamples a window of random area, shape and place to a fixed size.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .flags = HR_OP_RANDOM,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(&crop_size, HR_RANDOM_WINDOW_PARAMETERS, HR_FILTER_PARAMETERS),
-    .is_random = true,
     .check = hr_check_random_window,
     .prepare = prepare_random_crop,
     .kernel = &hr_image_kernel,
-    .form = form,
+    .fusion = &hr_resample_fusion,
 };

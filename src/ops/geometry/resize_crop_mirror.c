@@ -19,18 +19,15 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, NULL);
 }
 
-static hr_fusion_kind form(const hr_call *call) {
-    return HR_FUSION_RESAMPLE;
-}
-
 const hr_operator hr_op_resize_crop_mirror = {
     .name = "resize_crop_mirror",
     .help = "Resizes, crops and flips each image, computing only the pixels that are kept.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(HR_RESIZE_PARAMETERS, HR_CROP_PARAMETERS, &mirror),
     .check = check,
     .prepare = prepare,
     .kernel = &hr_image_kernel,
-    .form = form,
+    .fusion = &hr_resample_fusion,
 };

@@ -58,6 +58,7 @@ const hr_operator hr_op_rotate = {
     .name = "rotate",
     .help = "Turns each image about its centre. `bbox_rotate` turns its boxes.",
     .max_inputs = 1,
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(&hr_rotation_angle, &hr_keep_size, &hr_warp_size, &interp_type,
                                 &fill_value, &dtype, &axis),
     .prepare = prepare_rotate,
@@ -97,7 +98,7 @@ const hr_operator hr_op_warp_affine = {
     .help = "Maps each image through a 2x3 matrix, such as `transforms` make. (0, 0) is the first "
             "pixel's corner.",
     .max_inputs = 2,
-    .argument_inputs = 1 << 1,
+    .inputs = HR_INPUTS(HR_IMAGE, {HR_HOST_DATA}),
     .parameters =
         HR_PARAMETERS(&matrix, &inverse_map, &hr_warp_size, &interp_type, &fill_value, &dtype),
     .check = check_matrix,
@@ -126,7 +127,7 @@ const hr_operator hr_op_warp_perspective = {
     .name = "warp_perspective",
     .help = "Maps each image through a 3x3 matrix.",
     .max_inputs = 2,
-    .argument_inputs = 1 << 1,
+    .inputs = HR_INPUTS(HR_IMAGE, {HR_HOST_DATA}),
     .parameters = HR_PARAMETERS(&matrix, &inverse_map, &hr_warp_size, &interp_type, &border_mode,
                                 &constant_value, &pixel_origin),
     .check = check_matrix,

@@ -32,6 +32,7 @@ const hr_operator hr_op_grid_mask = {
     .help = "Zeroes a grid of squares (GridMask, arXiv 2001.04086).",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(&tile, &ratio, &angle, &shift_x, &shift_y),
     .prepare = prepare,
     .kernel = &hr_grid_kernel,

@@ -36,8 +36,8 @@ const hr_operator hr_op_noise_gaussian = {
     .help = "Adds normally distributed noise to each element, in float32.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .flags = HR_OP_RANDOM,
     .parameters = HR_PARAMETERS(&mean, &stddev),
-    .is_random = true,
     .prepare = prepare_gaussian,
     .kernel = &hr_gaussian_noise_kernel,
 };
@@ -76,8 +76,8 @@ const hr_operator hr_op_noise_salt_and_pepper = {
     .help = "Turns random pixels white or black. Without a layout, the channels are last.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .flags = HR_OP_RANDOM,
     .parameters = HR_PARAMETERS(&prob, &salt_vs_pepper, &salt_val, &pepper_val, &per_channel),
-    .is_random = true,
     .prepare = prepare_salt_and_pepper,
     .kernel = &hr_speckle_kernel,
 };

@@ -49,8 +49,9 @@ const hr_operator hr_op_batch_permutation = {
     .help = "Gives each sample the index of a random one, for `permute_batch`.",
     .devices = HR_ON_CPU,
     .outputs = 1,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_RANDOM,
     .parameters = HR_PARAMETERS(&allow_repetitions, &no_fixed_points),
-    .is_random = true,
-    .survey = prepare_batch,
+    .batch = &(const hr_batch_methods){.prepare = prepare_batch},
     .prepare = prepare,
 };

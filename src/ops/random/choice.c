@@ -77,9 +77,9 @@ const hr_operator hr_op_random_choice = {
     .min_inputs = 1,
     .max_inputs = 2,
     .outputs = 1,
-    .argument_inputs = 1,
-    .shape_inputs = 1 << 1,
+    .inputs = HR_INPUTS({HR_HOST_DATA}, {HR_SHAPE_ONLY}),
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_RANDOM,
     .parameters = HR_PARAMETERS(&chances, &shape),
-    .is_random = true,
     .prepare = prepare,
 };

@@ -29,9 +29,10 @@ const hr_operator hr_op_random_crop_generator = {
     .min_inputs = 1,
     .max_inputs = 1,
     .outputs = 2,
-    .argument_inputs = 1,
+    .inputs = HR_INPUTS({HR_HOST_DATA}),
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_RANDOM,
     .parameters = HR_PARAMETERS(HR_RANDOM_WINDOW_PARAMETERS),
-    .is_random = true,
     .check = hr_check_random_window,
     .prepare = prepare,
 };

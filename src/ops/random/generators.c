@@ -32,7 +32,8 @@ static const hr_parameter beta = HR_PARAMETER(FLOAT, "beta", "Draws them towards
                                               .min = 1e-38, .max = 1e38, .initial = HR_NUMBERS(1));
 
 #define GENERATOR                                                                                  \
-    .max_inputs = 1, .outputs = 1, .shape_inputs = 1, .is_random = true, .kernel = &hr_random_kernel
+    .max_inputs = 1, .outputs = 1, .inputs = HR_INPUTS({HR_SHAPE_ONLY}), .flags = HR_OP_RANDOM,    \
+    .kernel = &hr_random_kernel
 
 static hr_error *begin_job(const hr_call *call, hr_random_job *job, const hr_parameter *dtype) {
     job->dtype = (hr_dtype)hr_integer(call, dtype);

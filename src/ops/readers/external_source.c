@@ -41,6 +41,6 @@ const hr_operator hr_op_external_source = {
     .devices = HR_ON_BOTH,
     .outputs = 1,
     .parameters = HR_PARAMETERS(&layout, &dtype, &ndim, &repeat_last),
-    .is_fed = true,
+    .kind = HR_KIND_SOURCE,
     .prepare = prepare,
 };

@@ -85,10 +85,10 @@ const hr_operator hr_op_readers_numpy = {
                                 &roi_axes, &hr_out_of_bounds_policy, &fill_value,
                                 HR_READER_PARAMETERS, HR_HINT("cache_header_information"),
                                 HR_HINT("register_buffers"), HR_HINT("use_o_direct")),
-    .works_on_host = true,
     .check = check,
     .create = create,
     .destroy = hr_destroy_file_set,
     .prepare = prepare,
-    HR_READER,
+    .kind = HR_KIND_READER,
+    .flags = HR_OP_RANDOM | HR_OP_UPLOADS,
 };

@@ -19,8 +19,8 @@ const hr_operator hr_op_io_file_read = {
     .help = "Gives the bytes of each file whose path is the input, as uint8 text.",
     .devices = HR_ON_CPU,
     HR_ONE_TO_ONE,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_READS_DATA | HR_OP_READS_FILES,
     .parameters = HR_PARAMETERS(HR_HINT("dont_use_mmap"), HR_HINT("use_o_direct")),
-    .peeks_at_inputs = true,
-    .reads_files = true,
     .prepare = prepare,
 };

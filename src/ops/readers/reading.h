@@ -11,7 +11,7 @@ extern const hr_parameter hr_random_shuffle, hr_shuffle_after_epoch, hr_num_shar
         &hr_pad_last_batch, &hr_sample_index, &hr_replacement_indices, HR_HINT("initial_fill"),    \
         HR_HINT("lazy_init"), HR_HINT("prefetch_queue_depth"), HR_HINT("read_ahead"),              \
         HR_HINT("dont_use_mmap"), HR_HINT("skip_cached_images"), HR_HINT("tensor_init_bytes")
-#define HR_READER .is_reader = true, .is_random = true
+#define HR_READER .kind = HR_KIND_READER, .flags = HR_OP_RANDOM
 
 /* Refuses a URL in any of the parameter's strings. */
 hr_error *hr_check_local(const hr_call *call, const hr_parameter *paths);

@@ -48,9 +48,9 @@ const hr_operator hr_op_segmentation_random_mask_pixel = {
     .help = "Gives the indices of a random element of each mask.",
     .devices = HR_ON_CPU,
     HR_ONE_TO_ONE,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_RANDOM | HR_OP_READS_DATA,
     .parameters = HR_PARAMETERS(&foreground, &threshold, &value),
-    .is_random = true,
-    .peeks_at_inputs = true,
     .check = check,
     .prepare = prepare,
 };

@@ -76,7 +76,8 @@ const hr_operator hr_op_segmentation_select_masks = {
     .min_inputs = 3,
     .max_inputs = 3,
     .outputs = 2,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_READS_DATA,
     .parameters = HR_PARAMETERS(&reindex_masks),
-    .peeks_at_inputs = true,
     .prepare = prepare,
 };

@@ -27,7 +27,7 @@ const hr_operator hr_op_cast_like = {
     .devices = HR_ON_BOTH,
     .min_inputs = 2,
     .max_inputs = 2,
-    .shape_inputs = 1 << 1,
+    .inputs = HR_INPUTS({HR_DATA}, {HR_SHAPE_ONLY}),
     .prepare = prepare,
     HR_MAP,
 };

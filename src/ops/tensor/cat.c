@@ -11,7 +11,7 @@ static const hr_parameter new_axis_name =
 
 #define JOINER                                                                                     \
     .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = HR_MAX_EDGES - 1, .outputs = 1,          \
-    .lists_inputs = true, .kernel = &hr_join_kernel
+    .flags = HR_OP_LISTS_INPUTS, .kernel = &hr_join_kernel
 
 static hr_error *check(const hr_call *call) {
     return hr_exclusive(call, &axis, &axis_name);

@@ -73,10 +73,11 @@ const hr_operator hr_op_constant = {
     .help = "Gives the same tensor for every sample.",
     .devices = HR_ON_CPU,
     .outputs = 1,
+    .kind = HR_KIND_HOST,
     .parameters = HR_PARAMETERS(&values, &shape, &dtype, &layout, &low_bits),
     .check = check,
     .create = create,
     .destroy = free,
-    .survey = prepare_batch,
+    .batch = &(const hr_batch_methods){.prepare = prepare_batch},
     .prepare = prepare,
 };

@@ -27,7 +27,7 @@ static hr_error *prepare_ones(const hr_call *call, void *job) {
 
 #define SHAPED .devices = HR_ON_CPU, .parameters = HR_PARAMETERS(&shape, &dtype), HR_MAP
 #define ALIKE                                                                                      \
-    .devices = HR_ON_CPU, .min_inputs = 1, .max_inputs = 1, .shape_inputs = 1,                     \
+    .devices = HR_ON_CPU, .min_inputs = 1, .max_inputs = 1, .inputs = HR_INPUTS({HR_SHAPE_ONLY}),  \
     .parameters = HR_PARAMETERS(&like_dtype), HR_MAP
 
 const hr_operator hr_op_zeros = {"zeros", "Gives zeros.", .prepare = prepare_zeros, SHAPED};
@@ -70,7 +70,7 @@ const hr_operator hr_op_full_like = {
     .devices = HR_ON_CPU,
     .min_inputs = 2,
     .max_inputs = 2,
-    .shape_inputs = 1,
+    .inputs = HR_INPUTS({HR_SHAPE_ONLY}, {HR_DATA}),
     .prepare = prepare_full,
     HR_MAP,
 };

@@ -1,6 +1,6 @@
 #include "kernels/convert.h"
-#include "kernels/map/map.h"
 #include "op/operator.h"
+#include "ops/arithmetic/mapping.h"
 
 #include <stdlib.h>
 
@@ -74,10 +74,6 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return NULL;
 }
 
-static hr_fusion_kind form(const hr_call *call) {
-    return HR_FUSION_TABLE;
-}
-
 const hr_operator hr_op_lookup_table = {
     .name = "lookup_table",
     .help = "Replaces each integer with its value in a table.",
@@ -89,5 +85,5 @@ const hr_operator hr_op_lookup_table = {
     .destroy = free,
     .prepare = prepare,
     .kernel = &hr_map_kernel,
-    .form = form,
+    .fusion = &hr_table_fusion,
 };

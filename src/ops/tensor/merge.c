@@ -23,7 +23,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 }
 
 #define MERGER                                                                                     \
-    .devices = HR_ON_BOTH, .outputs = 1, .takes_absent_inputs = true, .prepare = prepare,          \
+    .devices = HR_ON_BOTH, .outputs = 1, .flags = HR_OP_MERGES, .prepare = prepare,                \
     .kernel = &hr_gather_kernel
 
 const hr_operator hr_op_merge = {

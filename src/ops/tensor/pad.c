@@ -54,7 +54,7 @@ const hr_operator hr_op_pad = {
     HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&axes, &hr_axis_names, &shape, &align, &fill_value),
     .check = check,
-    .survey = prepare_batch,
+    .batch = &(const hr_batch_methods){.prepare = prepare_batch},
     .prepare = prepare,
     .kernel = &hr_paste_kernel,
 };

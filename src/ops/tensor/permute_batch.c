@@ -28,7 +28,7 @@ const hr_operator hr_op_permute_batch = {
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&indices),
-    .survey = hr_prepare_nothing,
+    .batch = &hr_reaches_other_samples,
     .prepare = prepare,
     .kernel = &hr_gather_kernel,
 };

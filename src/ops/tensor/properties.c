@@ -16,9 +16,10 @@ const hr_operator hr_op_shapes = {
     .help = "Gives each sample's shape. Data on the GPU is not copied or waited for.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_UPLOADS,
     .parameters = HR_PARAMETERS(&dtype),
-    .works_on_host = true,
-    .shape_inputs = 1,
+    .inputs = HR_INPUTS({HR_SHAPE_ONLY}),
     .prepare = prepare_shape,
 };
 
@@ -38,8 +39,9 @@ const hr_operator hr_op_get_property = {
     .help = "Gives each sample's file name or layout as uint8 text.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .kind = HR_KIND_HOST,
+    .flags = HR_OP_UPLOADS,
     .parameters = HR_PARAMETERS(&key),
-    .works_on_host = true,
-    .shape_inputs = 1,
+    .inputs = HR_INPUTS({HR_SHAPE_ONLY}),
     .prepare = prepare_property,
 };

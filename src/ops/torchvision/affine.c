@@ -90,6 +90,7 @@ const hr_operator hr_op_vision_affine = {
     .help = "Shears, turns, scales and moves each image, as torchvision does.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(&angle, &translate, &scale, &shear, &center, &expand, &bilinear,
                                 &pillow, &hr_fill_values),
     .prepare = prepare,

@@ -73,8 +73,8 @@ static hr_error *prepare_gray(const hr_call *call, void *opaque) {
 }
 
 #define ADJUSTER                                                                                   \
-    .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = 1, .outputs = 1, .is_random = true,      \
-    .kernel = &hr_jitter_kernel
+    .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = 1, .outputs = 1,                         \
+    .inputs = HR_INPUTS(HR_IMAGE), .flags = HR_OP_RANDOM, .kernel = &hr_jitter_kernel
 
 const hr_operator hr_op_vision_jitter = {
     .name = "_vision_jitter",

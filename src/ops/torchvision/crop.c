@@ -38,19 +38,22 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, NULL);
 }
 
-static hr_fusion_kind form(const hr_call *call) {
+static hr_fusion_kind choose_kind(const hr_call *call) {
     return hr_given(call, &padding) || hr_flag(call, &pad_if_needed) ? HR_FUSION_STORE
                                                                      : HR_FUSION_VIEW;
 }
+
+static const hr_fusion fusion = {.choose_kind = choose_kind, HR_IMAGE_FUSION};
 
 const hr_operator hr_op_vision_crop = {
     .name = "_vision_crop",
     .help = "Takes a window of each image, as torchvision does.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .flags = HR_OP_RANDOM,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(&size, &is_random, &padding, &pad_if_needed, &hr_fill_values),
-    .is_random = true,
     .prepare = prepare,
     .kernel = &hr_image_kernel,
-    .form = form,
+    .fusion = &fusion,
 };

@@ -53,8 +53,9 @@ const hr_operator hr_op_vision_erase = {
     .help = "Paints over a random rectangle of some images, as torchvision does.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .flags = HR_OP_RANDOM,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(&probability, &area, &ratio, &noise, &hr_fill_values),
-    .is_random = true,
     .prepare = prepare,
     .kernel = &hr_erase_kernel,
 };

@@ -73,21 +73,18 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     return hr_shape_image(call, &job->output, NULL);
 }
 
-static hr_fusion_kind form(const hr_call *call) {
-    return HR_FUSION_RESAMPLE;
-}
-
 const hr_operator hr_op_vision_resize = {
     .name = "_vision_resize",
     .help =
         "Resizes each image or, with `random_area`, a random window of it, as torchvision does.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .flags = HR_OP_RANDOM,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .parameters = HR_PARAMETERS(&size, &max_size, &exact, HR_RANDOM_WINDOW_PARAMETERS,
                                 &hr_interp_type, &hr_antialias, &hr_resampled_dtype),
-    .is_random = true,
     .check = check,
     .prepare = prepare,
     .kernel = &hr_image_kernel,
-    .form = form,
+    .fusion = &hr_resample_fusion,
 };

@@ -1,5 +1,6 @@
 /* What torchvision's sharpness blends with. */
 #include "ops/filter/filtering.h"
+#include "ops/geometry/image.h"
 
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_filter_job *job = opaque;
@@ -17,6 +18,7 @@ const hr_operator hr_op_vision_smooth = {
     .help = "Smooths all but the edges of each image, as Pillow's SMOOTH filter does.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .inputs = HR_INPUTS(HR_IMAGE),
     .prepare = prepare,
     .kernel = &hr_filter_kernel,
 };
