@@ -1,7 +1,7 @@
 #include "codecs/jpeg/cpu.h"
 
 #include "base/cpu.h"
-#include "codecs/jpeg/x86/stages.h"
+#include "codecs/jpeg/cpu/stages.h"
 
 #include <stdlib.h>
 

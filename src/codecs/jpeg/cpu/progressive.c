@@ -1,7 +1,7 @@
 /* Huffman decoding of progressive scans. To follow the stream, a block needs only a mask of its
  * values that are not 0, so values are kept for the region's blocks alone. */
-#include "codecs/jpeg/x86/bits.h"
-#include "codecs/jpeg/x86/stages.h"
+#include "codecs/jpeg/cpu/bits.h"
+#include "codecs/jpeg/cpu/stages.h"
 #include "codecs/jpeg/x86/transform.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "codecs/jpeg/x86/tables.h"
+#include "codecs/jpeg/cpu/tables.h"
 
 typedef struct step {
     int bits, advance;

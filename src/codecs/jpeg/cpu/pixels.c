@@ -1,6 +1,6 @@
 /* The upsampling and colour conversion of codecs/jpeg/gpu/pixels.cu, a row at a time. */
 #include "codecs/image/codec.h"
-#include "codecs/jpeg/x86/stages.h"
+#include "codecs/jpeg/cpu/stages.h"
 
 #include <immintrin.h>
 

@@ -1,7 +1,7 @@
 /* Huffman decoding on the CPU. Within a block, no branch depends on the data but the loop's end. */
-#include "codecs/jpeg/x86/bits.h"
-#include "codecs/jpeg/x86/stages.h"
-#include "codecs/jpeg/x86/tables.h"
+#include "codecs/jpeg/cpu/bits.h"
+#include "codecs/jpeg/cpu/stages.h"
+#include "codecs/jpeg/cpu/tables.h"
 #include "codecs/jpeg/x86/transform.h"
 
 enum {
