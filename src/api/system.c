@@ -3,7 +3,6 @@
 #include "base/cpu.h"
 #include "codecs/image/codec.h"
 #include "device/device.h"
-#include "kernels/image/image_rows.h"
 
 #include <unistd.h>
 
@@ -12,7 +11,7 @@ const char *hr_version(void) {
 }
 
 const char *hr_simd(void) {
-    return hr_best_rows()->name;
+    return hr_cpu_flags_name(hr_cpu_flags());
 }
 
 const char *hr_codec_description(int index) {

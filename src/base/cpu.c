@@ -12,20 +12,47 @@
 #include <emmintrin.h>
 #endif
 
-static bool has_avx2;
+static unsigned flags_in_use;
+static hr_cpu_table *tables;
 
-__attribute__((constructor)) static void detect(void) {
-    const char *choice = getenv("HEADRACE_SIMD");
-    if (choice && strcmp(choice, "scalar") == 0)
-        return;
+static unsigned detect_flags(void) {
+    unsigned flags = 0;
 #ifdef __x86_64__
     __builtin_cpu_init();
-    has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+        flags |= HR_CPU_AVX2;
 #endif
+    return flags;
 }
 
-bool hr_cpu_has_avx2(void) {
-    return has_avx2;
+/* The priority makes this run before the constructors that add tables. */
+__attribute__((constructor(101))) static void choose_flags(void) {
+    const char *choice = getenv("HEADRACE_SIMD");
+    hr_cpu_set_flags(choice && strcmp(choice, "scalar") == 0 ? 0 : ~0U);
+}
+
+unsigned hr_cpu_flags(void) {
+    return flags_in_use;
+}
+
+const char *hr_cpu_flags_name(unsigned flags) {
+    return flags & HR_CPU_AVX2 ? "avx2" : "scalar";
+}
+
+void hr_cpu_set_flags(unsigned flags) {
+    flags_in_use = flags & detect_flags();
+    for (const hr_cpu_table *table = tables; table; table = table->next)
+        table->fill(flags_in_use);
+}
+
+void hr_cpu_add_table(hr_cpu_table *table) {
+    table->next = tables;
+    tables = table;
+    table->fill(flags_in_use);
+}
+
+const hr_cpu_table *hr_cpu_tables(void) {
+    return tables;
 }
 
 int hr_cpu_count(void) {

@@ -74,23 +74,34 @@ HR_INLINE void hr_barrier(void) {
     }                                                                                              \
     const hr_pass name = {#name, threads, name##_blocks, name##_on_host}
 
-#if defined(__x86_64__) && !defined(HR_SANITIZED) /* which would take minutes more to compile */
+/* The table of a wide pass has one entry, of this type. */
+typedef void hr_block_function(const void *job, uint32_t block, void *shared);
+
+/* `flatten` inlines all that the body calls, so that all of it is compiled for AVX2. Sanitized
+ * builds go without: their loops are not vectorised, and it would add minutes of compiling. */
+#if defined(__x86_64__) && !defined(HR_SANITIZED)
 #define HR_WIDE_TARGET flatten, target("avx2,bmi2")
 #else
 #define HR_WIDE_TARGET
 #endif
 
-/* The same, for a body whose loops the compiler can vectorise. It gets a second copy for AVX2. On
- * the GPU it is held to `registers`, so that enough threads run at once to hide their loads. */
+/* Like HR_PASS, for a body whose loops the compiler can vectorise. It gets a second copy for AVX2.
+ * On the GPU it is limited to `registers`, so that enough threads run at once to hide their loads.
+ */
 #define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
-    __attribute__((HR_WIDE_TARGET)) static void name##_wide(const job_type *job, uint32_t block,   \
+    static void name##_portable(const void *job, uint32_t block, void *shared) {                   \
+        body((const job_type *)job, block, shared);                                                \
+    }                                                                                              \
+    __attribute__((HR_WIDE_TARGET)) static void name##_avx2(const void *job, uint32_t block,       \
                                                             void *shared) {                        \
-        body(job, block, shared);                                                                  \
+        body((const job_type *)job, block, shared);                                                \
     }                                                                                              \
-    static void name##_either(const job_type *job, uint32_t block, void *shared) {                 \
-        (hr_cpu_has_avx2() ? name##_wide(job, block, shared) : body(job, block, shared));          \
+    static hr_block_function *name##_dispatch;                                                     \
+    static void name##_fill(unsigned flags) {                                                      \
+        name##_dispatch = flags & HR_CPU_AVX2 ? name##_avx2 : name##_portable;                     \
     }                                                                                              \
-    HR_PASS(name, job_type, shared_type, threads, count_blocks, name##_either)
+    HR_CPU_TABLE(name##_dispatch, name##_fill);                                                    \
+    HR_PASS(name, job_type, shared_type, threads, count_blocks, name##_dispatch)
 
 void hr_pass_run_on_cpu(const hr_pass *pass, const void *job);
 void hr_kernel_run_passes(const hr_kernel *kernel, const void *job);

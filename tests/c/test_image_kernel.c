@@ -71,13 +71,13 @@ static void *scramble_outside_footprint(const hr_image_job *job, bool has_slack)
 }
 
 static void all_variants_agree_and_read_only_the_footprint(void **state) {
-    const hr_row_functions *variants[] = {&hr_scalar_rows, hr_best_rows(), NULL};
+    const hr_row_functions *variants[] = {&hr_portable_rows, &hr_row_dispatch, NULL};
     for (int i = 0; i < 1500; i++) {
         hr_image_job job = draw_job();
         assert_true(hr_image_rows_accept(&job));
         void *input = noise(bytes_of(job.input));
         job.base.input[0] = input;
-        void *expected = run_with(job, &hr_scalar_rows);
+        void *expected = run_with(job, &hr_portable_rows);
         for (size_t v = 0; v < HR_COUNT_OF(variants); v++) {
             hr_image_job twin = job;
             void *partial = scramble_outside_footprint(&job, !variants[v]);

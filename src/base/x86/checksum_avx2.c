@@ -2,7 +2,7 @@
 
 #include <immintrin.h>
 
-uint32_t hr_crc32c_update_avx2(uint32_t crc, hr_bytes bytes) {
+static uint32_t update_crc32c(uint32_t crc, hr_bytes bytes) {
     size_t i = 0;
     for (uint64_t word; i + sizeof word <= bytes.size; i += sizeof word) {
         memcpy(&word, bytes.data + i, sizeof word);
@@ -11,4 +11,8 @@ uint32_t hr_crc32c_update_avx2(uint32_t crc, hr_bytes bytes) {
     for (; i < bytes.size; i++)
         crc = _mm_crc32_u8(crc, bytes.data[i]);
     return crc;
+}
+
+void hr_override_checksum_avx2(hr_checksum_functions *functions) {
+    functions->update_crc32c = update_crc32c;
 }

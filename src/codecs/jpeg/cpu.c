@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 bool hr_jpeg_baseline_is_available(void) {
-    return hr_cpu_has_avx2();
+    return hr_cpu_flags() & HR_CPU_AVX2;
 }
 
 size_t hr_jpeg_baseline_scratch_bytes(const hr_jpeg_job *job) {

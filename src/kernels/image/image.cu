@@ -164,7 +164,7 @@ static size_t image_scratch_bytes(const void *job) {
 static void run_image_on_cpu(const void *job) {
     if (hr_image_rows_accept(job)) {
         hr_pass_run_on_cpu(&hr_image_taps_pass, job);
-        hr_image_rows_run(job, hr_best_rows());
+        hr_image_rows_run(job, &hr_row_dispatch);
     } else {
         hr_kernel_run_passes(&hr_image_kernel, job);
     }

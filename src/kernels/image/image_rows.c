@@ -1,18 +1,9 @@
 #include "kernels/image/image_rows.h"
 
-#include "base/cpu.h"
 #include "kernels/convert.h"
 #include "kernels/image/pillow_resample.h"
 
 enum { MAX_CHANNELS = 4 };
-
-const hr_row_functions *hr_best_rows(void) {
-#ifdef __x86_64__
-    if (hr_cpu_has_avx2())
-        return &hr_avx2_rows;
-#endif
-    return &hr_scalar_rows;
-}
 
 static bool is_interleaved(const hr_image_view *view) {
     return view->pixel_stride == view->channels;

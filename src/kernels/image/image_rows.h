@@ -1,4 +1,4 @@
-/* The CPU's way through an image job on interleaved bytes: a row at a time, in cache. */
+/* Runs an image job on interleaved bytes on the CPU, a row at a time, so that it stays in cache. */
 #pragma once
 
 #include "kernels/image/resample.h"
@@ -7,9 +7,7 @@
  * image. */
 enum { HR_ROW_SLACK = 64 };
 
-/* The scalar set is the reference. Any other gives the same bytes. */
 typedef struct hr_row_functions {
-    const char *name;
     /* Filters `count` columns of the `taps` rows from `rows` on, into a scratch row. */
     void (*filter_columns)(int16_t *to, const uint8_t *rows, size_t row_stride,
                            const int16_t *weights, int taps, int count);
@@ -23,13 +21,14 @@ typedef struct hr_row_functions {
     void (*reverse_row)(uint8_t *to, const uint8_t *last, int width, int channels);
 } hr_row_functions;
 
-extern const hr_row_functions hr_scalar_rows, hr_avx2_rows;
+extern hr_row_functions hr_row_dispatch;
+/* Other variants call these for the cases that they do not handle. */
+extern const hr_row_functions hr_portable_rows;
 
-/* The fastest set that this processor runs. */
-const hr_row_functions *hr_best_rows(void);
+void hr_override_rows_avx2(hr_row_functions *functions);
 
 bool hr_image_rows_accept(const hr_image_job *job);
-/* What the rows need, after the taps in the job's scratch. */
+/* The size of the scratch rows, which follow the taps in the job's scratch memory. */
 size_t hr_image_rows_scratch_bytes(const hr_image_job *job);
 /* The job's taps have been computed. */
 void hr_image_rows_run(const hr_image_job *job, const hr_row_functions *functions);

@@ -49,5 +49,17 @@ static void reverse_row(uint8_t *to, const uint8_t *last, int width, int channel
             to[x * channels + c] = last[c - x * channels];
 }
 
-const hr_row_functions hr_scalar_rows = {"scalar", filter_columns, filter_rows, normalize_to_planes,
-                                         reverse_row};
+const hr_row_functions hr_portable_rows = {filter_columns, filter_rows, normalize_to_planes,
+                                           reverse_row};
+
+hr_row_functions hr_row_dispatch;
+
+static void fill_dispatch(unsigned flags) {
+    hr_row_dispatch = hr_portable_rows;
+#ifdef __x86_64__
+    if (flags & HR_CPU_AVX2)
+        hr_override_rows_avx2(&hr_row_dispatch);
+#endif
+}
+
+HR_CPU_TABLE(hr_row_dispatch, fill_dispatch);

@@ -2,14 +2,21 @@
 #include "kernels/map/map.h"
 #include "kernels/map/strips.h"
 
+/* On the CPU, one call can convert a whole span of bytes. Returns whether it has. */
 HR_INLINE bool scale_bytes_at_once(hr_instruction in, const uint8_t *input, void *output,
                                    hr_row_span span) {
-    __attribute__((unused)) int at = span.begin, count = span.end - span.begin;
-    if (in.result_type == HR_UINT8)
-        return HR_DONE_BY_AVX2(count, hr_scale_bytes_avx2((uint8_t *)output + at, input + at, count,
-                                                          in.times, in.plus));
-    return in.operation == HR_CAST &&
-           HR_DONE_BY_AVX2(count, hr_bytes_to_floats_avx2((float *)output + at, input + at, count));
+#ifndef __CUDACC__
+    int at = span.begin, count = span.end - span.begin;
+    if (count >= HR_LEAST_DISPATCHED_STRIP && in.result_type == HR_UINT8) {
+        hr_strip_dispatch.scale_bytes((uint8_t *)output + at, input + at, count, in.times, in.plus);
+        return true;
+    }
+    if (count >= HR_LEAST_DISPATCHED_STRIP && in.operation == HR_CAST) {
+        hr_strip_dispatch.bytes_to_floats((float *)output + at, input + at, count);
+        return true;
+    }
+#endif
+    return false;
 }
 
 HR_INLINE void scale_span(const hr_map_job *job, hr_row_span span) {

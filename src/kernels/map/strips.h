@@ -2,16 +2,8 @@
 #pragma once
 
 #include "kernels/convert.h"
+#include "kernels/map/strip_functions.h"
 #include "kernels/spans.h"
-
-/* Whether `call`, which needs AVX2, has been made for `count` elements. */
-#if defined(__x86_64__) && !defined(__CUDACC__)
-#include "kernels/map/x86/strips.h"
-#define HR_DONE_BY_AVX2(count, call)                                                               \
-    ((count) >= HR_LEAST_WIDE_STRIP && hr_cpu_has_avx2() && ((call), true))
-#else
-#define HR_DONE_BY_AVX2(count, call) false
-#endif
 
 HR_CALLED float hr_load_any(const void *data, size_t index, hr_dtype dtype) {
     return hr_load_float(data, index, dtype);
@@ -46,9 +38,12 @@ HR_INLINE void hr_store_value(void *data, size_t index, hr_dtype dtype, float va
 HR_INLINE void hr_load_strip(float *__restrict__ values, hr_row_span span, int length,
                              const void *data, size_t first, hr_dtype dtype) {
     if (dtype == HR_UINT8) {
-        if (HR_DONE_BY_AVX2(length,
-                            hr_bytes_to_floats_avx2(values, (const uint8_t *)data + first, length)))
+#ifndef __CUDACC__
+        if (length >= HR_LEAST_DISPATCHED_STRIP) {
+            hr_strip_dispatch.bytes_to_floats(values, (const uint8_t *)data + first, length);
             return;
+        }
+#endif
         HR_WHOLE_STRIP_FOR (item, i, span, length)
             values[item] = hr_float_of_byte(((const uint8_t *)data + first)[i]);
     } else if (dtype == HR_FLOAT32) {
@@ -63,9 +58,12 @@ HR_INLINE void hr_load_strip(float *__restrict__ values, hr_row_span span, int l
 HR_INLINE void hr_store_strip(const float *__restrict__ values, hr_row_span span, int length,
                               void *data, size_t first, hr_dtype dtype) {
     if (dtype == HR_UINT8) {
-        if (HR_DONE_BY_AVX2(length,
-                            hr_floats_to_bytes_avx2((uint8_t *)data + first, values, length)))
+#ifndef __CUDACC__
+        if (length >= HR_LEAST_DISPATCHED_STRIP) {
+            hr_strip_dispatch.floats_to_bytes((uint8_t *)data + first, values, length);
             return;
+        }
+#endif
         HR_STRIP_FOR (item, i, span, 0, length)
             ((uint8_t *)data + first)[i] = hr_round_to_byte(values[item]);
     } else if (dtype == HR_FLOAT32) {
@@ -127,9 +125,12 @@ HR_INLINE void hr_store_place(const uint32_t *units, int count, int size, hr_row
  * `levels`[(c * HR_STRIP_ITEMS + item) * group + k]. */
 HR_INLINE void hr_load_rgb_strip(int *__restrict__ levels, hr_row_span span, int length,
                                  const uint8_t *pixels, int group) {
-    if (HR_DONE_BY_AVX2(length, hr_split_rgb_avx2(levels, (size_t)group * HR_STRIP_ITEMS, pixels,
-                                                  length * group)))
+#ifndef __CUDACC__
+    if (length >= HR_LEAST_DISPATCHED_STRIP) {
+        hr_strip_dispatch.split_rgb(levels, (size_t)group * HR_STRIP_ITEMS, pixels, length * group);
         return;
+    }
+#endif
     HR_WHOLE_STRIP_FOR (item, i, span, length)
         for (int k = 0; k < 3 * group; k++)
             levels[((hr_place)(k % 3) * HR_STRIP_ITEMS + item) * group + k / 3] =
@@ -139,9 +140,12 @@ HR_INLINE void hr_load_rgb_strip(int *__restrict__ levels, hr_row_span span, int
 /* Saturates. */
 HR_INLINE void hr_store_rgb_strip(const int *__restrict__ levels, hr_row_span span, int length,
                                   uint8_t *pixels, int group) {
-    if (HR_DONE_BY_AVX2(length, hr_merge_rgb_avx2(pixels, levels, (size_t)group * HR_STRIP_ITEMS,
-                                                  length * group)))
+#ifndef __CUDACC__
+    if (length >= HR_LEAST_DISPATCHED_STRIP) {
+        hr_strip_dispatch.merge_rgb(pixels, levels, (size_t)group * HR_STRIP_ITEMS, length * group);
         return;
+    }
+#endif
     HR_WHOLE_STRIP_FOR (item, i, span, length) {
         uint32_t units[6];
         for (int k = 0; k < 3 * group; k++)

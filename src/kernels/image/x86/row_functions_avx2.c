@@ -51,7 +51,7 @@ filter_all_columns(int16_t *restrict to, const uint8_t *rows, size_t row_stride,
 static void filter_columns(int16_t *to, const uint8_t *rows, size_t row_stride,
                            const int16_t *weights, int taps, int count) {
     if (count < 32) {
-        hr_scalar_rows.filter_columns(to, rows, row_stride, weights, taps, count);
+        hr_portable_rows.filter_columns(to, rows, row_stride, weights, taps, count);
         return;
     }
     if (taps == 2) /* the usual counts get unrolled copies */
@@ -104,7 +104,7 @@ static inline __attribute__((always_inline)) void filter_rgb_rows(uint8_t *const
 static void filter_rows(uint8_t *const to[2], int16_t *const rows[2], int left, hr_taps taps,
                         int width, int channels) {
     if (channels != 3 || width < 4)
-        hr_scalar_rows.filter_rows(to, rows, left, taps, width, channels);
+        hr_portable_rows.filter_rows(to, rows, left, taps, width, channels);
     else if (taps.stride == 2) /* the usual strides get unrolled copies */
         filter_rgb_rows(to, rows, left, taps, 2, width);
     else if (taps.stride == 4)
@@ -118,7 +118,7 @@ static void filter_rows(uint8_t *const to[2], int16_t *const rows[2], int left, 
 static void normalize_to_planes(float *to, size_t plane_stride, const uint8_t *pixels, int width,
                                 const float *multiplier, const float *offset) {
     if (width < 8) {
-        hr_scalar_rows.normalize_to_planes(to, plane_stride, pixels, width, multiplier, offset);
+        hr_portable_rows.normalize_to_planes(to, plane_stride, pixels, width, multiplier, offset);
         return;
     }
     /* Picks the red bytes of pixels 0 to 3 from byte 0 on, and of 4 to 7 from byte 8 on. */
@@ -144,8 +144,12 @@ static void reverse_row(uint8_t *to, const uint8_t *last, int width, int channel
         _mm_storeu_si128(
             (__m128i *)(to + 3 * x),
             _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)(last - 3 * x - 13)), backwards));
-    hr_scalar_rows.reverse_row(to + 3 * x, last - 3 * x, width - (int)x, channels);
+    hr_portable_rows.reverse_row(to + 3 * x, last - 3 * x, width - (int)x, channels);
 }
 
-const hr_row_functions hr_avx2_rows = {"avx2", filter_columns, filter_rows, normalize_to_planes,
-                                       reverse_row};
+void hr_override_rows_avx2(hr_row_functions *functions) {
+    functions->filter_columns = filter_columns;
+    functions->filter_rows = filter_rows;
+    functions->normalize_to_planes = normalize_to_planes;
+    functions->reverse_row = reverse_row;
+}

@@ -1,4 +1,4 @@
-#include "kernels/map/x86/strips.h"
+#include "kernels/map/strip_functions.h"
 
 #include <immintrin.h>
 
@@ -18,7 +18,7 @@ static inline __m256 widen(const uint8_t *bytes) {
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)bytes)));
 }
 
-void hr_bytes_to_floats_avx2(float *to, const uint8_t *from, int count) {
+static void bytes_to_floats(float *to, const uint8_t *from, int count) {
     EACH_STEP (at, count, 16) {
         fetch_ahead(from + at);
         fetch_ahead(to + at);
@@ -41,12 +41,12 @@ static inline void store_16_bytes(uint8_t *to, __m256 first, __m256 second) {
     _mm_storeu_si128((__m128i *)to, _mm256_castsi256_si128(bytes));
 }
 
-void hr_floats_to_bytes_avx2(uint8_t *to, const float *from, int count) {
+static void floats_to_bytes(uint8_t *to, const float *from, int count) {
     EACH_STEP (at, count, 16)
         store_16_bytes(to + at, _mm256_loadu_ps(from + at), _mm256_loadu_ps(from + at + 8));
 }
 
-void hr_scale_bytes_avx2(uint8_t *to, const uint8_t *from, int count, float times, float plus) {
+static void scale_bytes(uint8_t *to, const uint8_t *from, int count, float times, float plus) {
     EACH_STEP (at, count, 16) {
         fetch_ahead(from + at);
         store_16_bytes(to + at, plus + times * widen(from + at),
@@ -54,7 +54,7 @@ void hr_scale_bytes_avx2(uint8_t *to, const uint8_t *from, int count, float time
     }
 }
 
-void hr_split_rgb_avx2(int *planes, size_t plane_stride, const uint8_t *pixels, int count) {
+static void split_rgb(int *planes, size_t plane_stride, const uint8_t *pixels, int count) {
     /* Picks the red bytes of pixels 0 to 3 from byte 0 on, and of 4 to 7 from byte 8 on. */
     const __m256i red = _mm256_or_si256(_mm256_setr_epi32(0, 3, 6, 9, 4, 7, 10, 13),
                                         _mm256_set1_epi32((int)0x80808000));
@@ -69,7 +69,7 @@ void hr_split_rgb_avx2(int *planes, size_t plane_stride, const uint8_t *pixels, 
     }
 }
 
-void hr_merge_rgb_avx2(uint8_t *pixels, const int *planes, size_t plane_stride, int count) {
+static void merge_rgb(uint8_t *pixels, const int *planes, size_t plane_stride, int count) {
     const __m256i interleave = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, 0, 0, 0, 0));
     EACH_STEP (at, count, 8) {
@@ -84,4 +84,12 @@ void hr_merge_rgb_avx2(uint8_t *pixels, const int *planes, size_t plane_stride, 
         _mm_storeu_si128((__m128i *)(pixels + 3 * at), _mm256_castsi256_si128(bytes));
         _mm_storel_epi64((__m128i *)(pixels + 3 * at + 16), _mm256_extracti128_si256(bytes, 1));
     }
+}
+
+void hr_override_strips_avx2(hr_strip_functions *functions) {
+    functions->bytes_to_floats = bytes_to_floats;
+    functions->floats_to_bytes = floats_to_bytes;
+    functions->scale_bytes = scale_bytes;
+    functions->split_rgb = split_rgb;
+    functions->merge_rgb = merge_rgb;
 }
