@@ -12,20 +12,20 @@ typedef struct hr_scan_space {
 HR_INLINE uint32_t hr_block_scan(uint32_t *values, uint32_t count, hr_scan_space *space) {
     uint32_t total = 0;
 #ifdef __CUDACC__
-    uint32_t lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    uint32_t in_warp = threadIdx.x % 32, warp = threadIdx.x / 32;
     __syncthreads();
     for (uint32_t first = 0; first < count; first += blockDim.x) {
         uint32_t index = first + threadIdx.x;
         uint32_t value = index < count ? values[index] : 0, sum = value;
         for (uint32_t distance = 1; distance < 32; distance *= 2) {
             uint32_t lower = __shfl_up_sync(~0u, sum, distance);
-            sum += lane >= distance ? lower : 0;
+            sum += in_warp >= distance ? lower : 0;
         }
-        if (lane == 31)
+        if (in_warp == 31)
             space->warp_totals[warp] = sum;
         __syncthreads();
-        uint32_t warp_total = lane < blockDim.x / 32 ? space->warp_totals[lane] : 0;
-        uint32_t before = __reduce_add_sync(~0u, lane < warp ? warp_total : 0);
+        uint32_t warp_total = in_warp < blockDim.x / 32 ? space->warp_totals[in_warp] : 0;
+        uint32_t before = __reduce_add_sync(~0u, in_warp < warp ? warp_total : 0);
         if (index < count)
             values[index] = total + before + sum - value;
         total += __reduce_add_sync(~0u, warp_total);

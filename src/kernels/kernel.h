@@ -30,6 +30,9 @@ typedef struct hr_kernel {
     void (*run_on_cpu)(const void *job);      /* optional: a faster way to the passes' result */
 } hr_kernel;
 
+/* The threads that a GPU runs in lockstep. */
+enum { HR_WARP_SIZE = 32 };
+
 /* The shared memory of a pass that has none. */
 typedef char hr_unshared;
 

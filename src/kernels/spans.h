@@ -15,7 +15,6 @@
 enum {
     HR_SPAN_LENGTH = 2048,
     HR_SPAN_THREADS = 256,
-    HR_SPAN_LANES = 32,
     HR_SHORT_ROWS_PER_BLOCK = 1024,
 };
 
@@ -27,8 +26,8 @@ typedef struct hr_rows {
 typedef struct hr_row_span {
     uint32_t row;
     int begin, end;
-    int lane, lanes; /* this thread, and how many share the span */
-    int items;       /* of a strip for each GPU thread; a kernel with heavy places may take fewer */
+    int thread, threads; /* this thread, and how many share the span */
+    int items; /* of a strip for each GPU thread; a kernel with heavy places may take fewer */
 } hr_row_span;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
@@ -38,20 +37,20 @@ typedef int hr_place;
 enum { HR_STRIP_ITEMS = 8 };
 
 #define HR_SPAN_FOR(place, span, from, to)                                                         \
-    for (hr_place place = (from) + (span).lane; place < (to); place += (span).lanes)
+    for (hr_place place = (from) + (span).thread; place < (to); place += (span).threads)
 
 #define HR_STRIP_FOR(item, place, span, from, to)                                                  \
-    _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < (span).items;            \
-                           item++, place += HR_SPAN_LANES) if (place >= (from) && place < (to))
+    _Pragma("unroll") for (hr_place item = 0, place = (span).thread; item < (span).items;          \
+                           item++, place += HR_WARP_SIZE) if (place >= (from) && place < (to))
 #define HR_WHOLE_STRIP_FOR(item, place, span, length)                                              \
-    _Pragma("unroll") for (hr_place item = 0, place = (span).lane; item < (span).items;            \
-                           item++, place += HR_SPAN_LANES)
+    _Pragma("unroll") for (hr_place item = 0, place = (span).thread; item < (span).items;          \
+                           item++, place += HR_WARP_SIZE)
 /* A thread that has a short row to itself takes one place at a time. */
-#define HR_STRIP_LENGTH(span) ((span).lanes == 1 ? 1 : (span).items * HR_SPAN_LANES)
+#define HR_STRIP_LENGTH(span) ((span).threads == 1 ? 1 : (span).items * HR_WARP_SIZE)
 
 #define HR_THREAD_INDEX threadIdx.x
 #define HR_THREAD_COUNT HR_SPAN_THREADS
-#define HR_LANES_OF(rows) ((rows).length < HR_SPAN_LANES ? 1 : HR_SPAN_LANES)
+#define HR_THREADS_PER_SPAN(rows) ((rows).length < HR_WARP_SIZE ? 1 : HR_WARP_SIZE)
 
 #else
 
@@ -69,7 +68,7 @@ enum { HR_STRIP_ITEMS = 256 };
 #define HR_STRIP_LENGTH(span) HR_STRIP_ITEMS
 #define HR_THREAD_INDEX 0
 #define HR_THREAD_COUNT 1
-#define HR_LANES_OF(rows) 1
+#define HR_THREADS_PER_SPAN(rows) 1
 
 #endif
 
@@ -85,7 +84,7 @@ HR_INLINE hr_rows hr_rows_of(uint32_t count, uint32_t length) {
 }
 
 HR_INLINE uint32_t hr_spans_per_block(hr_rows rows) {
-    return rows.length < HR_SPAN_LANES ? HR_SHORT_ROWS_PER_BLOCK : HR_SPAN_THREADS / HR_SPAN_LANES;
+    return rows.length < HR_WARP_SIZE ? HR_SHORT_ROWS_PER_BLOCK : HR_SPAN_THREADS / HR_WARP_SIZE;
 }
 
 HR_INLINE uint32_t hr_count_spans(hr_rows rows) {
@@ -93,14 +92,15 @@ HR_INLINE uint32_t hr_count_spans(hr_rows rows) {
 }
 
 HR_INLINE hr_row_span hr_span_at(hr_rows rows, uint32_t index) {
-    uint32_t per_row = hr_divide_up(rows.length, HR_SPAN_LENGTH), lanes = HR_LANES_OF(rows);
+    uint32_t per_row = hr_divide_up(rows.length, HR_SPAN_LENGTH),
+             threads = HR_THREADS_PER_SPAN(rows);
     uint32_t row = per_row > 1 ? index / per_row : index;
     int begin = (int)(index - row * per_row) * HR_SPAN_LENGTH;
     hr_row_span span = {row,
                         begin,
                         begin + hr_min((int)rows.length - begin, HR_SPAN_LENGTH),
-                        (int)(HR_THREAD_INDEX & (lanes - 1)),
-                        (int)lanes,
+                        (int)(HR_THREAD_INDEX & (threads - 1)),
+                        (int)threads,
                         HR_STRIP_ITEMS};
     return span;
 }
@@ -115,10 +115,10 @@ HR_INLINE hr_row_span hr_span_at(hr_rows rows, uint32_t index) {
     HR_INLINE void name##_body(const job_type *__restrict__ job, uint32_t block,                   \
                                hr_unshared *shared) {                                              \
         hr_rows rows = rows_of(job);                                                               \
-        uint32_t first = block * hr_spans_per_block(rows), lanes = HR_LANES_OF(rows);              \
+        uint32_t first = block * hr_spans_per_block(rows), threads = HR_THREADS_PER_SPAN(rows);    \
         int here = hr_min((int)(hr_count_spans(rows) - first), (int)hr_spans_per_block(rows));     \
-        for (uint32_t i = HR_THREAD_INDEX / lanes; i < (uint32_t)here;                             \
-             i += HR_THREAD_COUNT / lanes)                                                         \
+        for (uint32_t i = HR_THREAD_INDEX / threads; i < (uint32_t)here;                           \
+             i += HR_THREAD_COUNT / threads)                                                       \
             work(job, hr_span_at(rows, first + i));                                                \
     }                                                                                              \
     HR_WIDE_PASS(name, job_type, hr_unshared, HR_SPAN_THREADS, registers, name##_count, name##_body)

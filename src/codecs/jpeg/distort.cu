@@ -150,7 +150,8 @@ HR_INLINE void distort_span(const hr_distort_job *job, hr_row_span span) {
     uint8_t *top = is_chroma ? distorted_row(job, 1, 8 * (span.row - luma_rows))
                              : distorted_row(job, 0, 8 * span.row);
     int end = hr_min(span.end, (int)stride);
-    for (int first = span.begin + span.lane; first < end; first += span.lanes * BLOCKS_AT_ONCE) {
+    for (int first = span.begin + span.thread; first < end;
+         first += span.threads * BLOCKS_AT_ONCE) {
         int v[64][BLOCKS_AT_ONCE], count = hr_min(end - first, BLOCKS_AT_ONCE);
         block_row *samples = (block_row *)top + first;
         HR_UNROLL

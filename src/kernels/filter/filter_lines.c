@@ -27,7 +27,7 @@ size_t hr_filter_lines_scratch_bytes(const hr_filter_job *job) {
     return (size_t)(job->y_window + 2) * line_length(job) * sizeof(float);
 }
 
-static const hr_row_span whole = {.lanes = 1};
+static const hr_row_span whole = {.threads = 1};
 
 static inline void load_line(const hr_filter_job *job, int plane, int y, float *line) {
     int source = hr_border_index(y, job->height, job->border), channels = job->channels;

@@ -84,10 +84,9 @@ enum {
     BAND_ROWS = 8,
     BAND_PAIRS = BAND_ROWS / 2,
     TILE_ROWS = 2 * BAND_ROWS,
-    LANES = 32, /* for each pair of rows */
-    BAND_THREADS = BAND_PAIRS * LANES,
-    STEP = 8, /* bytes that a lane loads at once */
-    LEAP = LANES * STEP,
+    BAND_THREADS = BAND_PAIRS * HR_WARP_SIZE, /* a warp for each pair of rows */
+    STEP = 8,                                 /* bytes that a thread loads at once */
+    LEAP = HR_WARP_SIZE * STEP,
     STEPS = 2, /* that it has in hand, each a leap from the last */
     SUM_BIAS = 1 << 15,
 };
@@ -124,17 +123,17 @@ HR_INLINE void add_two_taps(int sums[STEPS][STEP], const uint32_t *input, uint32
     }
 }
 
-/* One lane's share of the `count` bytes from `left` on, for rows `y` and `y` + 1. The weight after
- * an odd number of taps is zero, so that pair repeats its row. The last step may read a leap past
- * the image, into its block's slack. */
-HR_INLINE void filter_columns(const hr_image_job *job, int y, int left, int count, int lane,
+/* One thread's share of the `count` bytes from `left` on, for rows `y` and `y` + 1. The weight
+ * after an odd number of taps is zero, so that pair repeats its row. The last step may read a leap
+ * past the image, into its block's slack. */
+HR_INLINE void filter_columns(const hr_image_job *job, int y, int left, int count, int thread,
                               step_sums *to) {
     const uint32_t stride = (uint32_t)job->input.row_stride, taps = (uint32_t)job->y.taps;
     const uint32_t misalignment = (uint32_t)(uintptr_t)job->base.input[0] % 4;
     const uint32_t *input = (const uint32_t *)((const char *)job->base.input[0] - misalignment);
     const row_taps rows[2] = {taps_of_row(job, y, misalignment + (uint32_t)left),
                               taps_of_row(job, y + 1, misalignment + (uint32_t)left)};
-    for (int at = lane * STEP; at < count; at += STEPS * LEAP) {
+    for (int at = thread * STEP; at < count; at += STEPS * LEAP) {
         int sums[2][STEPS][STEP];
         HR_UNROLL
         for (int i = 0; i < STEPS * STEP; i++)
@@ -157,7 +156,7 @@ HR_INLINE void filter_columns(const hr_image_job *job, int y, int left, int coun
             for (int i = 0; i < STEP; i++) /* which shifts by HR_COLUMN_SHIFT */
                 packed.words[i] =
                     hr_pack_middle_bytes((uint32_t)sums[0][s][i], (uint32_t)sums[1][s][i]);
-            to[at / STEP + s * LANES] = packed;
+            to[at / STEP + s * HR_WARP_SIZE] = packed;
         }
     }
 }
@@ -271,8 +270,8 @@ HR_INLINE void make_tile(const hr_image_job *__restrict__ job, uint32_t index, b
         if (top > tile.top)
             hr_barrier();
         HR_PARALLEL_FOR (i, BAND_THREADS)
-            filter_columns(job, top + 2 * (int)(i / LANES), left * channels, count,
-                           (int)(i % LANES), space->pairs[i / LANES]);
+            filter_columns(job, top + 2 * (int)(i / HR_WARP_SIZE), left * channels, count,
+                           (int)(i % HR_WARP_SIZE), space->pairs[i / HR_WARP_SIZE]);
         hr_barrier();
         HR_PARALLEL_FOR (i, tile.right - tile.left) {
             if (channels == 3)

@@ -94,21 +94,21 @@ HR_INLINE void hr_store_six_bytes(uint8_t *to, const uint32_t *bytes) {
 HR_INLINE void hr_store_place(const uint32_t *units, int count, int size, hr_row_span span,
                               hr_place i, int length, void *to) {
 #ifdef __CUDACC__
-    __shared__ uint32_t traded[HR_SPAN_THREADS / HR_SPAN_LANES][3 * HR_SPAN_LANES];
+    __shared__ uint32_t traded[HR_SPAN_THREADS / HR_WARP_SIZE][3 * HR_WARP_SIZE];
     if (count == 6 && size == 1) {
         if (i < length)
             hr_store_six_bytes((uint8_t *)to + 6 * i, units);
         return;
     }
-    if (span.lanes > 1) {
-        uint32_t *own = traded[threadIdx.x / HR_SPAN_LANES];
-        int first = (i - span.lane) * count;
+    if (span.threads > 1) {
+        uint32_t *own = traded[threadIdx.x / HR_WARP_SIZE];
+        int first = (i - span.thread) * count;
         if (first >= length * count)
             return;
         for (int k = 0; k < count; k++)
-            own[span.lane * count + k] = units[k];
+            own[span.thread * count + k] = units[k];
         __syncwarp();
-        for (int k = 0, at = span.lane; k < count; k++, at += HR_SPAN_LANES)
+        for (int k = 0, at = span.thread; k < count; k++, at += HR_WARP_SIZE)
             if (first + at < length * count)
                 hr_store_wrapped(to, (uint32_t)(first + at), size, own[at]);
         __syncwarp();

@@ -15,7 +15,7 @@ HR_INLINE void gather_span(const hr_gather_job *job, hr_row_span span) {
     char *to = (char *)job->base.output[0] + (size_t)first * size;
     const char *from = (const char *)job->base.input[0] +
                        (size_t)(job->start + hr_walk_offset(&job->walk, 0, first)) * size;
-    if (stride == 1 && count >= HR_SPAN_LANES)
+    if (stride == 1 && count >= HR_WARP_SIZE)
         hr_copy_bytes(span, to, from, (size_t)count * size);
 #ifndef __CUDACC__
     else if (size == 1 && stride == 3) /* a channel of RGB; only a known stride is vectorised */

@@ -228,7 +228,7 @@ HR_CALLED void warp_edge_points(const hr_warp_job *job, hr_row_span span, warp_l
     const byte_warp w = byte_warp_of(job);
     const int channels = job->input.channels;
     for (; waiting; waiting &= waiting - 1) {
-        int i = span.begin + span.lane + (int)hr_lowest_bit(waiting) * span.lanes;
+        int i = span.begin + span.thread + (int)hr_lowest_bit(waiting) * span.threads;
         uint32_t at = span.row * (uint32_t)job->output.row_stride + (uint32_t)(i * channels);
         if (channels == 3 && w.border == HR_BORDER_CONSTANT && job->edge == HR_EDGE_BLENDED)
             blend_with_fill(&w, place_on(ys, i), place_on(xs, i), at, 3);
@@ -241,12 +241,12 @@ HR_CALLED void warp_edge_points(const hr_warp_job *job, hr_row_span span, warp_l
  */
 HR_INLINE void warp_bytes_along(const hr_warp_job *job, hr_row_span span, warp_line ys,
                                 warp_line xs, int channels, int blends) {
-    for (; span.begin < span.end; span.begin += 32 * span.lanes) {
+    for (; span.begin < span.end; span.begin += 32 * span.threads) {
         const byte_warp w = byte_warp_of(job);
         const uint32_t row = span.row * (uint32_t)job->output.row_stride;
         uint32_t waiting = 0, bit = 1;
         HR_ROLLED
-        HR_SPAN_FOR (i, span, span.begin, hr_min(span.end, span.begin + 32 * span.lanes)) {
+        HR_SPAN_FOR (i, span, span.begin, hr_min(span.end, span.begin + 32 * span.threads)) {
             if (!warp_bytes(&w, place_on(ys, (int)i), place_on(xs, (int)i),
                             row + (uint32_t)(i * channels), channels, blends))
                 waiting |= bit;

@@ -3,10 +3,9 @@
 
 /* A warp goes along a few rows of a tile. */
 enum {
-    PIXEL_LANES = 32,
     ROWS_AT_ONCE = 4,
     PIXEL_TILE_WIDTH = 256,
-    PIXEL_TILE_HEIGHT = JPEG_THREADS / PIXEL_LANES * ROWS_AT_ONCE
+    PIXEL_TILE_HEIGHT = JPEG_THREADS / HR_WARP_SIZE * ROWS_AT_ONCE
 };
 
 typedef struct plane {
@@ -68,10 +67,11 @@ typedef struct picture {
     bool is_gray, stores_rgb;
 } picture;
 
-/* Converts every PIXEL_LANES-th pixel of `rows` rows, which is a constant. All loads come first. */
+/* Converts every HR_WARP_SIZE-th pixel of `rows` rows, which is a constant. All loads come first.
+ */
 HR_INLINE void convert_rows(picture p, int top, int rows, int left, int right) {
     int last = p.target.region.bottom - 1;
-    for (int x = left; x < right; x += PIXEL_LANES) {
+    for (int x = left; x < right; x += HR_WARP_SIZE) {
         int values[ROWS_AT_ONCE][3];
         HR_UNROLL
         for (int i = 0; i < rows; i++) {
@@ -122,8 +122,8 @@ HR_INLINE void make_pixel_tile(const hr_jpeg_job *job, uint32_t tile, hr_unshare
     int tile_left = region.left + (int)(tile % across * PIXEL_TILE_WIDTH);
     int right = hr_min(tile_left + PIXEL_TILE_WIDTH, region.right);
     HR_PARALLEL_FOR (i, JPEG_THREADS) {
-        int top = tile_top + (int)(i / PIXEL_LANES * ROWS_AT_ONCE),
-            left = tile_left + (int)(i % PIXEL_LANES);
+        int top = tile_top + (int)(i / HR_WARP_SIZE * ROWS_AT_ONCE),
+            left = tile_left + (int)(i % HR_WARP_SIZE);
         if (top >= region.bottom || convert_usual(p, HR_JPEG_FULL_SIZE, top, left, right) ||
             convert_usual(p, HR_JPEG_SMOOTH_XY, top, left, right))
             continue;
