@@ -99,7 +99,8 @@ HR_INLINE uint64_t hr_load_from_words(const uint32_t *words, uint32_t offset) {
 #endif
 }
 
-/* The same from any address in a block. It may also read three bytes before them. */
+/* Loads eight bytes from any address in a pooled block. It may read three bytes before them, and
+ * four after. */
 HR_INLINE uint64_t hr_load_unaligned(const uint8_t *bytes) {
     uint32_t misalignment = (uint32_t)(uintptr_t)bytes % 4;
     return hr_load_from_words((const uint32_t *)(bytes - misalignment), misalignment);
@@ -148,7 +149,7 @@ typedef struct __attribute__((aligned(16))) hr_quad {
     uint32_t words[4];
 } hr_quad;
 
-/* The places and the size are multiples of 16 bytes. The caller adds the barrier. */
+/* Both addresses and the size are multiples of 16 bytes. The caller adds the barrier. */
 HR_INLINE void hr_block_copy(void *to, const void *from, size_t bytes) {
     HR_PARALLEL_FOR (i, bytes / sizeof(hr_quad))
         ((hr_quad *)to)[i] = ((const hr_quad *)from)[i];

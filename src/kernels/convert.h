@@ -16,7 +16,8 @@ HR_INLINE float hr_float_from_bits(uint32_t bits) {
     return value;
 }
 
-/* The GPU's own conversion takes as long as eight additions. */
+/* On the GPU this sets the float's bits directly, since a conversion takes as long as eight
+ * additions. */
 HR_INLINE float hr_float_of_byte(uint32_t byte) {
 #ifdef __CUDACC__
     return hr_float_from_bits(0x4B000000 | byte) - 8388608.0F;

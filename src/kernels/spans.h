@@ -4,10 +4,11 @@
  * and on the CPU its loops are plain ones that the compiler can vectorise. There are no barriers,
  * so one place of a span must not read what another has written.
  *
- * A span may go by strips. An array of HR_STRIP_ITEMS holds a value for each place in a strip from
- * one HR_STRIP_FOR to the next. On the GPU that is a few registers of each thread.
- * HR_WHOLE_STRIP_FOR spares the GPU its tests by going on past a strip's end. It must store to no
- * tensor, and may read into the slack that follows every block. */
+ * A kernel may work through a span in strips: runs of places whose values fit in a local array of
+ * HR_STRIP_ITEMS, which carries them from one HR_STRIP_FOR loop to the next. On the GPU that array
+ * is a few registers of each thread. HR_WHOLE_STRIP_FOR saves the GPU its bounds checks by running
+ * past a strip's end, so it must not store to a tensor, and it may read the slack that follows
+ * every pooled block. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -22,12 +23,15 @@ typedef struct hr_rows {
     uint32_t count, length;
 } hr_rows;
 
-/* Places [begin, end) of a row. */
+/* Places [begin, end) of a row. A place is a kernel's unit of work, such as an element or a
+ * pixel. */
 typedef struct hr_row_span {
     uint32_t row;
     int begin, end;
-    int thread, threads; /* this thread, and how many share the span */
-    int items; /* of a strip for each GPU thread; a kernel with heavy places may take fewer */
+    int thread, threads; /* this thread's index among those that share the span, and their count */
+    /* How many places of a strip each GPU thread takes; a kernel with costly places may lower
+     * it. */
+    int items;
 } hr_row_span;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
@@ -72,7 +76,8 @@ enum { HR_STRIP_ITEMS = 256 };
 
 #endif
 
-/* Goes through places [from, to) by strips of `length`, which start at `first`. */
+/* Loops over places [from, to) a strip at a time. Each strip starts at `first` and has `length`
+ * places. */
 #define HR_EACH_STRIP(first, length, span, from, to)                                               \
     for (int first = (from), length; (length = hr_min((to)-first, HR_STRIP_LENGTH(span))) > 0;     \
          first += length)
@@ -123,5 +128,5 @@ HR_INLINE hr_row_span hr_span_at(hr_rows rows, uint32_t index) {
     }                                                                                              \
     HR_WIDE_PASS(name, job_type, hr_unshared, HR_SPAN_THREADS, registers, name##_count, name##_body)
 
-/* For `rows_of`: a job's `count` as one row. */
+/* A `rows_of` function that treats a job's `count` places as one row. */
 #define HR_ONE_ROW(job) hr_rows_of(1, (job)->count)

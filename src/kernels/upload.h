@@ -3,7 +3,7 @@
 
 #include "kernels/kernel.h"
 
-/* It is a launch's only job, and lies in pinned memory. The places are multiples of 16. */
+/* This is its launch's only job, and lies in pinned memory. Both addresses are multiples of 16. */
 typedef struct hr_upload_job {
     void *to;
     const void *from; /* pinned */

@@ -18,7 +18,7 @@ typedef struct layout {
     hr_bytes pixels;
 } layout;
 
-/* 0 past the end. */
+/* Reads a little-endian field, or gives 0 if it lies past the end. */
 static uint32_t field(hr_bytes bytes, size_t at, int count) {
     return at + (size_t)count <= bytes.size
                ? (uint32_t)hr_read_little_endian(bytes.data + at, count)
@@ -83,8 +83,8 @@ static size_t count_row_bytes(const layout *l) {
     return (size_t)(l->width * l->bits + 7) / 8;
 }
 
-/* For a file that does not say where its pixels are. They follow its tables, but a palette that
- * they do not need may be announced and yet left out. */
+/* Finds the pixels of a file that gives no offset for them. They follow its tables, but a file may
+ * announce a palette that it does not need, and then leave it out. */
 static size_t find_pixels(const layout *l, hr_bytes info, size_t tables_end) {
     size_t spare_bytes = l->bits > 8 ? 4 * (size_t)l->colour_count : 0;
     size_t room = hr_bytes_after(info, tables_end + spare_bytes).size;
@@ -162,7 +162,7 @@ typedef struct pen {
     uint8_t *row;
 } pen;
 
-/* What a run passes over keeps index 0. */
+/* Pixels that the run-length data skips keep index 0. */
 static void move_down(const hr_decoding *d, const layout *l, pen *p, int64_t rows) {
     for (; rows > 0 && p->y < l->height; rows--) {
         hr_write_indexed_row(d, row_number(l, p->y++), p->row, &l->palette);
@@ -180,7 +180,8 @@ static hr_error *read_runs(const hr_decoding *d, const layout *l, pen p) {
         size_t count = field(rest, 0, 1), code = field(rest, 1, 1), bytes = 2;
         if (!count && code >= MOVE)
             bytes += code == MOVE ? 2 : hr_align((code * (size_t)l->bits + 7) / 8, 2);
-        bool is_complete = p.y == l->height - 1 && p.x == l->width; /* but for the end marker */
+        /* Only the end marker is missing. */
+        bool is_complete = p.y == l->height - 1 && p.x == l->width;
         if (rest.size < bytes && !is_complete)
             return hr_stop_at_truncation(d);
         if (is_complete || (!count && code <= END_OF_IMAGE)) {

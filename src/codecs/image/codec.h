@@ -21,19 +21,19 @@ typedef struct hr_image_header {
     int channels;         /* 1 for gray or 3 for colour, one more with alpha, or a TIFF's bands */
     hr_dtype dtype;       /* uint8 or uint16, whose whole range is used, or float32 */
     int orientation;      /* EXIF's, from 1 to 8 */
-    int tiff_orientation; /* the one by which Pillow turns a TIFF as it loads it, or 0 */
+    int tiff_orientation; /* the orientation that Pillow applies as it loads a TIFF, or 0 */
     bool has_palette;
     bool is_gray_with_bands; /* so its second and third channels are not green and blue */
     bool is_lossless;        /* of a JPEG */
 } hr_image_header;
 
-/* One image's way from a file to memory. */
+/* Everything needed to decode one image from a file into memory. */
 typedef struct hr_decoding {
     hr_bytes file;
     const hr_image_header *header;
     const hr_decode_target *target; /* its steps count elements */
     void *output;
-    hr_dtype dtype;         /* uint8, uint16 or float32; the last if the header's is */
+    hr_dtype dtype;         /* uint8, uint16 or float32; always float32 for a float image */
     bool keeps_indices;     /* a palette is not applied, and the target is gray */
     bool allows_truncation; /* what the file lacks may then be left unwritten */
     char *damage;           /* optional: is told of a fault that did not stop the decoding */
@@ -67,8 +67,8 @@ static inline void hr_upright_size(const hr_image_header *header, int *height, i
     *width = transposed ? header->height : header->width;
 }
 
-/* Aims at `window` of the upright image, of whose pixels only `needed` (counted from the window's
- * corner) must be written. */
+/* The target for decoding `window` of the upright image. Only the pixels in `needed`, which counts
+ * from the window's corner, must be written. */
 hr_decode_target hr_decode_target_for(const hr_image_header *header, hr_colour colour,
                                       hr_rect window, hr_rect needed);
 int hr_colour_channels(hr_colour colour, const hr_image_header *header);
@@ -79,7 +79,7 @@ int hr_colour_channels(hr_colour colour, const hr_image_header *header);
 #define HR_QUOTE_VALUE(macro) HR_QUOTE(macro)
 
 HR_NEVER_NULL hr_error *hr_fail_truncated(const hr_codec *codec);
-/* The same, unless the decoding allows it. */
+/* Gives the error for a truncated file, or NULL if the decoding allows truncation. */
 hr_error *hr_stop_at_truncation(const hr_decoding *decoding);
 HR_NEVER_NULL hr_error *hr_fail_undecodable(const hr_codec *codec, const char *cause);
 /* The orientation in an EXIF block. 1 if it has none. */
@@ -87,11 +87,11 @@ int hr_exif_orientation(hr_bytes exif);
 
 typedef struct hr_exif_entry {
     bool exists;
-    uint32_t number; /* its first, if it holds shorts or a long; otherwise 0 */
+    uint32_t number; /* its first value, if it holds shorts or a long; otherwise 0 */
     size_t low_byte; /* the offset of that number's lowest byte, from the byte order mark */
 } hr_exif_entry;
 
-/* In the first directory. A TIFF or BigTIFF file serves as an EXIF block. */
+/* Finds a tag in the first directory. A TIFF or BigTIFF file also serves as an EXIF block. */
 hr_exif_entry hr_exif_find(hr_bytes exif, uint32_t tag);
 
 /* Interleaved pixels from `first_column` on, which reach at least to the region's right edge. */
@@ -106,8 +106,9 @@ typedef struct hr_palette {
     uint8_t rgba[256][4];
 } hr_palette;
 
-/* From a table of entries that start with RGB or BGR. Indices past it are black. If it is empty, or
- * each of its entries is the gray level of its index, all are gray levels, as in Pillow. */
+/* Makes a palette from a table whose entries start with RGB or BGR. Indices past the table are
+ * black. As in Pillow, if the table is empty or maps each index to that gray level, every index is
+ * a gray level. */
 hr_palette hr_make_palette(hr_bytes table, size_t entry_bytes, bool is_bgr);
 
 /* Each stores the region's part of row `y`, if it has one. */
@@ -115,12 +116,12 @@ void hr_write_row(const hr_decoding *decoding, int y, hr_row row);
 void hr_write_indexed_row(const hr_decoding *decoding, int y, const uint8_t *indices,
                           const hr_palette *palette);
 
-/* Spreads 0 to `most` over 0 to `range`. */
+/* Scales a value from [0, most] to [0, range]. */
 static inline uint32_t hr_rescale(uint32_t value, uint32_t most, uint32_t range) {
     return (uint32_t)(((uint64_t)value * range + most / 2) / most);
 }
 
-/* The red, green or blue that is left by its opposite ink and by black ink. */
+/* Converts CMYK to one channel of RGB, from that channel's opposite ink and the black ink. */
 static inline int64_t hr_subtract_inks(int64_t ink, int64_t black, int64_t white) {
     int64_t light = (white - ink) * (white - black) + white / 2;
     return white == UINT8_MAX ? light / UINT8_MAX

@@ -2,7 +2,7 @@
 
 enum { ORIENTATION_TAG = 0x112, BIG_TIFF_VERSION = 43, SHORT_TYPE = 3, LONG_TYPE = 4 };
 
-/* 0 past the end. */
+/* Gives 0 for a number that lies past the end. */
 static uint32_t read_number(hr_bytes exif, size_t at, int bytes) {
     if (at > exif.size || exif.size - at < (size_t)bytes)
         return 0;

@@ -34,7 +34,8 @@ static int read_code(bit_reader *r, int width) {
     return code;
 }
 
-/* What a code stands for: indices that have been written before. A frame has under 2^32. */
+/* A code stands for a run of indices that have already been written. A frame has fewer than 2^32
+ * indices. */
 typedef struct run {
     uint32_t start, length;
 } run;

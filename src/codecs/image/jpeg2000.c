@@ -32,7 +32,8 @@ static hr_bytes find_box(hr_bytes rest, const char *type, const char *prefix) {
     return (hr_bytes){rest.data, 0};
 }
 
-/* To the end of the file, since OpenJPEG does not rely on the size of its box either. */
+/* The codestream is taken to reach the end of the file, since OpenJPEG also ignores the size of its
+ * box. */
 static hr_bytes find_codestream(hr_bytes file) {
     if (is_bare_codestream(file))
         return file;
@@ -41,7 +42,8 @@ static hr_bytes find_codestream(hr_bytes file) {
 }
 
 static bool is_cmyk(hr_bytes file) {
-    hr_bytes colours = find_box(find_box(file, "jp2h", ""), "colr", "\1"); /* a numbered space */
+    /* An enumerated colour space. */
+    hr_bytes colours = find_box(find_box(file, "jp2h", ""), "colr", "\1");
     return !is_bare_codestream(file) && HR_BYTES_HAVE(colours, 2, "\0\0\0\x0C");
 }
 
@@ -172,7 +174,8 @@ static void write_rows(const hr_decoding *d, const opj_image_t *image, bool has_
 
 static hr_error *decode(const hr_decoding *decoding) {
     hr_bytes stream = find_codestream(decoding->file);
-    /* Even if that is allowed, since OpenJPEG's lenient mode allocates whatever a tile claims. */
+    /* A truncated file is refused even if truncation is allowed, since OpenJPEG's lenient mode
+     * allocates whatever a tile claims. */
     if (!HR_BYTES_HAVE(stream, stream.size - 2, "\xFF\xD9") &&
         !memmem(stream.data, stream.size, "\xFF\xD9", 2))
         return hr_fail_truncated(&hr_jpeg2000_codec);

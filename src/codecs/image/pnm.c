@@ -18,7 +18,8 @@ static void skip_comment(hr_bytes *rest) {
             *rest = hr_bytes_after(*rest, 1);
 }
 
-/* Appends them to `number`, which saturates at INT32_MAX. Returns whether there were any. */
+/* Reads digits and appends them to `number`, which saturates at INT32_MAX. Returns whether there
+ * were any. */
 static bool read_digits(hr_bytes *rest, int most_digits, uint32_t *number) {
     int digits = 0;
     for (; digits < most_digits && rest->size && isdigit(rest->data[0]); digits++) {
@@ -90,7 +91,7 @@ static hr_error *read_header(hr_bytes file, hr_image_header *header) {
     return NULL;
 }
 
-/* Halves go to the even level, as in Pillow. */
+/* Ties round to the even level, as in Pillow. */
 static uint32_t stretch(uint32_t value, uint32_t white, uint32_t range) {
     return white == range ? value : (uint32_t)lrint((double)value / white * range);
 }
@@ -120,7 +121,8 @@ static bool read_row(layout *l, size_t samples, hr_dtype dtype, void *row) {
 
 static hr_error *read_rows(const hr_decoding *d, layout *l, size_t samples, void *buffer) {
     const hr_image_header *header = d->header;
-    /* One blank ends the header, or the two that Windows writes, if the size says so. */
+    /* The header ends with one whitespace byte, or with Windows' CR LF if the file's size shows
+     * that. */
     size_t pixel_bytes = binary_row_bytes(l, samples) * (size_t)header->height;
     bool has_crlf = HR_BYTES_HAVE(l->rest, 0, "\r\n") && l->rest.size >= pixel_bytes + 2;
     l->rest = hr_bytes_after(l->rest, has_crlf ? 2 : 1);

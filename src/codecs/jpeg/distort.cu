@@ -98,8 +98,8 @@ HR_INLINE int requantize(int coefficient, hr_quantizer q) {
     return coefficient < 0 ? -(int)size : (int)size;
 }
 
-/* The CPU takes a vector of blocks at once, and a thread of the GPU one. If the loop were unrolled,
- * GCC would vectorise the one around it instead. */
+/* The CPU transforms several blocks at once, one in each element of a vector; a GPU thread takes
+ * one. If this loop were unrolled, GCC would vectorise the loop around it instead. */
 #ifdef __CUDACC__
 enum { BLOCKS_AT_ONCE = 1 };
 #define EACH_BLOCK(n) for (int n = 0; n < 1; n++)
@@ -135,7 +135,8 @@ HR_INLINE void distort_blocks(int (*v)[BLOCKS_AT_ONCE], const hr_quantizer *quan
             jpeg_inverse_transform(&v[8 * y][n], BLOCKS_AT_ONCE, (1 << 17) + (128 << 18), 18);
 }
 
-/* A row for each row of blocks: the luma's, then each chroma's, of which only half are there. */
+/* One row of work for each row of blocks: first the luma's, then each chroma's, which are half as
+ * long. */
 HR_INLINE hr_rows block_rows(const hr_distort_job *job) {
     return hr_rows_of(chroma_rows(job).count / 2, chroma_rows(job).length / 4);
 }
@@ -156,7 +157,7 @@ HR_INLINE void distort_span(const hr_distort_job *job, hr_row_span span) {
         block_row *samples = (block_row *)top + first;
         HR_UNROLL
         for (size_t y = 0; y < 8; y++)
-            EACH_BLOCK (n) { /* past `count`, they are others' or the slack */
+            EACH_BLOCK (n) { /* blocks past `count` belong to another span, or lie in the slack */
                 const block_row row = samples[y * stride + n];
                 HR_UNROLL_BY_8
                 for (size_t x = 0; x < 8; x++)

@@ -40,8 +40,8 @@ HR_INLINE uint32_t jpeg_search_table(const jpeg_table *table, uint32_t window, u
     return table->symbols[table->first_symbol[length] + (int32_t)(window >> (32 - length))];
 }
 
-/* Completes what a quick look-up gave. A code that does not exist still takes up bits, so that a
- * walk from a wrong guess moves on. */
+/* If the quick look-up gave 0, searches the longer codes. An invalid code still consumes bits, so
+ * that a walk from a wrong guess moves on. */
 HR_INLINE uint32_t jpeg_complete(uint32_t symbol, const jpeg_table *table, uint32_t window) {
     if (symbol)
         return symbol;

@@ -23,8 +23,8 @@ typedef struct decoder {
     const hr_decoding *decoding;
     jmp_buf escape;
     hr_error *error;
-    bool passed_end; /* of the file, so an end marker has been made up */
-    bool has_pixels; /* and reads on only to look for damage */
+    bool passed_end; /* the file's data ran out, so an end marker has been made up */
+    bool has_pixels; /* the output is complete, and decoding goes on only to look for damage */
 } decoder;
 
 static _Noreturn void escape_with(decoder *d, hr_error *error) {
@@ -47,7 +47,7 @@ static void on_error(j_common_ptr jpeg) {
     escape_with(d, hr_fail_undecodable(&hr_jpeg_codec, message));
 }
 
-/* Warnings pass, unless they show that the made-up end marker came too soon. */
+/* Warnings are ignored, unless they show that the file ended too soon. */
 static void on_message(j_common_ptr jpeg, int level) {
     _Static_assert(HR_DAMAGE_BYTES >= JMSG_LENGTH_MAX, "a message fits");
     decoder *d = (decoder *)jpeg;
@@ -177,7 +177,8 @@ static void decode_region(decoder *d) {
         first_column = crop_columns(jpeg, target->region);
         jpeg_skip_scanlines(jpeg, (JDIMENSION)target->region.top);
     }
-    /* Only a file that ends in its end marker is known not to be cut without reading it all. */
+    /* Unless a file ends in its end marker, all of it must be read to know that it is not
+     * truncated. */
     bool is_whole = !single_scan || HR_BYTES_HAVE(file, file.size - 2, "\xFF\xD9");
     read_rows(d, first_column, is_whole ? target->region.bottom : header->height);
     /* Damage often shows only as data that is left over. */
@@ -187,7 +188,7 @@ static void decode_region(decoder *d) {
     }
 }
 
-/* Apart from its caller, so that nothing local to this frame changes after setjmp. */
+/* This is a function of its own, so that no local variable changes after setjmp. */
 static void run_guarded(decoder *d) {
     if (!setjmp(d->escape))
         decode_region(d);

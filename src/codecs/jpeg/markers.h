@@ -30,12 +30,12 @@ typedef struct jpeg_markers {
     int orientation; /* 0 until an EXIF segment is seen */
     bool has_jfif;
     const uint8_t *adobe_transform;
-    bool unusual; /* something is left for libjpeg-turbo to judge */
+    bool unusual; /* an irregular segment was seen, so libjpeg-turbo must judge the file */
 } jpeg_markers;
 
-/* Up to the first scan. */
+/* Reads the segments up to the first scan. */
 hr_error *hr_jpeg_read_markers(hr_bytes file, jpeg_markers *h);
-/* On from the end of a scan's data to the next scan. */
+/* Reads the segments from the end of one scan's data up to the next scan. */
 hr_error *hr_jpeg_read_more_markers(hr_bytes rest, jpeg_markers *h);
 /* `counts` is one of h->huffman, or NULL. */
 bool hr_jpeg_is_valid_table(const uint8_t *counts, bool is_ac);

@@ -1,4 +1,4 @@
-/* The host's share of a JPEG job: its geometry and the layout of its scratch memory. */
+/* Plans a JPEG job on the host: its geometry and the layout of its scratch memory. */
 #include "codecs/jpeg/scratch.h"
 
 static hr_jpeg_upsampling choose_upsampling(const hr_jpeg_component *c) {

@@ -10,8 +10,9 @@ enum {
     JPEG_CHUNK_BYTES = 16384, /* of the file, for one block of the unstuffing passes */
     JPEG_PIECE_BITS = 1024,   /* of the unstuffed stream, for one thread of the walking passes */
     JPEG_QUICK_BITS = 10,
-    /* The symbols of a hop, but for its last, advance by less than this. So a hop that starts this
-     * far from a block's end cannot take a symbol of the next block. */
+    /* A hop passes over several symbols with one look-up. All but its last together advance by less
+     * than this, so a hop that starts this far from a block's end cannot take a symbol of the next
+     * block. */
     JPEG_HOP_MARGIN = 6,
     /* Room after the stream: the CPU looks for its end only after each MCU. */
     JPEG_STREAM_SLACK = HR_JPEG_MAX_BLOCKS_IN_MCU * 256 + 16,
@@ -56,9 +57,9 @@ typedef union jpeg_block {
     uint64_t whole; /* for a single store */
 } jpeg_block;
 
-enum { JPEG_NOT_WALKED = 0xFFFF }; /* which is no state */
+enum { JPEG_NOT_WALKED = 0xFFFF }; /* no real state has this value */
 
-/* One way through a piece. */
+/* The result of decoding a piece from one entry state. */
 typedef struct __attribute__((aligned(8))) jpeg_walk {
     uint16_t entry, exit;
     uint32_t blocks; /* that start in the piece */

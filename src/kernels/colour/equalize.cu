@@ -23,7 +23,8 @@ HR_INLINE uint32_t histogram_tiles(const hr_equalize_job *job) {
     return hr_divide_up(equalized_pixels(job), HISTOGRAM_TILE);
 }
 
-/* The scratch memory has each tile's histogram of each channel. The first become the tables. */
+/* The scratch memory has a histogram for each channel of each tile. Those of the first tile are
+ * later replaced by the look-up tables. */
 HR_INLINE uint32_t *histogram_of(const hr_equalize_job *job, uint32_t tile, uint32_t channel) {
     return (uint32_t *)job->base.scratch + ((size_t)tile * job->view.channels + channel) * 256;
 }
@@ -133,7 +134,9 @@ static size_t equalize_scratch_bytes(const void *job) {
  */
 static void count_rgb_levels(const hr_equalize_job *job) {
     const uint8_t *pixel = job->base.input[0], *end = pixel + 3 * (size_t)equalized_pixels(job);
-    uint32_t counts[6][256 + 16] = {0}; /* of even and odd pixels, in different cache sets */
+    /* Even and odd pixels are counted apart; the padding puts the histograms in different cache
+     * sets. */
+    uint32_t counts[6][256 + 16] = {0};
     for (; end - pixel >= 6; pixel += 6)
         for (int k = 0; k < 6; k++)
             counts[k][pixel[k]]++;

@@ -49,7 +49,8 @@ HR_INLINE float least(colour c) {
     return c.r < c.g ? (c.r < c.b ? c.r : c.b) : (c.g < c.b ? c.g : c.b);
 }
 
-/* From 0 to 1. The colour is not gray. Pillow's bytes depend on just where this rounds to float. */
+/* The hue, from 0 to 1, of a colour that is not gray. To match Pillow's bytes, it must round to
+ * float at exactly these points. */
 HR_INLINE float hue_of(colour c, float top, float range) {
     float r = (top - c.r) / range, g = (top - c.g) / range, b = (top - c.b) / range;
     float sixths = c.r == top ? b - g : c.g == top ? (float)(2.0 + r - b) : (float)(4.0 + g - r);

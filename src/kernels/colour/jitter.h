@@ -18,10 +18,13 @@ typedef struct hr_jitter_job {
     uint32_t count;      /* of pixels */
     bool follows_pillow; /* and not the formulas for tensors; only for uint8 */
     int step_count;
-    int contrast_step; /* or -1. It needs the mean gray of what the steps before it give */
+    /* The index of the contrast step, or -1. That step needs the mean gray level after the steps
+     * before it. */
+    int contrast_step;
     struct {
         hr_adjustment kind;
-        float amount; /* a factor, or a share of a turn; for Pillow's hue, 255ths of one */
+        /* A factor, or for hue a fraction of a full turn (in 255ths for Pillow's hue). */
+        float amount;
     } steps[4];
 } hr_jitter_job;
 

@@ -27,7 +27,7 @@ HR_INLINE void transform_rgb(const hr_linear_job *job, hr_row_span span, const u
     }
 }
 
-/* To float32. `from` is a constant. */
+/* Writes float32. Callers pass a constant for `from`, so that each type gets its own loop. */
 HR_INLINE void transform_triples(const hr_linear_job *job, hr_row_span span,
                                  const void *__restrict__ input, hr_dtype from,
                                  float *__restrict__ output) {

@@ -26,7 +26,7 @@ HR_INLINE void load_as_rgb(strip_levels v, hr_row_span span, int length, const u
         }
 }
 
-/* `colour` is a constant. */
+/* Callers pass a constant for `colour`, so that each colour space gets its own loop. */
 HR_INLINE void turn_rgb_into(strip_levels v, hr_row_span span, int length, hr_colour colour) {
     HR_WHOLE_STRIP_FOR (n, i, span, length) {
         int red = v[0][n], green = v[1][n], blue = v[2][n];

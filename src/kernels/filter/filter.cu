@@ -18,7 +18,8 @@ typedef struct swept_row {
     uint32_t plane_at, output_at;
 } swept_row;
 
-/* Where the window reaches past the sides. Here and below, `from` is a constant, or rare. */
+/* Filters a place whose window reaches past the left or right edge. Here and below, callers pass a
+ * constant for `from` when it is a common type, so that it gets its own loop. */
 HR_INLINE float filter_at_side(const hr_filter_job *job, sweep s, hr_dtype from, swept_row r,
                                int place) {
     const int channels = job->channels, width = job->width;

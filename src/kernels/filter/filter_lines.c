@@ -1,5 +1,6 @@
-/* The CPU's way through a small filter. Each input row becomes a line of floats once, with its
- * border, so the sums need no tests and stay in registers. They are taken in the GPU's order. */
+/* Runs a small filter on the CPU. Each input row is converted once to a line of floats that
+ * includes its border, so the sums need no bounds checks and stay in registers. They are added in
+ * the GPU's order. */
 #include "kernels/filter/filter.h"
 
 #include "kernels/map/strips.h"
@@ -12,7 +13,7 @@ static size_t padded_length(const hr_filter_job *job) {
     return (size_t)(job->output_width + job->x_window - 1) * (size_t)job->channels;
 }
 
-/* Sums go in whole runs, which may read a run past the padded row. */
+/* Sums are computed in runs of a fixed length, so the last run may read past the padded row. */
 static size_t line_length(const hr_filter_job *job) {
     return hr_align(padded_length(job) + RUN, 16);
 }
@@ -48,7 +49,7 @@ static inline void load_line(const hr_filter_job *job, int plane, int y, float *
     }
 }
 
-/* Weighs `columns` places, `step` apart, in each of `rows` lines. */
+/* Computes weighted sums over `columns` values, `step` apart, from each of `rows` lines. */
 static inline void add_lines(float *restrict to, size_t length, float *const *lines, int rows,
                              int columns, size_t step, const float *weights) {
     for (size_t first = 0; first < length; first += RUN) {

@@ -4,7 +4,8 @@
 #include "base/random.h"
 #include "kernels/convert.h"
 
-/* Within 1e-12, for a positive `x`. The libraries' logarithms differ in their last place. */
+/* The natural logarithm of a positive `x`, within 1e-12. The CPU's and the GPU's libraries differ
+ * in the last bit, so neither is used. */
 HR_INLINE double hr_logarithm(double x) {
     int exponent;
     double mantissa = frexp(x, &exponent) * 1.4142135623730951;
@@ -14,9 +15,8 @@ HR_INLINE double hr_logarithm(double x) {
     return 2 * ratio * series + (exponent - 0.5) * 0.6931471805599453;
 }
 
-/* By Marsaglia's polar method. It takes draws whose low half is `index` and whose high half is not
- * 0.
- */
+/* One normal number, by Marsaglia's polar method. It uses the random counters whose low half is
+ * `index` and whose high half is not 0. */
 HR_INLINE double hr_random_gaussian(hr_random random, uint32_t index) {
     for (uint64_t attempt = 1;; attempt++) {
         uint64_t bits = hr_random_bits(random, attempt << 32 | index);
@@ -27,8 +27,8 @@ HR_INLINE double hr_random_gaussian(hr_random random, uint32_t index) {
     }
 }
 
-/* Two of them from two random words, by Box and Muller's method. This is several times faster, and
- * good to about 1e-5, out to 5.7 standard deviations. */
+/* Two normal numbers from two random words, by Box and Muller's method. This is several times
+ * faster, and good to about 1e-5, out to 5.7 standard deviations. */
 HR_INLINE void hr_gaussian_pair(uint32_t first, uint32_t second, float *x, float *y) {
     uint32_t unit = hr_float_bits((float)(int)(first >> 8 | 1)); /* times 2^24 */
     float mantissa = hr_float_from_bits((unit & 0x7FFFFF) | 0x3F000000);
@@ -37,7 +37,7 @@ HR_INLINE void hr_gaussian_pair(uint32_t first, uint32_t second, float *x, float
         ratio * (2 + r2 * (2.0F / 3 + r2 * (2.0F / 5 + r2 * (2.0F / 7 + r2 * (2.0F / 9))))) +
         (float)((int)(unit >> 23) - 150) * 0.69314718F;
     float radius = sqrtf(-2 * logarithm);
-    /* Half of the circle; a spare bit mirrors it. */
+    /* The angle covers half of the circle, and a spare random bit chooses which half. */
     float angle = (float)(int32_t)second * (1.57079633F / 2147483648.0F), a2 = angle * angle;
     float sine =
         angle *

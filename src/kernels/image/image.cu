@@ -13,11 +13,11 @@ HR_INLINE void compute_axis_taps(const hr_image_job *job, const hr_image_axis *a
                                  int index, hr_taps taps) {
     if (index < axis->begin || index >= axis->end)
         return;
-    const hr_image_axis own = *axis; /* which the stores cannot alias */
+    const hr_image_axis own = *axis; /* a copy, so that stores do not force it to be reloaded */
     if (job->is_pillows)
         hr_compute_pillow_taps(axis, extent, index, taps);
     else if (own.filter == HR_FILTER_TRIANGLE && !own.kept_end && hr_resamples_in_fixed_point(job))
-        hr_compute_taps(&own, extent, index, true, taps); /* the usual case gets its own copy */
+        hr_compute_taps(&own, extent, index, true, taps); /* inlined apart, with constants */
     else
         hr_compute_taps(axis, extent, index, hr_resamples_in_fixed_point(job), taps);
 }

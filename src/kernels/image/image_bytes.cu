@@ -1,9 +1,10 @@
-/* The GPU's way through the usual image job: gray or interleaved RGB bytes, with no padding. */
+/* The GPU's fast passes for the usual image job: gray or interleaved RGB bytes, with no padding. */
 #include "kernels/block.h"
 #include "kernels/image/resample.h"
 #include "kernels/map/strips.h"
 
-/* A copy of what storing a row needs, which the stores cannot alias. */
+/* The job's fields that storing a row needs. They are copied so that the compiler need not reload
+ * them after each store. */
 typedef struct row_target {
     void *output;
     uint32_t first, pixel_stride, channel_stride;
@@ -32,7 +33,7 @@ HR_INLINE float normalized(const row_target *t, uint32_t level, int channel) {
     return hr_float_of_byte(level) * t->multiplier[channel] + t->offset[channel];
 }
 
-/* Here and below, `channels` is a constant. */
+/* Here and below, callers pass a constant for `channels`, so that each count gets its own code. */
 HR_INLINE void store_levels(const row_target *t, int x, const uint32_t *levels, int channels) {
     uint32_t at = t->first + (uint32_t)x * t->pixel_stride;
     HR_UNROLL
@@ -87,7 +88,7 @@ enum {
     BAND_THREADS = BAND_PAIRS * HR_WARP_SIZE, /* a warp for each pair of rows */
     STEP = 8,                                 /* bytes that a thread loads at once */
     LEAP = HR_WARP_SIZE * STEP,
-    STEPS = 2, /* that it has in hand, each a leap from the last */
+    STEPS = 2, /* loads that a thread has in flight, LEAP bytes apart */
     SUM_BIAS = 1 << 15,
 };
 
@@ -123,9 +124,9 @@ HR_INLINE void add_two_taps(int sums[STEPS][STEP], const uint32_t *input, uint32
     }
 }
 
-/* One thread's share of the `count` bytes from `left` on, for rows `y` and `y` + 1. The weight
- * after an odd number of taps is zero, so that pair repeats its row. The last step may read a leap
- * past the image, into its block's slack. */
+/* Filters one thread's share of the `count` bytes from `left` on, for output rows `y` and `y` + 1.
+ * Taps are taken in pairs; with an odd count, the last pair reads one row twice, with a second
+ * weight of zero. The last step may read LEAP bytes past the image, into its block's slack. */
 HR_INLINE void filter_columns(const hr_image_job *job, int y, int left, int count, int thread,
                               step_sums *to) {
     const uint32_t stride = (uint32_t)job->input.row_stride, taps = (uint32_t)job->y.taps;
@@ -153,7 +154,7 @@ HR_INLINE void filter_columns(const hr_image_job *job, int y, int left, int coun
         for (int s = 0; s < STEPS; s++) {
             step_sums packed;
             HR_UNROLL
-            for (int i = 0; i < STEP; i++) /* which shifts by HR_COLUMN_SHIFT */
+            for (int i = 0; i < STEP; i++) /* taking the middle bytes shifts by HR_COLUMN_SHIFT */
                 packed.words[i] =
                     hr_pack_middle_bytes((uint32_t)sums[0][s][i], (uint32_t)sums[1][s][i]);
             to[at / STEP + s * HR_WARP_SIZE] = packed;
@@ -165,8 +166,8 @@ typedef struct band_column {
     uint32_t levels[BAND_ROWS][3];
 } band_column;
 
-/* The sum of whole words is the first row's, plus the second's shifted up. The weights add up to
- * one, so the bias can be taken off in advance. */
+/* Each word packs two rows' values, so a weighted sum of whole words is the first row's sum plus
+ * the second's shifted up. The weights add up to one, so the bias can be subtracted in advance. */
 HR_INLINE band_column filter_rows(const uint32_t *under, const int16_t *weights, int taps,
                                   int channels) {
     const uint32_t start = (1U << (HR_ROW_SHIFT - 1)) - ((uint32_t)SUM_BIAS << HR_WEIGHT_BITS);

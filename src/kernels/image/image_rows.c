@@ -105,7 +105,8 @@ static const uint8_t *window_row(const hr_image_job *job, const hr_row_functions
     return pixels;
 }
 
-/* The processor does not foresee reads that go backwards along each row, so the next is fetched. */
+/* The hardware prefetcher does not follow reads that go backwards along each row, so this
+ * prefetches the next row. */
 static void mirror_rows(const hr_image_job *job, const hr_row_functions *functions) {
     size_t length = (size_t)job->output.row_stride;
     for (int y = 0; y < job->output.height; y++) {
@@ -160,7 +161,8 @@ static void filter_rows_as_pillow(const hr_image_job *job, hr_rect footprint, ui
     }
 }
 
-/* In runs of a fixed length, which the compiler vectorises. Rows are padded to whole runs. */
+/* Filters the columns in runs of a fixed length, which the compiler vectorises. Rows are padded to
+ * whole runs. */
 static const uint8_t *pillow_row(const hr_image_job *job, int y, uint8_t *pixels) {
     enum { RUN = 32 };
     hr_taps taps = hr_y_taps(job);

@@ -30,5 +30,5 @@ void hr_override_rows_avx2(hr_row_functions *functions);
 bool hr_image_rows_accept(const hr_image_job *job);
 /* The size of the scratch rows, which follow the taps in the job's scratch memory. */
 size_t hr_image_rows_scratch_bytes(const hr_image_job *job);
-/* The job's taps have been computed. */
+/* The job's taps must already have been computed. */
 void hr_image_rows_run(const hr_image_job *job, const hr_row_functions *functions);

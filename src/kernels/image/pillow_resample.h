@@ -21,7 +21,7 @@ HR_INLINE double hr_precise_sinc(double x) {
     return turns ? (turns & 1 ? -series : series) * (x - turns) / x : series;
 }
 
-/* Of input index `from` for the resampled index `to`. */
+/* The weight of input index `from` for the resampled index `to`. */
 HR_INLINE double hr_pillow_weight(const hr_image_axis *axis, int from, int to) {
     double scale = (double)(axis->kept_end - axis->kept_begin) / axis->size;
     double x =
@@ -56,7 +56,7 @@ HR_INLINE const int32_t *hr_pillow_weights(hr_taps taps, int index) {
     return (const int32_t *)taps.weights + (size_t)index * (size_t)taps.stride;
 }
 
-/* One byte from `count` that are `stride` apart. */
+/* Filters `count` bytes that are `stride` apart into one. */
 HR_INLINE int hr_pillow_filter(const uint8_t *bytes, ptrdiff_t stride, const int32_t *weights,
                                int count) {
     int sum = 0;

@@ -120,7 +120,7 @@ HR_INLINE int hr_first_tap(const hr_image_axis *axis, int extent, int filter_sta
     return hr_clamp(filter_start, 0, extent - axis->taps);
 }
 
-/* Of the `k`th index under a filter. */
+/* The filter's value at the `k`th input index under it. */
 HR_INLINE float hr_tap_value(const hr_image_axis *axis, int start, float distance, float per_radius,
                              int k) {
     if (axis->kept_end && (start + k < axis->kept_begin || start + k >= axis->kept_end))

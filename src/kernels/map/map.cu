@@ -3,7 +3,7 @@
 #include "kernels/map/operations.h"
 #include "kernels/table.h"
 
-/* If `byte` is not negative, it stands in for the table's input. */
+/* If `byte` is not negative, it replaces the value of the input that indexes the look-up table. */
 HR_CALLED uint64_t evaluate_map(const hr_map_job *job, uint32_t index, int byte) {
     hr_element results[HR_MAX_INSTRUCTIONS], result = {0, HR_UINT8};
     for (int i = 0; i < job->length; i++) {
@@ -75,7 +75,8 @@ static size_t map_scratch_bytes(const void *opaque) {
     return job->method == HR_MAP_TABLE ? job->table_period * sizeof(hr_table_space) : 0;
 }
 
-/* The CPU looks up one byte at a time, so one simple instruction is faster by strips. */
+/* Table look-ups are not vectorised on the CPU, so a single simple instruction is faster to compute
+ * directly. */
 static void map_on_cpu(const void *opaque) {
     hr_map_job job = *(const hr_map_job *)opaque;
     int operation = job.instructions[0].operation;

@@ -3,7 +3,8 @@
 #include "kernels/filter/gaussian.h"
 #include "kernels/map/strips.h"
 
-/* A draw has four words. They go to the same place in each quarter of the sample. */
+/* One random draw gives four words. Each serves the element at the same offset in one quarter of
+ * the sample. */
 HR_INLINE hr_rows quarter_of(uint32_t count) {
     return hr_rows_of(1, hr_divide_up(count, 4));
 }
@@ -36,7 +37,8 @@ HR_INLINE void add_noise_to_span(const hr_gaussian_noise_job *job, hr_row_span s
 
 HR_SPAN_PASS_WITH(hr_gaussian_noise_pass, hr_gaussian_noise_job, 80, noisy_rows, add_noise_to_span);
 
-/* Copies a pixel, or gives all its channels `value`. `size` is a constant, or rare. */
+/* Copies a pixel, or sets all its channels to `value`. Callers pass the common sizes as constants,
+ * so that each gets its own loop. */
 HR_INLINE void copy_or_paint(void *__restrict__ to, const void *__restrict__ from, size_t first,
                              uint32_t channels, size_t stride, int size, bool paints,
                              uint64_t value) {

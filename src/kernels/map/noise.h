@@ -13,13 +13,13 @@ typedef struct hr_gaussian_noise_job {
     float mean, stddev;
 } hr_gaussian_noise_job;
 
-/* The data is [planes][channels][inner], and a pixel's channels are spoilt together. */
+/* The data is [planes][channels][inner]. Noise replaces all channels of a pixel together. */
 typedef struct hr_speckle_job {
     hr_job base;
     hr_random random;
     uint32_t planes, channels, inner;
     int element_size;
-    float salt_chance, chance; /* of salt, and of either */
+    float salt_chance, chance; /* the probability of salt, and of either salt or pepper */
     uint64_t salt, pepper;     /* elements, in their first bytes */
 } hr_speckle_job;
 
@@ -27,7 +27,7 @@ typedef struct hr_speckle_job {
 typedef struct hr_grid_job {
     hr_job base;
     hr_image_view view;
-    float cosine, sine, shift_x, shift_y; /* all over the size of a tile */
+    float cosine, sine, shift_x, shift_y; /* each is divided by the size of a tile */
     float ratio;
 } hr_grid_job;
 

@@ -16,7 +16,7 @@
     X(HR_GREATER, (a > b))                                                                         \
     X(HR_GREATER_EQUAL, a >= b)
 
-/* Those that hold for floats, and for unsigned integers, which wrap. */
+/* The formulas that hold for floats, and for unsigned integers, which wrap. */
 #define HR_RING_FORMULAS(X)                                                                        \
     X(HR_NEGATE, -a)                                                                               \
     X(HR_ADD, a + b)                                                                               \
@@ -28,7 +28,8 @@
     X(HR_OR, a | b)                                                                                \
     X(HR_XOR, a ^ b)
 
-/* Those that float32 rounds as it would round the double. `F` is the functions' suffix. */
+/* The formulas whose float32 result equals the double result rounded to float32. `F` is the suffix
+ * of the math functions. */
 #define HR_REAL_FORMULAS(X, F)                                                                     \
     X(HR_DIVIDE, a / b)                                                                            \
     X(HR_ABSOLUTE, fabs##F(a))                                                                     \
@@ -36,7 +37,8 @@
     X(HR_CEIL, ceil##F(a))                                                                         \
     X(HR_SQRT, sqrt##F(a))
 
-/* The libraries differ in a double's last place, which a float32 all but never shows. */
+/* These call the device's math library in double. Libraries differ in the last bit, which almost
+ * never survives rounding to float32. */
 #define HR_LIBRARY_FORMULAS(X)                                                                     \
     X(HR_POWER, pow(a, b))                                                                         \
     X(HR_ATAN2, atan2(a, b))                                                                       \

@@ -6,7 +6,7 @@
 
 HR_INLINE double draw_in_range(const hr_random_job *job, double unit) {
     double value = job->low + (job->high - job->low) * unit;
-    /* Rounding to float must not reach the open end. */
+    /* The range excludes its upper end, so rounding to float must not produce it. */
     bool reaches_end = job->dtype == HR_FLOAT32 && (float)value >= (float)job->high;
     return reaches_end ? job->low : value;
 }

@@ -75,7 +75,7 @@ HR_INLINE void hr_store_strip(const float *__restrict__ values, hr_row_span span
     }
 }
 
-/* In aligned pairs, as far as they go. */
+/* Uses aligned 16-bit stores wherever the address allows. */
 HR_INLINE void hr_store_six_bytes(uint8_t *to, const uint32_t *bytes) {
     if ((uintptr_t)to % 2) {
         to[0] = (uint8_t)bytes[0];
@@ -89,8 +89,9 @@ HR_INLINE void hr_store_six_bytes(uint8_t *to, const uint32_t *bytes) {
 }
 
 /* Stores the `count` units of place `i`, unless that is past the strip. Call it in
- * HR_WHOLE_STRIP_FOR, with constants: 3 units of any size, or 6 bytes. A warp first trades its
- * units, since every store that leaves gaps costs the GPU as much as a full one. */
+ * HR_WHOLE_STRIP_FOR, with constants: 3 units of any size, or 6 bytes. The threads of a warp first
+ * exchange their units so that they store to consecutive addresses, since a store with gaps costs
+ * the GPU as much as a full one. */
 HR_INLINE void hr_store_place(const uint32_t *units, int count, int size, hr_row_span span,
                               hr_place i, int length, void *to) {
 #ifdef __CUDACC__
@@ -155,8 +156,8 @@ HR_INLINE void hr_store_rgb_strip(const int *__restrict__ levels, hr_row_span sp
     }
 }
 
-/* Copies `count` units of 1 or 4 bytes that lie `stride` apart. Loads come before stores, so that a
- * thread has many on their way. */
+/* Copies `count` units of 1 or 4 bytes that lie `stride` apart. All loads are issued before the
+ * stores, so that their latencies overlap. */
 HR_INLINE void hr_copy_units(hr_row_span span, void *to, const void *from, int count, int stride,
                              int size) {
     HR_EACH_STRIP (first, length, span, 0, count) {
@@ -169,7 +170,7 @@ HR_INLINE void hr_copy_units(hr_row_span span, void *to, const void *from, int c
     }
 }
 
-/* `bytes` is at most that of a span's elements. */
+/* `bytes` is at most the size of one span's elements. */
 HR_INLINE void hr_copy_bytes(hr_row_span span, void *to, const void *from, size_t bytes) {
 #ifdef __CUDACC__
     if (((uintptr_t)to | (uintptr_t)from | bytes) % 4 == 0)

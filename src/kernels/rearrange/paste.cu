@@ -7,7 +7,7 @@ HR_INLINE hr_rows canvas_rows(const hr_paste_job *job) {
     return hr_rows_of(job->count ? job->count / length : 0, length);
 }
 
-/* The element at the start of the piece's part of a row, or -1 if it has none. */
+/* The index of the piece's first element in this row of the canvas, or -1 if it misses the row. */
 HR_INLINE int find_piece_row(const hr_paste_job *job, const hr_piece *piece, uint32_t row) {
     int element = piece->first;
     for (int d = job->ndim - 2; d >= 0; d--) {
@@ -21,7 +21,7 @@ HR_INLINE int find_piece_row(const hr_paste_job *job, const hr_piece *piece, uin
     return element;
 }
 
-/* `size` is a constant, or elements are rare. */
+/* Callers pass the common sizes as constants, so that each gets its own loop. */
 HR_INLINE void fill_every(hr_row_span span, char *to, int count, int step, const char *value,
                           int size) {
     uint64_t bits = 0;

@@ -72,7 +72,7 @@ void hr_gather_job_copy(hr_gather_job *job, const hr_tensor *tensor) {
     hr_walk_add(&job->walk, job->count, (int32_t[HR_WALK_ARRAYS]){1});
 }
 
-/* One long copy need not read what it overwrites. */
+/* A contiguous gather is one long memcpy, which can avoid reading the memory that it overwrites. */
 static void gather_on_cpu(const void *opaque) {
     const hr_gather_job *job = opaque;
     size_t size = (size_t)job->element_size;

@@ -4,7 +4,7 @@
 #include "kernels/kernel.h"
 #include "kernels/strides.h"
 
-/* Output element i is the element of the first input that the walk's first array leads to. */
+/* Output element i is the first input's element at hr_walk_offset(walk, 0, i). */
 typedef struct hr_gather_job {
     hr_job base;
     uint32_t count;

@@ -26,7 +26,7 @@ typedef struct column_totals {
     double totals[2][GROUP_TILE_WIDTH];
 } column_totals;
 
-/* `rows`, `from` and `measure` are constants. */
+/* Callers pass constants for `rows`, `from` and `measure`, so that each case gets its own loop. */
 HR_INLINE void measure_rows(column_totals *__restrict__ columns, const char *__restrict__ data,
                             size_t width, int rows, hr_dtype from, hr_measure measure) {
     HR_PARALLEL_FOR (i, width) {

@@ -10,8 +10,8 @@ typedef enum hr_measure {
     HR_MEASURE_NOTHING,
     HR_MEASURE_MOMENTS,  /* the sum, and the sum of squares */
     HR_MEASURE_EXTREMES, /* the least and the greatest */
-    /* The same, for integers that a double would round. Only the first sum is taken, and it wraps.
-     */
+    /* These measures are for integers that a double would round. The sum wraps, and no sum of
+     * squares is taken. */
     HR_MEASURE_WHOLE_SUM,
     HR_MEASURE_WHOLE_EXTREMES,
 } hr_measure;
@@ -28,9 +28,9 @@ typedef struct hr_groups_job {
     hr_dtype from;
     hr_measure measure;
     uint32_t count, groups, group_size;
-    uint32_t parts;  /* of a group, or 0 if it is small */
+    uint32_t parts;  /* how many parts a group is split into, or 0 if it is small */
     uint32_t inner;  /* if not 0, the input is [groups / inner][group_size][inner], in tiles */
-    hr_walk firsts;  /* the first array leads to each group's first element */
+    hr_walk firsts;  /* its array 0 gives the offset of each group's first element */
     hr_walk members; /* from there to each of its elements */
 } hr_groups_job;
 
@@ -46,7 +46,7 @@ HR_INLINE hr_totals hr_no_totals(hr_measure measure) {
     return totals;
 }
 
-/* For total `k` of moments or extremes. */
+/* Combines two partial values of total `k`, for moments or extremes. */
 HR_INLINE double hr_join_reals(hr_measure measure, int k, double total, double other) {
     if (measure == HR_MEASURE_MOMENTS)
         return total + other;
@@ -79,7 +79,7 @@ HR_INLINE hr_totals hr_totals_of_element(const hr_groups_job *job, uint32_t inde
     return t;
 }
 
-/* Of every `step`th member from `member` on. */
+/* Measures every `step`th element of a group, from `member` on. */
 HR_INLINE hr_totals hr_measure_members(const hr_groups_job *job, uint32_t group, uint32_t member,
                                        uint32_t step) {
     hr_totals totals = hr_no_totals(job->measure);
@@ -92,7 +92,7 @@ HR_INLINE hr_totals hr_measure_members(const hr_groups_job *job, uint32_t group,
     return totals;
 }
 
-/* For a later pass. */
+/* A group's totals, for a pass that runs after the measuring ones. */
 HR_INLINE hr_totals hr_group_totals(const hr_groups_job *job, uint32_t group) {
     if (!job->parts && job->measure != HR_MEASURE_NOTHING)
         return hr_measure_members(job, group, 0, 1);

@@ -76,7 +76,7 @@ HR_INLINE void map_group(const hr_normalize_job *job, uint32_t group) {
 
 HR_EACH_PASS(hr_normalize_maps_pass, hr_normalize_job, count_groups, map_group);
 
-/* Strips mostly have the same groups as the one before: one group, or a few channels in turn. */
+/* Consecutive strips usually cover the same groups: a single group, or a few channels in turn. */
 HR_INLINE void normalize_span(const hr_normalize_job *job, hr_row_span span) {
     const hr_walk *walk = &job->elements;
     const group_map *maps = maps_of(job);

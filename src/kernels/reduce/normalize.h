@@ -9,9 +9,9 @@
 typedef struct hr_normalize_job {
     hr_groups_job groups;
     hr_dtype to;
-    hr_walk elements;                    /* to each element's group, in the first array */
+    hr_walk elements;                    /* its array 0 gives the index of each element's group */
     uint32_t given_means, given_stddevs; /* counts; 0 to measure */
-    bool spans_batch;                    /* groups take in the same group of every sample */
+    bool spans_batch;                    /* each group is measured over all samples of the batch */
     int ddof;
     float epsilon, scale, shift;
 } hr_normalize_job;

@@ -16,7 +16,7 @@ typedef struct hr_reduce_job {
     hr_groups_job groups;
     hr_reduction reduction;
     hr_dtype to, centre_type;
-    uint32_t centres; /* in the second input: none, one, or one for each group */
+    uint32_t centres; /* how many the second input holds: none, one, or one for each group */
     int ddof;
 } hr_reduce_job;
 

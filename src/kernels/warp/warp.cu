@@ -23,7 +23,8 @@ typedef struct warp_line {
     int64_t start, slope;
 } warp_line;
 
-/* Returns false if the row's `width` pixels lie too far away for that. */
+/* Converts a line to fixed point. Returns false if its coordinates over `width` pixels are too
+ * large for that. */
 HR_INLINE bool fix_line(double start, double slope, int width, warp_line *line) {
     bool is_near = fabs(start) + fabs(slope) * width < 0x1p30;
     line->start = is_near ? (int64_t)rint(start * 0x1p32) : 0;
@@ -72,7 +73,7 @@ HR_CALLED float sample_cubic(const hr_warp_job *job, warp_place y, warp_place x,
     return sum;
 }
 
-/* How much of a place's two neighbours lies inside. */
+/* The share of a coordinate's two interpolation weights that falls inside the image. */
 HR_INLINE float coverage_of(warp_place p, int extent) {
     return p.index == -1                          ? p.part
            : p.index == extent - 1                ? 1 - p.part
@@ -138,7 +139,8 @@ HR_INLINE warp_row warp_row_at(const hr_warp_job *job, uint32_t y) {
     return row;
 }
 
-/* A copy of what interleaved bytes need, which the byte stores cannot alias. */
+/* The job's fields that the path for interleaved bytes needs. They are copied so that the compiler
+ * need not reload them after each byte store. */
 typedef struct byte_warp {
     const uint8_t *input;
     uint8_t *output;
@@ -161,8 +163,8 @@ HR_INLINE byte_warp byte_warp_of(const hr_warp_job *job) {
     return w;
 }
 
-/* Each tap starts with a pixel's bytes. Here and below, `channels` and `blends` are constants, or
- * rare. */
+/* Each tap holds a pixel in its low bytes. Here and below, callers pass constants for `channels`
+ * and `blends` in the common cases, so that each gets its own loop. */
 HR_INLINE void store_blend(const byte_warp *w, const uint32_t taps[4], warp_place y, warp_place x,
                            uint32_t at, int channels) {
     for (int c = 0; c < channels; c++)
@@ -174,7 +176,8 @@ HR_INLINE void store_blend(const byte_warp *w, const uint32_t taps[4], warp_plac
                            w->rounding);
 }
 
-/* Returns false for a point that needs more of the border than its fill or the nearest pixel. */
+/* Returns false for a point near the edge whose border rule needs more than the fill value or the
+ * nearest pixel. */
 HR_INLINE bool warp_bytes(const byte_warp *w, warp_place y, warp_place x, uint32_t at, int channels,
                           int blends) {
     int top = y.index, left = x.index, down = w->width * channels;
@@ -237,8 +240,8 @@ HR_CALLED void warp_edge_points(const hr_warp_job *job, hr_row_span span, warp_l
     }
 }
 
-/* On the GPU a warp is as slow as its slowest point, so the points on the edge wait for each other.
- */
+/* A GPU warp is as slow as its slowest thread, so the slow points at the image's edge are put off
+ * and then done together. */
 HR_INLINE void warp_bytes_along(const hr_warp_job *job, hr_row_span span, warp_line ys,
                                 warp_line xs, int channels, int blends) {
     for (; span.begin < span.end; span.begin += 32 * span.threads) {

@@ -51,7 +51,7 @@ static void on_read(png_structp png, png_bytep to, size_t count) {
     d->rest = hr_bytes_after(d->rest, count);
 }
 
-/* Asks for rows like `d->row`. Returns the number of interlace passes. */
+/* Asks libpng for rows in the format of `d->row`. Returns the number of interlace passes. */
 static int choose_format(decoder *d) {
     const hr_image_header *header = d->decoding->header;
     bool keeps_indices = header->has_palette && d->decoding->keeps_indices;
@@ -90,7 +90,8 @@ static void read_rows(decoder *d) {
     d->stride = passes > 1 ? row_bytes : 0;
     for (int pass = 0; pass < passes; pass++) {
         for (int y = 0; y < header->height; y++) {
-            /* As a display row, so that early passes stand for the pixels that a cut file lacks. */
+            /* Reading a display row makes early interlace passes fill in the pixels that a
+             * truncated file lacks. */
             png_read_row(d->png, NULL, d->rows + d->stride * (size_t)y);
             if (!d->stride)
                 write_row(d, y);
@@ -98,7 +99,7 @@ static void read_rows(decoder *d) {
     }
 }
 
-/* Apart from its caller, so that nothing local to this frame changes after setjmp. */
+/* This is a function of its own, so that no local variable changes after setjmp. */
 static void run_guarded(decoder *d) {
     if (!setjmp(png_jmpbuf(d->png)))
         read_rows(d);

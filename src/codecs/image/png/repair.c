@@ -40,7 +40,7 @@ static hr_error *append_chunk(hr_png_copy *copy, const char *name, const uint8_t
     return append_number(copy, checksum_of(name, (hr_bytes){data, size}));
 }
 
-/* A checksum that is missing is not wrong. */
+/* A checksum that the file is too short to hold is not an error. */
 static hr_error *verify(const hr_decoding *d, hr_png_chunk chunk) {
     if (d->allows_truncation || !chunk.is_whole ||
         checksum_of(chunk.name, chunk.data) ==
@@ -103,7 +103,7 @@ static hr_error *append_block(inflater *in, uint8_t *block, uint32_t size, hr_pn
     return append_chunk(copy, "IDAT", block, BLOCK_HEADER_BYTES + size);
 }
 
-/* After the last row, zlib is given no room, so it goes on only to its checksum. */
+/* After the last row, zlib gets no output space, so it only reads on to its checksum. */
 static hr_error *inflate_chunk(inflater *in, hr_bytes data, hr_png_copy *copy) {
     uint8_t block[BLOCK_HEADER_BYTES + BLOCK_BYTES];
     in->stream.next_in = data.data;

@@ -123,7 +123,8 @@ hr_error *hr_tiff_read_layout(const hr_tiff_file *file, hr_tiff_layout *l) {
     return NULL;
 }
 
-/* The first that is given as an attribute or as an element. 1 if there is none. */
+/* The first orientation that the XMP gives, as an attribute or as an element, or 1 if there is
+ * none. */
 static int find_xmp_orientation(hr_bytes xmp) {
     static const char name[] = "tiff:Orientation";
     for (const uint8_t *at; xmp.size && (at = memmem(xmp.data, xmp.size, name, strlen(name)));) {

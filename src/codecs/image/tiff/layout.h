@@ -20,8 +20,9 @@ typedef struct hr_tiff_layout {
     bool is_gray_with_bands;
     int alpha;             /* the index of that sample, or 0 */
     bool is_premultiplied; /* by alpha */
-    hr_dtype stored;       /* of a sample, if it is one of ours; HR_BOOL for packed bits */
-    hr_dtype decoded;      /* of a band */
+    /* The type of a sample, if a dtype matches it; HR_BOOL for packed bits. */
+    hr_dtype stored;
+    hr_dtype decoded; /* of a band */
 } hr_tiff_layout;
 
 hr_error *hr_tiff_read_layout(const hr_tiff_file *file, hr_tiff_layout *layout);

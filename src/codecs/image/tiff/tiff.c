@@ -22,7 +22,8 @@ static hr_error *decode_as_rgba(decoder *d) {
     const hr_tiff_layout *l = &d->l;
     if (!(d->band = calloc((size_t)l->width * l->height, 4)))
         return hr_out_of_memory();
-    uint16_t orientation; /* asking for the file's own turns nothing */
+    /* Requesting the file's own orientation keeps libtiff from turning the image. */
+    uint16_t orientation;
     TIFFGetFieldDefaulted(d->file.tiff, TIFFTAG_ORIENTATION, &orientation);
     if (!TIFFReadRGBAImageOriented(d->file.tiff, l->width, l->height, (uint32_t *)d->band,
                                    orientation, true))
@@ -94,7 +95,7 @@ static bool decode_band(decoder *d, uint32_t top) {
     return true;
 }
 
-/* Writers often get the byte count of uncompressed pixels wrong, and they do not need one. */
+/* Writers often get the byte count of uncompressed pixels wrong, so it is computed instead. */
 static uint64_t count_stored_bytes(const decoder *d, uint32_t index) {
     const hr_tiff_layout *l = &d->l;
     TIFF *tiff = d->file.tiff;
@@ -107,7 +108,7 @@ static uint64_t count_stored_bytes(const decoder *d, uint32_t index) {
     return TIFFVStripSize64(tiff, (uint32_t)hr_min((int)l->tile_height, (int)(l->height - top)));
 }
 
-/* All of them, so that the answer does not depend on the crop. */
+/* Checks every tile, so that whether a file is refused does not depend on the crop. */
 static hr_error *check_tile_places(decoder *d) {
     hr_tiff_file *file = &d->file;
     TIFF *tiff = file->tiff;

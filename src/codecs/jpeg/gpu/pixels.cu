@@ -59,7 +59,7 @@ HR_INLINE uint32_t count_pixel_tiles(const hr_jpeg_job *job) {
            hr_divide_up((uint32_t)(region.bottom - region.top), PIXEL_TILE_HEIGHT);
 }
 
-/* Copies, which the byte stores cannot alias. */
+/* The job's fields, copied so that the compiler need not reload them after each byte store. */
 typedef struct picture {
     hr_decode_target target;
     void *output;
@@ -67,8 +67,8 @@ typedef struct picture {
     bool is_gray, stores_rgb;
 } picture;
 
-/* Converts every HR_WARP_SIZE-th pixel of `rows` rows, which is a constant. All loads come first.
- */
+/* Converts one thread's pixels, a warp's width apart, in `rows` rows, which is a constant. All
+ * loads come before the stores. */
 HR_INLINE void convert_rows(picture p, int top, int rows, int left, int right) {
     int last = p.target.region.bottom - 1;
     for (int x = left; x < right; x += HR_WARP_SIZE) {

@@ -12,7 +12,8 @@ static inline __m256i load_halves(const void *low, const void *high) {
     return _mm256_loadu2_m128i(high, low);
 }
 
-/* 32 columns. The weight after an odd number of taps is zero, so that pair repeats its row. */
+/* Taps are taken in pairs. With an odd count, the last pair reads one row twice, with a second
+ * weight of zero. */
 static inline __attribute__((always_inline)) void
 filter_32_columns(int16_t *to, const uint8_t *rows, size_t row_stride, const int16_t *weights,
                   int taps) {

@@ -2,14 +2,15 @@
 
 #include <immintrin.h>
 
-/* The last step overlaps the one before. */
+/* Loops over `count` elements, `step` at a time. The last step moves back to end exactly at
+ * `count`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH_STEP(at, count, step)                                                                 \
     for (ptrdiff_t at = 0, last = (count) - (step); at <= last;                                    \
          at = at == last || at + (step) <= last ? at + (step) : last)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Strips come one after another, with other work between them that would leave the memory idle. */
+/* Prefetches for a later strip, so that memory stays busy while the kernel computes on this one. */
 static inline void fetch_ahead(const void *address) {
     _mm_prefetch((const char *)address + 1536, _MM_HINT_T0);
 }
