@@ -34,7 +34,7 @@ target_include_directories(headrace_core PUBLIC include src)
 target_compile_definitions(headrace_core PUBLIC _GNU_SOURCE PRIVATE HR_VERSION="${PROJECT_VERSION}")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  file(GLOB_RECURSE avx2_sources CONFIGURE_DEPENDS src/*_avx2.c src/codecs/jpeg/cpu/*.c)
+  file(GLOB_RECURSE avx2_sources CONFIGURE_DEPENDS src/*_avx2.c)
   set(avx2_options -mavx2 -mbmi2)
   # Skylake processors decode a loop anew each round if a branch in it crosses such a boundary.
   include(CheckCCompilerFlag)

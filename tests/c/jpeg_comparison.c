@@ -38,9 +38,43 @@ static bool run_baseline(hr_jpeg_job *job, hr_bytes file, void *pixels) {
     job->base.input[0] = file.data;
     job->base.output[0] = pixels;
     job->base.scratch = noise(hr_jpeg_baseline_scratch_bytes(job));
-    bool decoded = hr_jpeg_baseline_is_available() && hr_jpeg_baseline_decode(job);
+    bool decoded = hr_jpeg_baseline_decode(job);
     free(job->base.scratch);
-    decoded_by_baseline += decoded;
+    return decoded;
+}
+
+static bool run_progressive(hr_jpeg_job *job, hr_bytes file, void *pixels) {
+    return hr_jpeg_progressive_decode_always(file, &job->target, pixels);
+}
+
+typedef bool decoder(hr_jpeg_job *job, hr_bytes file, void *pixels);
+
+/* What libjpeg-turbo made of a file. */
+typedef struct reference {
+    hr_error *error;
+    uint8_t *pixels;
+    size_t bytes;
+} reference;
+
+static bool decodes(decoder *run, hr_jpeg_job *job, hr_bytes file, const reference *expected) {
+    uint8_t *actual = noise(expected->bytes);
+    bool decoded = run(job, file, actual);
+    if (decoded) {
+        assert_ok(expected->error);
+        assert_memory_equal(actual, expected->pixels, expected->bytes);
+    }
+    free(actual);
+    return decoded;
+}
+
+/* Portable C and the variant in use must also agree on which files they decline. */
+static bool both_variants_decode(decoder *run, hr_jpeg_job *job, hr_bytes file,
+                                 const reference *expected) {
+    unsigned flags = hr_cpu_flags();
+    hr_cpu_set_flags(0);
+    bool decoded = decodes(run, job, file, expected);
+    hr_cpu_set_flags(flags);
+    assert_int_equal(decodes(run, job, file, expected), decoded);
     return decoded;
 }
 
@@ -55,29 +89,18 @@ outcome compare_decoders(hr_bytes file) {
     hr_rect all = {0, 0, window.bottom - window.top, window.right - window.left};
     hr_decode_target target = hr_decode_target_for(&header, (hr_colour)draw(0, 4), window, all);
     size_t bytes = (size_t)all.bottom * (size_t)all.right * (size_t)target.channels;
-    uint8_t *expected = noise(bytes);
-    error = hr_image_decode(&(hr_decoding){file, &header, &target, expected, HR_UINT8});
+    reference expected = {.pixels = noise(bytes), .bytes = bytes};
+    expected.error =
+        hr_image_decode(&(hr_decoding){file, &header, &target, expected.pixels, HR_UINT8});
 
     hr_jpeg_job job;
-    bool described = hr_jpeg_describe_job(file, &job), decoded = false;
+    bool described = hr_jpeg_describe_job(file, &job);
     job.target = target;
-    for (int on_gpu = 0; described && on_gpu < 2; on_gpu++) {
-        uint8_t *actual = noise(bytes);
-        decoded = (on_gpu ? run_kernel : run_baseline)(&job, file, actual);
-        if (decoded) {
-            assert_ok(error);
-            assert_memory_equal(actual, expected, bytes);
-        }
-        free(actual);
-    }
-    uint8_t *actual = noise(bytes);
-    if (hr_jpeg_progressive_decode(file, &target, actual)) {
-        assert_ok(error);
-        assert_memory_equal(actual, expected, bytes);
-        decoded = true;
-    }
-    free(actual);
-    hr_error_free(error);
-    free(expected);
-    return decoded ? DECODED : error ? REFUSED : LEFT_TO_CPU;
+    decoded_by_baseline += described && both_variants_decode(run_baseline, &job, file, &expected);
+    bool decoded = described && decodes(run_kernel, &job, file, &expected);
+    decoded |= both_variants_decode(run_progressive, &job, file, &expected);
+    outcome result = decoded ? DECODED : expected.error ? REFUSED : LEFT_TO_CPU;
+    hr_error_free(expected.error);
+    free(expected.pixels);
+    return result;
 }

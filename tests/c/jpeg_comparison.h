@@ -1,5 +1,5 @@
 /* Our JPEG decoders against libjpeg-turbo, in memory of exactly the size that they ask for. The
- * GPU's passes run on the host. */
+ * GPU's passes run on the host, and the CPU's decoders run both as portable C and with SIMD. */
 #pragma once
 
 #include "support.h"

@@ -1,14 +1,12 @@
 #include "jpeg_comparison.h"
 
-#include "codecs/jpeg/cpu.h"
-
 static void every_sampling_window_and_turn_matches_libjpeg(void **state) {
     for (int i = 0; i < 1500; i++) {
         hr_bytes file = make_jpeg(draw_recipe());
         assert_int_equal(compare_decoders(file), DECODED);
         free((void *)file.data);
     }
-    assert_true(decoded_by_baseline > 700 || !hr_jpeg_baseline_is_available());
+    assert_true(decoded_by_baseline > 700);
 }
 
 static jpeg_recipe draw_progressive(void) {
@@ -24,8 +22,7 @@ static jpeg_recipe draw_progressive(void) {
 static void progressive_files_match_too(void **state) {
     for (int i = 0; i < 500; i++) {
         hr_bytes file = make_jpeg(draw_progressive());
-        assert_int_equal(compare_decoders(file),
-                         hr_jpeg_baseline_is_available() ? DECODED : LEFT_TO_CPU);
+        assert_int_equal(compare_decoders(file), DECODED);
         free((void *)file.data);
     }
 }

@@ -1,16 +1,15 @@
 #include "codecs/jpeg/cpu.h"
 
-#include "base/cpu.h"
-#include "codecs/jpeg/cpu/stages.h"
+#include "codecs/jpeg/cpu/planes.h"
 
 #include <stdlib.h>
 
 bool hr_jpeg_baseline_is_available(void) {
-    return hr_cpu_flags() & HR_CPU_AVX2;
+    return hr_jpeg_dispatch.transform_blocks != hr_portable_jpeg.transform_blocks;
 }
 
 size_t hr_jpeg_baseline_scratch_bytes(const hr_jpeg_job *job) {
-    return hr_align(job->at.end, 64) + JPEG_ROW_BUFFERS * jpeg_row_buffer_bytes(job);
+    return hr_align(job->at.end, 64) + hr_jpeg_row_buffers_bytes(job);
 }
 
 /* The stream keeps its byte order here. Fails unless the markers are all there, and in order. */
@@ -44,32 +43,33 @@ static bool has_usual_colours(const hr_jpeg_job *job) {
     return true;
 }
 
-/* `scans` is NULL for a baseline file. */
-static bool run_stages(const hr_jpeg_job *job, const hr_jpeg_scans *scans) {
-#ifdef __x86_64__
-    if (scans ? hr_jpeg_decode_scans_avx2(job, scans) : hr_jpeg_decode_planes_avx2(job)) {
-        hr_jpeg_write_pixels_avx2(job);
-        return true;
-    }
-#endif
-    return false;
-}
-
 bool hr_jpeg_baseline_decode(const hr_jpeg_job *job) {
-    return has_usual_colours(job) && unstuff(job) && run_stages(job, NULL);
+    bool decoded = has_usual_colours(job) && unstuff(job) && hr_jpeg_dispatch.decode_baseline(job);
+    if (decoded)
+        hr_jpeg_write_pixels(job);
+    return decoded;
 }
 
-bool hr_jpeg_progressive_decode(hr_bytes file, const hr_decode_target *target, void *output) {
+bool hr_jpeg_progressive_decode_always(hr_bytes file, const hr_decode_target *target,
+                                       void *output) {
     hr_jpeg_job job;
     hr_jpeg_scans scans;
-    if (!hr_jpeg_baseline_is_available() || !hr_jpeg_describe_scans(file, &job, &scans))
+    if (!hr_jpeg_describe_scans(file, &job, &scans))
         return false;
     job.target = *target;
     hr_jpeg_job_plan(&job);
     job.base = (hr_job){.input = {file.data},
                         .output = {output},
                         .scratch = malloc(hr_jpeg_baseline_scratch_bytes(&job))};
-    bool decoded = job.base.scratch && has_usual_colours(&job) && run_stages(&job, &scans);
+    bool decoded = job.base.scratch && has_usual_colours(&job) &&
+                   hr_jpeg_dispatch.decode_progressive(&job, &scans);
+    if (decoded)
+        hr_jpeg_write_pixels(&job);
     free(job.base.scratch);
     return decoded;
+}
+
+bool hr_jpeg_progressive_decode(hr_bytes file, const hr_decode_target *target, void *output) {
+    return hr_jpeg_baseline_is_available() &&
+           hr_jpeg_progressive_decode_always(file, target, output);
 }

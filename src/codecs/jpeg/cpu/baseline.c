@@ -1,27 +1,33 @@
-/* Huffman decoding on the CPU. Within a block, no branch depends on the data but the loop's end. */
+/* Huffman decoding of a baseline scan on the CPU. Within a block, the only branch that depends on
+ * the data is the loop's end. */
 #include "codecs/jpeg/cpu/bits.h"
-#include "codecs/jpeg/cpu/stages.h"
+#include "codecs/jpeg/cpu/planes.h"
 #include "codecs/jpeg/cpu/tables.h"
-#include "codecs/jpeg/x86/transform.h"
 
 enum {
     /* Blocks are transformed in groups, so that their transforms overlap. */
     HELD_BLOCKS = 60,
-    /* Places after a block's values: for one that runs past its end, and for what is no value. */
+    /* Two spare places follow a block's 64 coefficients, so that a store needs no test. The first
+     * takes a value that runs past the block's end, which means damage. The second takes the dummy
+     * value of an entry whose symbol is too long for the table. */
     OVERRUN = 64,
     NOWHERE,
 };
 
-/* A block of an MCU. */
-typedef struct slot {
+typedef struct __attribute__((aligned(32))) held_block {
+    int16_t at[NOWHERE + 1];
+} held_block;
+
+/* The tables and the DC predictor for one of the blocks of an MCU. */
+typedef struct block_coding {
     const jpeg_host_table *dc_table, *ac_table;
     uint16_t *dc;
-} slot;
+} block_coding;
 
 typedef struct decoder {
-    jpeg_values blocks[HELD_BLOCKS];
+    held_block blocks[HELD_BLOCKS];
     uint8_t stored_index[JPEG_TOO_LONG + 64];
-    slot slots[HR_JPEG_MAX_BLOCKS_IN_MCU], *slots_end;
+    block_coding codings[HR_JPEG_MAX_BLOCKS_IN_MCU], *codings_end;
     bit_reader reader;
     const uint8_t *limit; /* a reader past this has left its interval */
     uint16_t dc[3];
@@ -34,7 +40,7 @@ typedef struct decoder {
 
 static void want_component(decoder *d, int index) {
     const hr_jpeg_component *c = &d->job->components[index];
-    jpeg_load_quantizers(&d->quantizers[index], d->job, c);
+    jpeg_load_quantizers(&d->quantizers[index], d->job, c, d->stored_index);
     d->wanted.top = hr_min(d->wanted.top, c->blocks.top / c->blocks_down);
     d->wanted.left = hr_min(d->wanted.left, c->blocks.left / c->blocks_across);
     d->wanted.right = hr_max(d->wanted.right, (c->blocks.right - 1) / c->blocks_across + 1);
@@ -43,18 +49,18 @@ static void want_component(decoder *d, int index) {
 static void set_up(decoder *d, const hr_jpeg_job *job) {
     d->job = job;
     d->damaged = false;
-    for (size_t z = 0; z < sizeof d->stored_index; z++)
-        d->stored_index[z] = (uint8_t)(z < 64 ? jpeg_stored_index(jpeg_natural_order[z])
-                                       : z < JPEG_TOO_LONG ? OVERRUN
-                                                           : NOWHERE);
+    hr_jpeg_dispatch.order_coefficients(d->stored_index);
+    for (size_t z = 64; z < sizeof d->stored_index; z++)
+        d->stored_index[z] = z < JPEG_TOO_LONG ? OVERRUN : NOWHERE;
     for (int i = 0; i < job->table_count; i++)
         hr_jpeg_build_host_table(&d->tables[i], jpeg_file(job) + job->tables[i].counts_at,
                                  job->tables[i].is_ac);
-    d->slots_end = d->slots;
+    d->codings_end = d->codings;
     for (int i = 0; i < job->component_count; i++) {
         const hr_jpeg_component *c = &job->components[i];
         for (int k = 0; k < c->blocks_across * c->blocks_down; k++)
-            *d->slots_end++ = (slot){&d->tables[c->dc_table], &d->tables[c->ac_table], &d->dc[i]};
+            *d->codings_end++ =
+                (block_coding){&d->tables[c->dc_table], &d->tables[c->ac_table], &d->dc[i]};
     }
     d->wanted = (hr_rect){.top = INT32_MAX, .left = INT32_MAX};
     for (int i = 0; i < job->output_components; i++)
@@ -72,7 +78,7 @@ ALWAYS_INLINE uint16_t take_entry(const jpeg_host_table *table, int index_bits, 
     return (uint16_t)((before >> (-bits & 63)) + table->offsets[index]);
 }
 
-/* The same, after an entry has said that the symbol is too long. */
+/* Takes a symbol that is too long for the look-up table, after its entry has said so. */
 ALWAYS_INLINE uint16_t take_long_symbol(decoder *d, const jpeg_host_table *table, bit_reader *r,
                                         size_t *zigzag) {
     refill(r);
@@ -95,8 +101,8 @@ ALWAYS_INLINE uint16_t take_symbol(decoder *d, const jpeg_host_table *table, int
                                                         : take_long_symbol(d, table, r, zigzag);
 }
 
-/* Leaves bits for two more entries. */
-ALWAYS_INLINE uint16_t take_dc(decoder *d, const slot *s, bit_reader *r) {
+/* Gives a block's DC value. It leaves enough bits in the reader for two more table entries. */
+ALWAYS_INLINE uint16_t take_dc(decoder *d, const block_coding *s, bit_reader *r) {
     size_t zigzag = 0;
     refill(r);
     return *s->dc += take_symbol(d, s->dc_table, JPEG_DC_BITS, r, &zigzag);
@@ -130,14 +136,14 @@ ALWAYS_INLINE void pass_over_ac(decoder *d, const jpeg_host_table *table, bit_re
 
 /* Returns whether the block goes on. */
 ALWAYS_INLINE bool take_value(const decoder *d, const jpeg_host_table *table, bit_reader *r,
-                              size_t *zigzag, jpeg_values *block) {
+                              size_t *zigzag, held_block *block) {
     uint16_t value = take_entry(table, JPEG_AC_BITS, r, zigzag);
     block->at[d->stored_index[*zigzag]] = (int16_t)value;
     return *zigzag < 63;
 }
 
 ALWAYS_INLINE void decode_ac(decoder *d, const jpeg_host_table *table, bit_reader *r,
-                             jpeg_values *block) {
+                             held_block *block) {
     size_t zigzag = 0;
     do {
         /* NOLINTNEXTLINE(misc-redundant-expression): each call moves the reader on */
@@ -153,11 +159,12 @@ ALWAYS_INLINE void decode_ac(decoder *d, const jpeg_host_table *table, bit_reade
     } while (zigzag < 63);
 }
 
-/* This and the next are functions of their own, so that their loops keep to registers. */
+/* This function and the next are not inlined, so that their loops can keep the reader in
+ * registers. */
 static __attribute__((noinline)) void pass_over_mcus(decoder *d, int count) {
     bit_reader r = d->reader;
     for (; count > 0 && r.next <= d->limit; count--) {
-        for (const slot *s = d->slots; s < d->slots_end; s++) {
+        for (const block_coding *s = d->codings; s < d->codings_end; s++) {
             take_dc(d, s, &r);
             pass_over_ac(d, s->ac_table, &r);
         }
@@ -167,10 +174,9 @@ static __attribute__((noinline)) void pass_over_mcus(decoder *d, int count) {
 
 static __attribute__((noinline)) void decode_mcus(decoder *d, int count) {
     bit_reader r = d->reader;
-    jpeg_values *block =
-        memset(d->blocks, 0, (size_t)count * d->job->blocks_in_mcu * sizeof *block);
+    held_block *block = memset(d->blocks, 0, (size_t)count * d->job->blocks_in_mcu * sizeof *block);
     for (; count > 0 && r.next <= d->limit; count--) {
-        for (const slot *s = d->slots; s < d->slots_end; s++, block++) {
+        for (const block_coding *s = d->codings; s < d->codings_end; s++, block++) {
             block->at[0] = (int16_t)take_dc(d, s, &r);
             decode_ac(d, s->ac_table, &r, block);
         }
@@ -178,30 +184,36 @@ static __attribute__((noinline)) void decode_mcus(decoder *d, int count) {
     d->reader = r;
 }
 
-/* A component's wanted blocks among the held MCUs, which are [first, past) of a row. */
+/* Transforms a component's wanted blocks among the held MCUs, which are [first, past) of a row. The
+ * blocks that have the same place in their MCUs lie evenly apart, and so make one run. */
 static void transform_held(decoder *d, int component, int row, int first, int past) {
-    const hr_jpeg_component c = d->job->components[component];
+    const hr_jpeg_component *c = &d->job->components[component];
+    const int across = c->blocks_across, down = c->blocks_down;
     const size_t blocks_in_mcu = d->job->blocks_in_mcu;
-    const int left = hr_max(first * c.blocks_across, c.blocks.left),
-              right = hr_min(past * c.blocks_across, c.blocks.right);
-    bool is_safe = true;
-    for (int y = hr_max(row * c.blocks_down, c.blocks.top);
-         left < right && y < hr_min((row + 1) * c.blocks_down, c.blocks.bottom); y++) {
-        const jpeg_values *mcu =
-            &d->blocks[(size_t)(left / c.blocks_across - first) * blocks_in_mcu + c.first_in_mcu +
-                       (size_t)(y % c.blocks_down * c.blocks_across)];
-        uint8_t *to = jpeg_block_samples(d->job, &c, y, left);
-        for (int x = left, in_mcu = left % c.blocks_across; x < right; x++, to += 8) {
-            is_safe &= !mcu[in_mcu].at[OVERRUN];
-            is_safe &= jpeg_transform_block(&mcu[in_mcu], &d->quantizers[component], to,
-                                            jpeg_plane_stride(&c));
-            if (++in_mcu == c.blocks_across) {
-                in_mcu = 0;
-                mcu += blocks_in_mcu;
-            }
+    const int left = hr_max(first * across, c->blocks.left),
+              right = hr_min(past * across, c->blocks.right);
+    const int top = hr_max(row * down, c->blocks.top),
+              bottom = hr_min((row + 1) * down, c->blocks.bottom);
+    for (int x = left; x < hr_min(left + across, right); x++) {
+        const held_block *column = &d->blocks[(size_t)(x / across - first) * blocks_in_mcu +
+                                              c->first_in_mcu + (size_t)(x % across)];
+        for (int y = top; y < bottom; y++) {
+            const held_block *block = column + (ptrdiff_t)(y - row * down) * across;
+            const jpeg_block_run run = {
+                .coefficients = (const int16_t *)block,
+                .samples = jpeg_sample_at(d->job, c, 8 * y, 8 * x),
+                .coefficient_step = blocks_in_mcu * (sizeof *block / sizeof *block->at),
+                .sample_step = 8 * (size_t)across,
+                .row_stride = jpeg_plane_stride(c),
+                .count = (right - x + across - 1) / across,
+            };
+            int overrun = 0;
+            for (int i = 0; i < run.count; i++)
+                overrun |= block[i * blocks_in_mcu].at[OVERRUN];
+            d->damaged |=
+                overrun || !hr_jpeg_dispatch.transform_blocks(&run, &d->quantizers[component]);
         }
     }
-    d->damaged |= !is_safe;
 }
 
 /* Takes MCUs [first, past) of a row. */
@@ -234,7 +246,7 @@ static bool decode_interval(decoder *d, int first, int past, uint32_t begin, uin
     return true;
 }
 
-bool hr_jpeg_decode_planes_avx2(const hr_jpeg_job *job) {
+bool hr_jpeg_decode_baseline(const hr_jpeg_job *job) {
     decoder d;
     set_up(&d, job);
     const uint32_t *ends = jpeg_interval_ends(job);

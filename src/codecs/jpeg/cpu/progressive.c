@@ -1,14 +1,13 @@
 /* Huffman decoding of progressive scans. To follow the stream, a block needs only a mask of its
  * values that are not 0, so values are kept for the region's blocks alone. */
 #include "codecs/jpeg/cpu/bits.h"
-#include "codecs/jpeg/cpu/stages.h"
-#include "codecs/jpeg/x86/transform.h"
+#include "codecs/jpeg/cpu/planes.h"
 
 #include <stdlib.h>
 
 enum { QUICK_BITS = 9, MOST_VALUE_BITS = 14 };
 
-/* A code is its length, above its byte. */
+/* An entry has the code's length in its high byte, and the symbol in its low byte. */
 typedef struct code_table {
     uint16_t quick[1 << QUICK_BITS]; /* 0 where the code is longer */
     const uint8_t *counts;
@@ -62,7 +61,7 @@ static __attribute__((noinline)) unsigned find_long_code(decoder *d, const code_
     return 16 << 8;
 }
 
-/* Leaves at least 40 bits. */
+/* Decodes one symbol, and leaves at least 40 bits in the reader. */
 ALWAYS_INLINE unsigned take_byte(decoder *d, const code_table *table, bit_reader *r) {
     refill(r);
     unsigned code = table->quick[r->buffer >> (64 - QUICK_BITS)];
@@ -133,7 +132,8 @@ static bool decode_dc_scan(decoder *d, bit_reader r) {
     return true;
 }
 
-/* This and the next return how many more blocks are empty. */
+/* Decodes a block of a band's first scan. This and refine_ac return how many of the following
+ * blocks an end-of-band run covers. */
 ALWAYS_INLINE uint32_t take_first_ac(decoder *d, bit_reader *r, uint64_t *mask, int16_t *values) {
     const unsigned last = (unsigned)d->scan->last, shift = (unsigned)d->scan->shift;
     for (unsigned k = (unsigned)d->scan->first; k <= last; k++) {
@@ -153,7 +153,8 @@ ALWAYS_INLINE uint32_t take_first_ac(decoder *d, bit_reader *r, uint64_t *mask, 
     return 0;
 }
 
-/* Appends a bit for each value in `passed`. At least 24 bits are in the buffer. */
+/* Appends one correction bit for each coefficient in the mask `passed`. The reader must hold at
+ * least 24 bits. */
 ALWAYS_INLINE void take_corrections(bit_reader *r, uint64_t passed, uint64_t *corrections) {
     unsigned count = (unsigned)__builtin_popcountll(passed);
     for (; __builtin_expect(count > 24, 0); count -= 24) {
@@ -173,7 +174,8 @@ ALWAYS_INLINE void apply_corrections(const decoder *d, int16_t *values, uint64_t
     }
 }
 
-/* A run counts only the values that are 0. Each of the others that it passes has a bit. */
+/* Decodes a block of a refinement scan. A run counts only the coefficients that are still 0. Each
+ * other coefficient that it passes has a correction bit in the stream. */
 ALWAYS_INLINE uint32_t refine_ac(decoder *d, bit_reader *r, uint64_t *mask, int16_t *values,
                                  uint32_t empty) {
     const uint64_t band = (~0ULL >> (63 - d->scan->last)) & (~0ULL << d->scan->first),
@@ -243,23 +245,24 @@ static bool decode_scan(decoder *d, const hr_jpeg_scan *scan) {
 static bool transform_plane(decoder *d, int component) {
     const hr_jpeg_component *c = &d->job->components[component];
     jpeg_quantizers quantizers;
-    jpeg_values block;
-    bool is_safe = true;
-    jpeg_load_quantizers(&quantizers, d->job, c);
+    jpeg_load_quantizers(&quantizers, d->job, c, d->stored_index);
     for (int row = c->blocks.top; row < c->blocks.bottom; row++) {
-        for (int column = c->blocks.left; column < c->blocks.right; column++) {
-            const int16_t *values = values_at(d, &d->planes[component], row, column);
-            for (int i = 0; i < 4; i++)
-                block.rows[i] = _mm256_loadu_si256((const __m256i *)values + i);
-            is_safe &= jpeg_transform_block(&block, &quantizers,
-                                            jpeg_block_samples(d->job, c, row, column),
-                                            jpeg_plane_stride(c));
-        }
+        const jpeg_block_run run = {
+            .coefficients = values_at(d, &d->planes[component], row, c->blocks.left),
+            .samples = jpeg_sample_at(d->job, c, 8 * row, 8 * c->blocks.left),
+            .coefficient_step = 64,
+            .sample_step = 8,
+            .row_stride = jpeg_plane_stride(c),
+            .count = c->blocks.right - c->blocks.left,
+        };
+        if (!hr_jpeg_dispatch.transform_blocks(&run, &quantizers))
+            return false;
     }
-    return is_safe;
+    return true;
 }
 
-/* Gives the planes their places from `memory` on, if that is not NULL. Returns the bytes. */
+/* Lays out the planes from `memory` on, and returns their size. With NULL, it only measures
+ * them. */
 static size_t place_planes(decoder *d, char *memory) {
     size_t used = 0;
     for (int i = 0; i < d->job->output_components; i++) {
@@ -275,10 +278,9 @@ static size_t place_planes(decoder *d, char *memory) {
     return used;
 }
 
-bool hr_jpeg_decode_scans_avx2(const hr_jpeg_job *job, const hr_jpeg_scans *scans) {
+bool hr_jpeg_decode_progressive(const hr_jpeg_job *job, const hr_jpeg_scans *scans) {
     decoder d = {job};
-    for (int z = 0; z < 64; z++)
-        d.stored_index[z] = (uint8_t)jpeg_stored_index(jpeg_natural_order[z]);
+    hr_jpeg_dispatch.order_coefficients(d.stored_index);
     char *memory = calloc(place_planes(&d, NULL) + 1, 1);
     bool is_good = memory;
     place_planes(&d, memory);

@@ -24,7 +24,7 @@ static void repeat(jpeg_steps *steps, int first, int past, int span) {
     }
 }
 
-/* Fills the hops that begin with `so_far`: those from `first` on, whose other bits are free. */
+/* Fills the entries, from `first` on, whose index begins with the symbols that `so_far` sums up. */
 static void fill_hops(jpeg_host_table *table, const uint8_t *counts, int first, step so_far) {
     int free_bits = JPEG_AC_BITS - so_far.bits, place = first;
     const uint16_t *symbol = table->codes.symbols;

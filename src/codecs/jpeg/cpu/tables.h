@@ -13,14 +13,14 @@ enum {
     JPEG_TOO_LONG = 128,
 };
 
-/* An entry's fields lie in arrays of their own, so that no address has to be worked out first. */
+/* Each field has an array of its own, so that a look-up needs no address arithmetic. */
 typedef struct jpeg_steps {
     uint8_t bits[1 << JPEG_AC_BITS], advance[1 << JPEG_AC_BITS];
 } jpeg_steps;
 
 typedef struct jpeg_host_table {
     jpeg_steps symbols;
-    /* Added to a symbol's bits, this takes the code away and gives the value its sign. */
+    /* Adding this to a symbol's bits removes the Huffman code and sign-extends the value. */
     uint16_t offsets[1 << JPEG_AC_BITS];
     jpeg_steps hops;  /* as many AC symbols as one look-up can tell */
     jpeg_table codes; /* without its quick part */

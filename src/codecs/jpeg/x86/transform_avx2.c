@@ -1,43 +1,16 @@
-/* The inverse transform of codecs/jpeg/gpu/blocks.cu, in AVX2. */
-#pragma once
-
-#include "codecs/jpeg/scratch.h"
+/* The inverse DCT of jpeg_inverse_transform, in AVX2. */
+#include "codecs/jpeg/x86/avx2.h"
 
 #include <immintrin.h>
 
 /* Both rows and columns are stored in the order 0 4 2 6 1 3 5 7, with the rows interleaved in
  * pairs, so that every multiply-add finds its two values side by side. */
-static inline int jpeg_stored_index(int natural) {
-    static const uint8_t place[8] = {0, 4, 2, 5, 1, 6, 3, 7};
-    int row = place[natural / 8], column = place[natural % 8];
-    return row / 2 * 16 + column * 2 + row % 2;
-}
-
-typedef union jpeg_values {
-    int16_t at[64 + 2]; /* the last two are for a decoder's own use */
-    __m256i rows[4];
-} jpeg_values;
-
-typedef struct jpeg_quantizers {
-    jpeg_values factors, largest_safe;
-} jpeg_quantizers;
-
-static inline void jpeg_load_quantizers(jpeg_quantizers *quantizers, const hr_jpeg_job *job,
-                                        const hr_jpeg_component *c) {
-    for (uint32_t z = 0; z < 64; z++) {
-        int factor = (int)jpeg_quantizer(job, c, z),
-            index = jpeg_stored_index(jpeg_natural_order[z]);
-        quantizers->factors.at[index] = (int16_t)factor;
-        quantizers->largest_safe.at[index] = (int16_t)(JPEG_LARGEST_SAFE_VALUE / hr_max(factor, 1));
+void hr_jpeg_order_coefficients_avx2(uint8_t places[64]) {
+    static const uint8_t position[8] = {0, 4, 2, 5, 1, 6, 3, 7};
+    for (int z = 0; z < 64; z++) {
+        int row = position[jpeg_natural_order[z] / 8], column = position[jpeg_natural_order[z] % 8];
+        places[z] = (uint8_t)(row / 2 * 16 + column * 2 + row % 2);
     }
-}
-
-/* `row` and `column` count the component's blocks. */
-static inline uint8_t *jpeg_block_samples(const hr_jpeg_job *job, const hr_jpeg_component *c,
-                                          int row, int column) {
-    return (uint8_t *)job->base.scratch + c->plane_at +
-           8 * ((size_t)(row - c->blocks.top) * jpeg_plane_stride(c) +
-                (size_t)(column - c->blocks.left));
 }
 
 static inline __m256i multiply_pairs(__m256i pairs, int16_t first, int16_t second) {
@@ -87,16 +60,19 @@ static inline void store_two_rows(__m128i samples, uint8_t *first, uint8_t *seco
     _mm_storeh_pi((__m64 *)second, _mm_castsi128_ps(samples));
 }
 
-/* Returns false if a value is not safe. */
-static inline bool jpeg_transform_block(const jpeg_values *block, const jpeg_quantizers *quantizers,
-                                        uint8_t *to, size_t stride) {
+/* Returns zeros if all values are safe. */
+static inline __m256i transform_block(const int16_t *coefficients,
+                                      const jpeg_quantizers *quantizers, uint8_t *to,
+                                      size_t stride) {
     const __m256i in_order = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 1, 2, 3, 7, 6, 5, 4, 8, 9, 10, 11, 15, 14, 13, 12));
     __m256i v[4], pairs[4], excess = _mm256_setzero_si256(), sizes = excess;
     for (int i = 0; i < 4; i++) {
-        excess = _mm256_or_si256(excess, _mm256_subs_epu16(_mm256_abs_epi16(block->rows[i]),
-                                                           quantizers->largest_safe.rows[i]));
-        v[i] = _mm256_mullo_epi16(block->rows[i], quantizers->factors.rows[i]);
+        __m256i rows = _mm256_loadu_si256((const __m256i *)coefficients + i);
+        excess = _mm256_or_si256(excess,
+                                 _mm256_subs_epu16(_mm256_abs_epi16(rows),
+                                                   ((const __m256i *)quantizers->largest_safe)[i]));
+        v[i] = _mm256_mullo_epi16(rows, ((const __m256i *)quantizers->factors)[i]);
     }
     transform_columns(v, pairs);
     for (int i = 0; i < 4; i++)
@@ -109,7 +85,16 @@ static inline bool jpeg_transform_block(const jpeg_values *block, const jpeg_qua
         store_two_rows(_mm256_extracti128_si256(samples, 1), to + (7 - i) * stride,
                        to + (6 - i) * stride);
     }
-    excess = _mm256_or_si256(excess,
-                             _mm256_subs_epu16(sizes, _mm256_set1_epi16(JPEG_LARGEST_SAFE_VALUE)));
+    return _mm256_or_si256(excess,
+                           _mm256_subs_epu16(sizes, _mm256_set1_epi16(JPEG_LARGEST_SAFE_VALUE)));
+}
+
+bool hr_jpeg_transform_blocks_avx2(const jpeg_block_run *run, const jpeg_quantizers *quantizers) {
+    jpeg_block_run r = *run;
+    __m256i excess = _mm256_setzero_si256();
+    for (size_t i = 0; i < (size_t)r.count; i++)
+        excess = _mm256_or_si256(excess, transform_block(r.coefficients + i * r.coefficient_step,
+                                                         quantizers, r.samples + i * r.sample_step,
+                                                         r.row_stride));
     return _mm256_testz_si256(excess, excess);
 }
