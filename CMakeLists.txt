@@ -77,4 +77,6 @@ install(FILES ${PROJECT_BINARY_DIR}/headrace.pc DESTINATION ${CMAKE_INSTALL_LIBD
 if(HEADRACE_TESTS)
   enable_testing()
   add_subdirectory(tests/c)
+  file(GLOB variant_checks CONFIGURE_DEPENDS tests/c/variants/*.c)
+  target_sources(test_variants PRIVATE ${variant_checks})
 endif()
