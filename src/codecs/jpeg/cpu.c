@@ -1,6 +1,7 @@
 #include "codecs/jpeg/cpu.h"
 
 #include "codecs/jpeg/cpu/planes.h"
+#include "codecs/jpeg/cpu/unstuff.h"
 
 #include <stdlib.h>
 
@@ -12,26 +13,22 @@ size_t hr_jpeg_baseline_scratch_bytes(const hr_jpeg_job *job) {
     return hr_align(job->at.end, 64) + hr_jpeg_row_buffers_bytes(job);
 }
 
-/* The stream keeps its byte order here. Fails unless the markers are all there, and in order. */
-static bool unstuff(const hr_jpeg_job *job) {
-    const uint8_t *from = jpeg_file(job) + job->scan_at,
-                  *last = jpeg_file(job) + job->file_bytes - 1;
+/* Writes the stream as bytes, where the GPU's passes write words, and notes where each restart
+ * interval ends. Fails unless the restart markers are all there, in order, and another marker ends
+ * the scan. */
+static bool unstuff_intervals(const hr_jpeg_job *job) {
+    hr_bytes rest = {jpeg_file(job) + job->scan_at, job->file_bytes - job->scan_at};
     uint8_t *stream = (uint8_t *)jpeg_words(job), *to = stream;
-    uint32_t interval = 0;
-    for (const uint8_t *ff; from < last && (ff = memchr(from, 0xFF, (size_t)(last - from)));
-         from = ff + 2) {
-        to = mempcpy(to, from, (size_t)(ff - from) + (ff[1] == 0));
-        if (ff[1] == 0)
-            continue;
+    for (uint32_t interval = 0;; interval++) {
+        int marker = hr_jpeg_unstuff(&to, &rest);
         jpeg_interval_ends(job)[interval] = 8 * (uint32_t)(to - stream);
-        if (++interval == job->interval_count) {
+        if (interval + 1 == job->interval_count) {
             memset(to, 0, JPEG_STREAM_SLACK);
-            return (ff[1] & 0xF8) != 0xD0;
+            return marker && (marker & ~7) != FIRST_RESTART;
         }
-        if (ff[1] != 0xD0 + (interval - 1) % 8)
+        if (marker != FIRST_RESTART + (int)(interval % 8))
             return false;
     }
-    return false;
 }
 
 static bool has_usual_colours(const hr_jpeg_job *job) {
@@ -44,7 +41,8 @@ static bool has_usual_colours(const hr_jpeg_job *job) {
 }
 
 bool hr_jpeg_baseline_decode(const hr_jpeg_job *job) {
-    bool decoded = has_usual_colours(job) && unstuff(job) && hr_jpeg_dispatch.decode_baseline(job);
+    bool decoded =
+        has_usual_colours(job) && unstuff_intervals(job) && hr_jpeg_dispatch.decode_baseline(job);
     if (decoded)
         hr_jpeg_write_pixels(job);
     return decoded;

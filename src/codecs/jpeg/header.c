@@ -22,9 +22,8 @@ hr_error *hr_jpeg_read_header(hr_bytes file, hr_image_header *header) {
     return NULL;
 }
 
-static bool add_table(hr_jpeg_job *job, hr_bytes file, const jpeg_markers *h, bool is_ac, int id,
+static bool add_table(hr_jpeg_job *job, hr_bytes file, const uint8_t *counts, bool is_ac,
                       uint8_t *slot) {
-    const uint8_t *counts = id < 4 ? h->huffman[is_ac][id] : NULL;
     if (!counts)
         return false;
     uint32_t counts_at = (uint32_t)(counts - file.data);
@@ -109,14 +108,11 @@ bool hr_jpeg_describe_job(hr_bytes file, hr_jpeg_job *job) {
     if (!hr_jpeg_describe_frame(file, &h, job) ||
         (h.frame_marker != SOF_BASELINE && h.frame_marker != SOF_EXTENDED))
         return false;
-    size_t count = (size_t)job->component_count;
-    bool is_usable = h.scan.size == 4 + 2 * count && h.scan.data[0] == count;
-    for (size_t i = 0; is_usable && i < count; i++) {
-        const uint8_t *in_scan = h.scan.data + 1 + 2 * i;
-        is_usable =
-            in_scan[0] == h.frame.data[6 + 3 * i] &&
-            add_table(job, file, &h, false, in_scan[1] >> 4, &job->components[i].dc_table) &&
-            add_table(job, file, &h, true, in_scan[1] & 15, &job->components[i].ac_table);
-    }
+    jpeg_scan_header scan;
+    bool is_usable =
+        hr_jpeg_read_scan_header(&h, &scan) && scan.component_count == job->component_count;
+    for (int i = 0; is_usable && i < job->component_count; i++)
+        is_usable = add_table(job, file, scan.huffman[0][i], false, &job->components[i].dc_table) &&
+                    add_table(job, file, scan.huffman[1][i], true, &job->components[i].ac_table);
     return is_usable;
 }

@@ -79,7 +79,7 @@ hr_error *hr_jpeg_read_more_markers(hr_bytes rest, jpeg_markers *h) {
     for (int marker; (marker = next_marker(&rest));) {
         if (marker == EOI)
             return hr_fail(HR_ERROR_DATA, "the JPEG ends before any image data");
-        if (marker == 1 || (marker >= 0xD0 && marker < EOI)) { /* these have no segment */
+        if (marker == 1 || (marker >= FIRST_RESTART && marker < EOI)) { /* these have no segment */
             h->unusual = true;
             continue;
         }
@@ -101,6 +101,29 @@ hr_error *hr_jpeg_read_more_markers(hr_bytes rest, jpeg_markers *h) {
 hr_error *hr_jpeg_read_markers(hr_bytes file, jpeg_markers *h) {
     *h = (jpeg_markers){0};
     return hr_jpeg_read_more_markers(hr_bytes_after(file, 2), h);
+}
+
+static const uint8_t *find_table(const jpeg_markers *h, bool is_ac, int id) {
+    return id < 4 ? h->huffman[is_ac][id] : NULL;
+}
+
+bool hr_jpeg_read_scan_header(const jpeg_markers *h, jpeg_scan_header *scan) {
+    const int count = h->scan.size ? h->scan.data[0] : 0, in_frame = h->frame.data[5];
+    if (count < 1 || count > 3 || h->scan.size != 4 + 2 * (size_t)count)
+        return false;
+    const uint8_t *entry = h->scan.data + 1, *band = entry + (ptrdiff_t)2 * count;
+    *scan = (jpeg_scan_header){count, .first = band[0], .last = band[1],
+                               .previous_shift = band[2] >> 4, .shift = band[2] & 15};
+    for (int i = 0, c = 0; i < count; i++, c++, entry += 2) {
+        while (c < in_frame && h->frame.data[6 + 3 * c] != entry[0])
+            c++;
+        if (c == in_frame)
+            return false;
+        scan->components[i] = c;
+        scan->huffman[0][i] = find_table(h, false, entry[1] >> 4);
+        scan->huffman[1][i] = find_table(h, true, entry[1] & 15);
+    }
+    return true;
 }
 
 /* Codes must fit their lengths and none may be all ones. A DC symbol is a number of bits. */

@@ -5,32 +5,22 @@ enum { UNSEEN = -1, LARGEST_SHIFT = 13 };
 /* For each component and value: the lowest bit that the scans so far have given. */
 typedef int8_t progress[3][64];
 
-static bool find_components(const jpeg_markers *h, const hr_jpeg_job *job, hr_jpeg_scan *scan) {
-    for (int i = 0, c = 0; i < scan->component_count; i++, c++) {
-        const uint8_t *entry = h->scan.data + 1 + (ptrdiff_t)2 * i;
-        while (c < job->component_count && h->frame.data[6 + 3 * c] != entry[0])
-            c++;
-        bool is_ac = scan->first > 0;
-        int id = is_ac ? entry[1] & 15 : entry[1] >> 4;
-        scan->components[i] = c;
-        scan->tables[i] = id < 4 && (is_ac || !scan->refines) ? h->huffman[is_ac][id] : NULL;
-        if (c == job->component_count ||
-            ((is_ac || !scan->refines) && !hr_jpeg_is_valid_table(scan->tables[i], is_ac)))
+/* A scan has either the DC of some components, or a band of one component's AC. A refinement adds
+ * one bit, and one of the DC needs no Huffman table. */
+static bool describe_scan(const jpeg_markers *h, hr_jpeg_scan *scan) {
+    jpeg_scan_header s;
+    if (!hr_jpeg_read_scan_header(h, &s))
+        return false;
+    const bool is_ac = s.first > 0, refines = s.previous_shift > 0;
+    *scan = (hr_jpeg_scan){s.component_count, .first = s.first, s.last, s.shift, refines};
+    memcpy(scan->components, s.components, sizeof s.components);
+    for (int i = 0; i < s.component_count && (is_ac || !refines); i++) {
+        scan->tables[i] = s.huffman[is_ac][i];
+        if (!hr_jpeg_is_valid_table(scan->tables[i], is_ac))
             return false;
     }
-    return true;
-}
-
-static bool read_scan_header(const jpeg_markers *h, const hr_jpeg_job *job, hr_jpeg_scan *scan) {
-    int count = h->scan.size ? h->scan.data[0] : 0;
-    if (count < 1 || count > 3 || h->scan.size != 4 + 2 * (size_t)count)
-        return false;
-    const uint8_t *band = h->scan.data + 1 + (ptrdiff_t)2 * count;
-    *scan = (hr_jpeg_scan){count, .first = band[0], band[1], band[2] & 15, band[2] >> 4};
-    bool has_band =
-        scan->first ? count == 1 && scan->first <= scan->last && scan->last < 64 : !scan->last;
-    return has_band && scan->shift <= LARGEST_SHIFT &&
-           (!scan->refines || band[2] >> 4 == scan->shift + 1) && find_components(h, job, scan);
+    bool has_band = is_ac ? s.component_count == 1 && s.first <= s.last && s.last < 64 : !s.last;
+    return has_band && s.shift <= LARGEST_SHIFT && (!refines || s.previous_shift == s.shift + 1);
 }
 
 static bool comes_in_order(const hr_jpeg_scan *scan, progress bits) {
@@ -55,7 +45,7 @@ static const uint8_t *find_marker(const uint8_t *from, const uint8_t *last) {
     return NULL;
 }
 
-/* A later segment must change nothing but the Huffman tables. */
+/* Reads the segments before the next scan. Fails if they change anything but the Huffman tables. */
 static bool read_on(hr_bytes rest, jpeg_markers *h) {
     jpeg_markers before = *h;
     hr_error *error = hr_jpeg_read_more_markers(rest, h);
@@ -77,9 +67,9 @@ bool hr_jpeg_describe_scans(hr_bytes file, hr_jpeg_job *job, hr_jpeg_scans *scan
         hr_jpeg_scan *scan = &scans->items[scans->count++];
         const uint8_t *start = h.scan.data + h.scan.size, *end = file.data + file.size;
         const uint8_t *marker = find_marker(start, end - 1);
-        if (!marker || !read_scan_header(&h, job, scan) || !comes_in_order(scan, bits))
+        if (!marker || !describe_scan(&h, scan) || !comes_in_order(scan, bits))
             return false;
-        scan->data = (hr_bytes){start, (size_t)(marker - start)};
+        scan->data = (hr_bytes){start, (size_t)(marker + 2 - start)};
         if (marker[1] == EOI)
             return memcmp(bits, complete, (size_t)job->component_count * sizeof bits[0]) == 0;
         if (marker[1] == 0xFF || !read_on((hr_bytes){marker, (size_t)(end - marker)}, &h))

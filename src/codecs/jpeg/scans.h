@@ -11,7 +11,7 @@ typedef struct hr_jpeg_scan {
     int first, last;          /* along the zig-zag */
     int shift;
     bool refines;
-    hr_bytes data; /* in which every FF is followed by 0 */
+    hr_bytes data; /* still stuffed, and with the marker that ends it */
 } hr_jpeg_scan;
 
 typedef struct hr_jpeg_scans {

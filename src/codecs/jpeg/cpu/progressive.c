@@ -2,6 +2,7 @@
  * values that are not 0, so values are kept for the region's blocks alone. */
 #include "codecs/jpeg/cpu/bits.h"
 #include "codecs/jpeg/cpu/planes.h"
+#include "codecs/jpeg/cpu/unstuff.h"
 
 #include <stdlib.h>
 
@@ -229,11 +230,8 @@ static bool decode_ac_scan(decoder *d, bit_reader r) {
 
 static bool decode_scan(decoder *d, const hr_jpeg_scan *scan) {
     uint8_t *stream = (uint8_t *)jpeg_words(d->job), *to = stream;
-    for (const uint8_t *from = scan->data.data, *end = from + scan->data.size; from < end;) {
-        const uint8_t *ff = memchr(from, 0xFF, (size_t)(end - from));
-        to = mempcpy(to, from, (size_t)((ff ? ff + 1 : end) - from));
-        from = ff ? ff + 2 : end;
-    }
+    hr_bytes data = scan->data;
+    hr_jpeg_unstuff(&to, &data);
     memset(to, 0, JPEG_STREAM_SLACK);
     d->stream_bits = 8 * (size_t)(to - stream);
     d->scan = scan;

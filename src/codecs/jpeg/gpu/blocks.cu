@@ -11,7 +11,7 @@ typedef union coefficient_pair {
 
 typedef struct block_space {
     jpeg_table table;
-    uint32_t steps[64]; /* for each zig-zag index: the quantiser, above the natural index */
+    uint32_t steps[64]; /* for each zig-zag index: the quantiser times 64, plus the natural index */
     coefficient_pair coefficients[32][BLOCK_THREADS];
 } block_space;
 

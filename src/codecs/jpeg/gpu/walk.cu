@@ -12,7 +12,7 @@ enum {
      * only one piece, and past either of these limits the CPU is faster. */
     MAX_ROUNDS = 512,
     MAX_WALKS_A_PIECE = 64,
-    LOOK_UPS_A_WALK = 12, /* about as many rounds of those take as long as one of these */
+    LOOK_UPS_A_WALK = 12, /* rounds of look-ups that take about as long as one round of walks */
 };
 
 typedef struct table_space {
@@ -67,7 +67,8 @@ HR_INLINE bool may_hop(uint32_t zigzag, uint32_t position, int end) {
     return zigzag <= 64 - JPEG_HOP_MARGIN && (int)position <= end - JPEG_QUICK_BITS;
 }
 
-/* The next symbol or hop, in a piece that ends at bit `end`. A hop surely fits its interval. */
+/* The next symbol or hop, in a piece that ends at bit `end`. A hop is taken only if it fits in its
+ * restart interval. */
 HR_INLINE uint32_t walker_symbol(const walker *w, uint32_t end) {
     uint32_t table = (w->zigzag ? w->ac_tables : w->dc_tables) >> w->field & 7;
     return jpeg_look_ahead(
@@ -100,9 +101,9 @@ HR_INLINE bool walker_restart(walker *w) {
     return true;
 }
 
-/* Walks up to bit `end`, which is at least a symbol before the interval's. A lone thread's speed is
- * that of the chain from one look-up to the next, so the next word and both of the tables that may
- * come next are fetched beside that chain. */
+/* Walks up to bit `end`, which is at least a symbol before the interval's end. Each look-up must
+ * wait for the one before, so the next word and both tables that may come next are fetched
+ * meanwhile. */
 HR_INLINE uint32_t walk_freely(walker *w, uint32_t end) {
     jpeg_reader r = w->reader;
     uint32_t blocks = 0, zigzag = w->zigzag, field = w->field, ahead = r.words[r.position / 32 + 2];
@@ -185,7 +186,7 @@ HR_INLINE uint32_t guessed_state(const hr_jpeg_job *job, uint32_t guess) {
     return (guess / period * 64 / places) << 5 | (3 * (guess % period)) << 11;
 }
 
-/* Each walk takes a run-up through the piece before its own. */
+/* Each walk starts in the piece before its own, which gives it time to fall into step. */
 HR_INLINE void guess_pieces(const hr_jpeg_job *job, uint32_t group, table_space *space) {
     if (jpeg_progress_of(job)->bad_markers)
         return;
@@ -214,7 +215,8 @@ typedef struct settle_space {
     hr_scan_space scan;
 } settle_space;
 
-/* The walk of a piece from `entry`, which is JPEG_NOT_WALKED unless it was among the guesses. */
+/* Finds the guessed walk of a piece that started from `entry`. If there is none, the result is
+ * marked JPEG_NOT_WALKED. */
 HR_INLINE jpeg_walk look_up_walk(const hr_jpeg_job *job, uint32_t piece, uint16_t entry) {
     jpeg_walk found = {entry, JPEG_NOT_WALKED, 0};
     const jpeg_walk *guesses = jpeg_guesses(job) + (size_t)piece * job->guesses;
