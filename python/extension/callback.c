@@ -1,4 +1,4 @@
-/* Calling Python from a pipeline's threads. A node holds only a number, which the one dispatcher
+/* Calling Python from the library. A node holds only a number, which the one dispatcher
  * looks up, so the library never keeps a Python object alive. */
 #include "extension.h"
 
@@ -28,6 +28,7 @@ static hr_error *read_result(const hr_callback_call *call, PyObject *result) {
 
 hr_error *call_python(const hr_callback_call *call) {
     PyGILState_STATE state = PyGILState_Ensure();
+    bool was_calling_back = calling_back; /* hr_op_run calls back on its caller's thread */
     calling_back = true;
     PyObject *inputs = PyList_New(0);
     for (int i = 0; i < call->input_count; i++)
@@ -37,6 +38,7 @@ hr_error *call_python(const hr_callback_call *call) {
     hr_error *error = read_result(call, result);
     Py_XDECREF(result);
     PyGILState_Release(state);
+    calling_back = was_calling_back;
     return error;
 }
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 extern PyMethodDef batch_functions[], callback_functions[], statistics_functions[],
-    dlpack_functions[], graph_functions[], pipeline_functions[];
+    dlpack_functions[], graph_functions[], op_functions[], pipeline_functions[];
 
 extern PyObject *all_skipped_error;
 
@@ -29,7 +29,7 @@ PyObject *wrap_batch(hr_batch *batch);
 PyObject *lend_pipeline(hr_pipeline *pipeline);
 
 hr_callback call_python;
-/* Whether this is a pipeline's thread. */
+/* Whether this thread is inside a callback. */
 bool is_calling_back(void);
 
 /* Converters for "O&". */

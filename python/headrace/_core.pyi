@@ -3,7 +3,9 @@ from typing import Any, NewType, TypeAlias
 
 Batch = NewType("Batch", object)
 Graph = NewType("Graph", object)
+Op = NewType("Op", object)
 Pipeline = NewType("Pipeline", object)
+Runtime = NewType("Runtime", object)
 
 Edge: TypeAlias = tuple[int, int]
 # An address, a type, a shape and a source.
@@ -119,6 +121,23 @@ def batch_read(
 def set_dispatcher(
     dispatcher: Callable[[int, Pipeline, int, list[Batch]], list[Batch] | str], /
 ) -> None: ...
+def runtime_create(threads: int, /) -> Runtime: ...
+def random_key(seed: int, number: int, /) -> int: ...
+def op_create(graph: Graph, options: tuple[Any, ...], runtime: Runtime, key: int, /) -> Op: ...
+
+# It does not keep the operator alive.
+def op_pipeline(op: Op, /) -> Pipeline: ...
+
+# `chosen`, and each input's mask of the samples that it has, hold a byte for each sample.
+def op_run(
+    op: Op,
+    chosen: bytes,
+    inputs: list[tuple[Batch | None, bytes]],
+    key: int,
+    batch: int,
+    sample: int,
+    /,
+) -> list[Batch]: ...
 
 # These give the fields of hr_step_info, hr_activity and hr_span.
 def pipeline_steps(pipeline: Pipeline, /) -> list[tuple[Any, ...]]: ...

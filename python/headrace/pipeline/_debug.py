@@ -1,87 +1,28 @@
 """Debug mode: the definition runs for every batch, and each node runs as it is made.
 
-A node runs as a pipeline of its own, so there is no second way to execute an operator.
+All nodes share one runtime. Each gets an `Op` when it is first met, which later batches use again.
 """
 
 from __future__ import annotations
 
 import collections
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import _core, tensors
-from .._graph import CALLBACK, TRANSFER, Edge, Node
+from .._graph import CALLBACK, Edge, Node
 from .._graph.schema import OPERATORS
 from .._sources import feeding
 from .._sources.drawing import Drawer
 from ._definition import as_outputs
+from ._eager import SOURCE, Op, Value, signature, source
 from ._pipeline import Pipeline
-from ._running import Running
-from ._steps import read_steps, unique
+from ._running import Running, reader_meta
+from ._steps import Names, read_steps
 
-_SOURCE = "external_source"
-
-
-@dataclasses.dataclass
-class _Value:
-    batch: Any  # only the samples in `mask`, or None if there are none
-    mask: np.ndarray[Any, Any]
-    can_be_cut: bool = False  # it was made at the largest size, before the batch's size was known
-
-    def cut(self, size: int) -> _Value:
-        count = int(self.mask[:size].sum())
-        if size == len(self.mask) or not self.can_be_cut:
-            return self
-        return _Value(list(self.batch)[:count] if count else None, self.mask[:size])
-
-    def filled(self) -> Any:
-        """A whole batch, with any sample standing in for those that are left out."""
-        if self.mask.all():
-            return self.batch
-        return [self.batch[int(index)] for index in np.maximum(np.cumsum(self.mask) - 1, 0)]
-
-    def truth(self) -> Any:
-        if self.batch is None:
-            return self.mask
-        arrays = [np.asarray(sample.as_cpu()) for sample in self.filled()]
-        return self.mask & np.array([array.size != 1 or bool(array.item()) for array in arrays])
-
-
-@dataclasses.dataclass
-class _Runner:
-    """The pipeline of the node that comes at one place in the definition."""
-
-    key: Any
-    running: Running
-    callback: Any
-    next_start: tuple[int, int]
-
-
-def _source(name: str, device: str) -> Edge:
-    return Edge(Node(_SOURCE, device, [], name=name), 0)
-
-
-def _isolate(node: Node, earlier_random_nodes: int) -> tuple[list[Node], list[Edge]]:
-    """A graph in which the node reads sources "0", "1"..., under the condition "mask"."""
-    stand_ins = [_source(str(index), edge.device) for index, edge in enumerate(node.edges())]
-    unused = iter(stand_ins)
-    mask = _source("mask", "cpu")
-    twin = dataclasses.replace(
-        node,
-        inputs=[next(unused) for _ in node.inputs],
-        arguments={
-            k: next(unused) if isinstance(v, Edge) else v for k, v in node.arguments.items()
-        },
-        condition=None if node.operator in (TRANSFER, _SOURCE) else mask,
-        name="0" if node.operator == _SOURCE else None,
-    )
-    # Unused random nodes still take a number, so this one gets the stream that it would have had.
-    padding = [Node("random.coin_flip", "cpu", []) for _ in range(earlier_random_nodes)]
-    outputs = [Edge(twin, index) for index in range(node.output_count)]
-    return [*padding, mask.node, *(edge.node for edge in stand_ins), twin], outputs or [mask]
+_MERGES = ("_merge", "_select")  # they run a sample that only some of their inputs have
 
 
 class DebugPipeline(Pipeline):
@@ -92,7 +33,9 @@ class DebugPipeline(Pipeline):
         if self._restored:
             raise ValueError("debug mode cannot go on from a checkpoint")
         self._definition = definition
-        self._runners: dict[int, _Runner] = {}
+        self._runtime: _core.Runtime | None = None
+        # By the operator, the line that calls it, and how often that line has done so in a batch.
+        self._ops: dict[tuple[str, str, int], Op] = {}
         self._drawers: list[Drawer] = []
         self._fed: dict[str, collections.deque[Any]] = collections.defaultdict(collections.deque)
         self._last_fed: dict[str, Any] = {}
@@ -103,62 +46,29 @@ class DebugPipeline(Pipeline):
         self._epoch = self._iteration = 0  # of the sources
 
     def _begin_batch(self) -> None:
-        self._values: dict[Edge, _Value] = {}
+        self._values: dict[Edge, Value] = {}
         self._drawn: dict[Any, list[Any]] = {}
         self._used_inputs: set[str] = set()
         self._size: int | None = None
-        self._node_number = self._random_nodes = 0
+        self._calls: collections.Counter[tuple[str, str]] = collections.Counter()
+        self._random_nodes = 0
 
-    def _runner(self, node: Node, is_reader: bool) -> _Runner:
-        constants = {k: None if isinstance(v, Edge) else v for k, v in node.arguments.items()}
-        devices = [edge.device for edge in node.edges()]
-        key = (
-            node.operator,
-            node.device,
-            node.origin,
-            constants,
-            devices,
-            node.output_count,
-            self._random_nodes,
-        )
-        start = (self._start[0], self._start[1] if is_reader else 0)
-        runner = self._runners.get(self._node_number)
-        if runner is None or runner.key != key:
-            options = dataclasses.replace(self._options(), depth=1)
-            running = Running(*_isolate(node, self._random_nodes), options)
-            runner = _Runner(key, running, node.callback, (0, 0))
-            self._runners[self._node_number] = runner
-            self._warn(running)
-        if runner.next_start != start:
-            runner.running.seek(*start)
-            runner.next_start = start
-        self._node_number += 1
+    def _op(self, node: Node, reader_key: int = 0) -> Op:
+        """It is made again only if the node differs from that of the last batch."""
+        call = node.operator, node.origin
+        self._calls[call] += 1
+        place = *call, self._calls[call]
+        op = self._ops.get(place)
+        if op is None or op.signature != signature(node) or op.key != reader_key:
+            options = self._options()
+            self._runtime = self._runtime or _core.runtime_create(options.threads)
+            op = self._ops[place] = Op(node, options, self._runtime, reader_key)
+            self._warn(op.warnings)
         if node.callback:
-            runner.callback.function = node.callback.function
-        if is_reader:
-            self._reader_metas[node.name or ""] = runner.running.readers[""]
-        return runner
-
-    def _run_node(
-        self,
-        node: Node,
-        runner: _Runner,
-        feeds: dict[str, Any],
-        layout: str | None = None,
-        stream: Any = None,
-    ) -> tuple[Any, ...]:
-        handle = runner.running.handle
-        batches = [
-            (name, feeding.make_batch(handle, feeds[name], node.describe(), layout, stream))
-            for name in runner.running.input_names
-        ]
-        done, position = runner.next_start
-        runner.next_start = (
-            done + 1,
-            position + (len(feeds["mask"]) if runner.running.readers else 0),
-        )
-        _core.pipeline_feed(handle, batches)
-        return runner.running.take()
+            op.callback.function = node.callback.function
+        for _, _, *facts in op.readers:
+            self._reader_metas[node.name or ""] = reader_meta(*facts)
+        return op
 
     def _check_size(self, what: str, size: int) -> None:
         if size > self.max_batch_size:
@@ -185,16 +95,12 @@ class DebugPipeline(Pipeline):
         return self._drawn[feeder][feeder.names.index(name)], None
 
     def _run_source(self, node: Node, data: Any, layout: str | None) -> None:
-        (batch,) = self._run_node(
-            node,
-            self._runner(node, False),
-            {"0": data},
-            layout,
-            node.feeder and node.feeder.cuda_stream,
-        )
-        self._values[Edge(node, 0)] = _Value(batch, np.ones(len(batch), bool))
+        op, stream = self._op(node), node.feeder and node.feeder.cuda_stream
+        fed = Value.whole(feeding.make_batch(op.pipeline, data, node.describe(), layout, stream))
+        (batch,) = op.run(fed.mask, [fed], 0, self._start)
+        self._values[Edge(node, 0)] = Value(batch, fed.mask)
 
-    def _agreed_size(self, owner: str, labels: list[str], values: list[_Value]) -> int | None:
+    def _agreed_size(self, owner: str, labels: list[str], values: list[Value]) -> int | None:
         sizes = [
             (label, len(v.mask))
             for label, v in zip(labels, values, strict=True)
@@ -207,40 +113,36 @@ class DebugPipeline(Pipeline):
                 )
         return sizes[0][1] if sizes else self._size
 
-    def _run_operator(self, node: Node) -> None:
-        operator = OPERATORS.get(node.operator)
-        is_reader = bool(operator and operator.is_reader)
+    def _operands(self, node: Node) -> tuple[list[Value], int | None]:
+        """The values of the node's edges, and the batch's size if that is known yet."""
         values = [self._evaluate(edge) for edge in node.edges()]
         labels = [f"input {index}" for index in range(len(node.inputs))]
         labels += [f"`{name}`" for name, value in node.arguments.items() if isinstance(value, Edge)]
-        known = self._agreed_size(
-            node.describe(), [*labels, "its condition"][: len(values)], values
+        labels += ["its condition"] if node.condition else []
+        size = self._agreed_size(node.describe(), labels, values)
+        return [value.cut(size or self.max_batch_size) for value in values], size
+
+    def _run_operator(self, node: Node) -> None:
+        values, size = self._operands(node)
+        chosen = (
+            values.pop().truth if node.condition else np.ones(size or self.max_batch_size, bool)
         )
-        values = [value.cut(known or self.max_batch_size) for value in values]
-        mask = np.ones(known or self.max_batch_size, bool)
-        for value in values[len(node.inputs) if node.operator in ("_merge", "_select") else 0 :]:
-            mask &= value.mask
-        if node.condition:
-            mask &= values[-1].truth()
-        runner = self._runner(node, is_reader)
-        self._random_nodes += bool(operator and operator.is_random)
-        batches: Any = [None] * node.output_count
-        if mask.any():
-            any_value = next((value for value in values if value.batch is not None), None)
-            present: list[Any] = [
-                value if value.batch is not None else any_value for value in values
-            ]
-            feeds = {
-                str(i): v.batch if node.operator == TRANSFER else v.filled()
-                for i, v in enumerate(present)
-            }
-            batches = self._run_node(node, runner, {**feeds, "mask": mask})
-        can_be_cut = known is None and not is_reader and node.operator != CALLBACK
+        for value in values[len(node.inputs) if node.operator in _MERGES else 0 :]:
+            chosen = chosen & value.mask
+        operator, key = OPERATORS.get(node.operator), 0
+        is_reader = bool(operator and operator.is_reader)
+        if operator and operator.is_random:
+            self._random_nodes += 1
+            key = _core.random_key(self._seed, self._random_nodes)
+        op = self._op(node, key if is_reader else 0)
+        batches = op.run(chosen, values, key, self._start) if chosen.any() else None
+        can_be_cut = size is None and not is_reader and node.operator != CALLBACK
         for index in range(node.output_count):
-            self._values[Edge(node, index)] = _Value(batches[index], mask, can_be_cut)
+            batch = batches[index] if batches else None
+            self._values[Edge(node, index)] = Value(batch, chosen, can_be_cut)
 
     def _adopt(self, node: Node) -> None:
-        if node.operator != _SOURCE:
+        if node.operator != SOURCE:
             self._run_operator(node)
             return
         data, layout = self._next_data(node)
@@ -249,19 +151,13 @@ class DebugPipeline(Pipeline):
         self._run_source(node, data, layout)
         self._size = self._size or len(self._values[Edge(node, 0)].mask)
 
-    def _evaluate(self, edge: Edge) -> _Value:
+    def _evaluate(self, edge: Edge) -> Value:
         if edge not in self._values:  # it was made outside the definition
             self._adopt(edge.node)
         return self._values[edge]
 
-    def _sized(self, value: _Value, size: int | None) -> Any:
-        batch = value.cut(size or len(value.mask)).batch
-        if not isinstance(batch, list):
-            return batch
-        device = "gpu" if isinstance(batch[0], tensors.TensorGPU) else "cpu"
-        source = _source("0", device)
-        handle = Running([source.node], [source], self._options()).handle
-        return tensors._wrap(feeding.make_batch(handle, batch, "a batch"))
+    def _sized(self, value: Value, size: int | None) -> Any:
+        return value.cut(size or len(value.mask)).tensor_list()
 
     def _value_of(self, edge: Edge) -> Any:
         return self._sized(self._evaluate(edge), self._size)
@@ -280,7 +176,7 @@ class DebugPipeline(Pipeline):
             or getattr(value[0], "is_cuda", False)
             or type(value[0]).__module__ == "cupy"
         )
-        edge = _source(what, "gpu" if on_gpu else "cpu")
+        edge = source(what, "gpu" if on_gpu else "cpu")
         self._run_source(edge.node, value, None)
         return edge
 
@@ -371,8 +267,6 @@ class DebugPipeline(Pipeline):
         return self._reader_metas
 
     def executor_statistics(self) -> dict[str, dict[str, Any]]:
-        statistics: dict[str, dict[str, Any]] = {}
-        for runner in self._runners.values():
-            step = read_steps(runner.running.handle)[-1]
-            statistics[unique(step.operator, statistics)] = step.statistics()
-        return statistics
+        names = Names()
+        steps = [read_steps(op.pipeline)[-1] for op in self._ops.values()]
+        return {names.unique(step.operator): step.statistics() for step in steps}

@@ -69,8 +69,8 @@ class Execution(Definition):
             )
         return SourcePlace(epoch, iteration, tuple(draws))
 
-    def _warn(self, running: Running) -> None:
-        for message in running.warnings:
+    def _warn(self, messages: list[str]) -> None:
+        for message in messages:
             warnings.warn(message, stacklevel=3)
 
     def _hand_to_library(self) -> Running:
@@ -104,7 +104,7 @@ class Execution(Definition):
         with self._building.current:
             if self._running is None:
                 self._running = self._hand_to_library()
-                self._warn(self._running)
+                self._warn(self._running.warnings)
 
     def _built(self) -> Running:
         if self._running is None:

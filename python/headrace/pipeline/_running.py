@@ -36,7 +36,7 @@ class Place:
     sources: SourcePlace
 
 
-def _reader_meta(samples: int, shards: int, shard: int, pads: int, sticks: int) -> dict[str, int]:
+def reader_meta(samples: int, shards: int, shard: int, pads: int, sticks: int) -> dict[str, int]:
     return {
         "epoch_size": samples,
         "epoch_size_padded": -(-samples // shards) * shards if pads else samples,
@@ -60,7 +60,7 @@ class Running:
         self.gpu, self.plan, self.input_names, readers, self.warnings, self.output_slots = (
             _core.pipeline_describe(self.handle)
         )
-        self.readers = {name: _reader_meta(*facts) for name, _, *facts in readers}
+        self.readers = {name: reader_meta(*facts) for name, _, *facts in readers}
         self.data_sets = [[samples, fingerprint] for _, fingerprint, samples, *_ in readers]
         self.reader_names = [name for name, *_ in readers]
         self.clock = timing.Clock()
@@ -124,14 +124,6 @@ class Running:
         if isinstance(taken, Exception):
             return Result(None, error=original_exception(taken))
         return Result(None, tuple([tensors._wrap(batch, self.clock) for batch in taken]))
-
-    def take(self) -> tuple[Any, ...]:
-        """The next outputs of a graph whose caller feeds the library by itself."""
-        taken: list[list[_core.Batch] | Exception] = []
-        _core.pipeline_wait(self.handle)
-        _core.pipeline_run(self.handle, taken)
-        outputs: tuple[Any, ...] = self._wrap(taken.pop()).unwrap()
-        return outputs
 
     def _receive(self, check: Callable[[Any], Any]) -> Result:
         """Waits for the library's next batch."""

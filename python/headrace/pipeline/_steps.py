@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import enum
-import itertools
-from collections.abc import Container, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from .. import _core
@@ -56,31 +56,33 @@ class Step:
         }
 
 
-def _free_names(name: str, taken: Container[str]) -> Iterator[str]:
-    """Those of `name`, `name#2`, `name#3`... that are not taken when they are reached."""
-    numbered = (f"{name}#{number}" for number in itertools.count(2))
-    return (found for found in itertools.chain([name], numbered) if found not in taken)
+class Names:
+    """Hands out `name`, `name#2`, `name#3`..., without those that are taken."""
 
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+        self._tried: collections.Counter[str] = collections.Counter()  # so that none is tried twice
 
-def unique(name: str, taken: Container[str]) -> str:
-    return next(_free_names(name, taken))
+    def unique(self, stem: str) -> str:
+        while True:
+            self._tried[stem] += 1
+            name = stem if self._tried[stem] == 1 else f"{stem}#{self._tried[stem]}"
+            if name not in self._taken:
+                self._taken.add(name)
+                return name
 
 
 def read_steps(handle: _core.Pipeline) -> list[Step]:
     steps: list[Step] = []
     rows = _core.pipeline_steps(handle)
-    taken = {row[1] for row in rows}
-    free_names: dict[str, Iterator[str]] = {}  # by operator, so that no name is tried twice
+    names = Names(row[1] for row in rows)
     for operator, name, placement, role, *rest in rows:
         if role == Role.TRANSFER:
             operator = f"to_{DEVICES[placement]}"
         operator = "python_function" if role == Role.CALLBACK else operator.lstrip("_")
-        name = name or next(free_names.setdefault(operator, _free_names(operator, taken)))
-        taken.add(name)
+        name = name or names.unique(operator)
         step = Step(operator, name, DEVICES[placement], Role(role), *rest)
-        step.members = (
-            steps[step.absorbs].members if step.absorbs >= 0 else []
-        )  # the chain shares it
+        step.members = steps[step.absorbs].members if step.absorbs >= 0 else []  # one list a chain
         step.members.append(step)
         steps.append(step)
     return steps

@@ -1,7 +1,11 @@
+import gc
+import os
+
 import numpy as np
 import pytest
 
-from headrace import fn, pipeline, types
+from headrace import _core, fn, pipeline, types
+from headrace.auto_aug.rand_augment import rand_augment
 from helpers import arrays, assert_same, training
 
 
@@ -32,6 +36,43 @@ def test_generators_and_constants_may_come_before_the_source(device, image_folde
         return early, early + sizes, fn.random.uniform(), labels
 
     assert_modes_agree(graph, 6)
+
+
+def augmented(device):
+    images = np.random.default_rng(0).integers(0, 256, (4, 12, 16, 3), np.uint8)
+    return rand_augment(fn.external_source(lambda: images, layout="HWC", device=device), 2, 9)
+
+
+def test_it_has_no_more_threads_than_the_normal_mode(device):
+    def new_threads(debug):
+        gc.collect()
+        before = set(os.listdir("/proc/self/task"))
+        running = make(lambda: augmented(device), debug, enable_conditionals=True)
+        for _ in range(3):
+            running.run()
+        return len(set(os.listdir("/proc/self/task")) - before)
+
+    new_threads(debug=False)  # a GPU's driver starts threads when it is first used
+    assert new_threads(debug=True) <= new_threads(debug=False)
+
+
+def test_it_builds_nothing_after_the_first_batch(device, monkeypatch):
+    built = []
+
+    def watch(name):
+        create = getattr(_core, name)
+        monkeypatch.setattr(_core, name, lambda *given: built.append(name) or create(*given))
+
+    for name in ("graph_create", "op_create", "pipeline_create", "runtime_create"):
+        watch(name)
+    debugged = make(lambda: augmented(device), enable_conditionals=True)
+    debugged.run()
+    assert built.count("runtime_create") == 1
+    assert built.count("op_create") == len(debugged.executor_statistics()) > 50
+    built.clear()
+    for _ in range(6):
+        debugged.run()
+    assert built == []
 
 
 def test_python_may_decide_from_the_data():
@@ -72,6 +113,15 @@ def test_python_may_decide_from_the_data():
 def test_errors(graph, message):
     with pytest.raises(RuntimeError, match=message):
         make(lambda: graph(fn.external_source(lambda: np.zeros((2, 1))))).run()
+
+
+@pytest.mark.parametrize("kind", [KeyError, KeyboardInterrupt])
+def test_a_python_function_raises_its_own_exception(kind):
+    def fail(sample):
+        raise kind("from the function")
+
+    with pytest.raises(kind, match="from the function"):
+        make(lambda: fn.python_function(fn.random.coin_flip(), function=fail)).run()
 
 
 def test_get_needs_debug_mode():
