@@ -22,7 +22,7 @@
 typedef struct model {
     hr_graph *graph;
     hr_pipeline_options options;
-    json_t *config; /* complete. Its outputs are the graph's, in order */
+    json_t *config; /* the completed configuration, whose outputs are the graph's, in order */
 } model;
 
 typedef struct instance {
@@ -40,7 +40,7 @@ __attribute__((format(printf, 2, 3), returns_nonnull)) triton_error *fail(triton
 __attribute__((returns_nonnull)) triton_error *out_of_memory(void);
 /* Consumes `error`, which may be NULL. */
 triton_error *converted(hr_error *error);
-/* Consumes an error that there is nobody to tell of. */
+/* Logs and frees an error that cannot be returned to anyone. */
 void log_error(triton_error *error);
 
 typedef struct element_type {
@@ -50,7 +50,7 @@ typedef struct element_type {
     size_t size;
 } element_type;
 
-/* NULL for a type that the other side lacks. */
+/* These return NULL for a type that only one of Headrace and Triton has. */
 const element_type *type_by_ours(int dtype);
 const element_type *type_by_theirs(triton_dtype dtype);
 
@@ -64,11 +64,11 @@ const char *text_in(const json_t *object, const char *key);
 /* Whether an output's samples are split along their outer axis. */
 bool is_split(const json_t *config, const char *name);
 
-/* tensors.c: between requests and batches. */
+/* tensors.c: converts requests to batches, and batches to responses. */
 
 /* How many samples each of the request's inputs has. */
 triton_error *count_samples(const instance *self, triton_request *request, int *samples);
-/* Makes one batch of an input of several requests. */
+/* Joins the input called `name` of several requests into one batch. */
 triton_error *gather_input(const instance *self, const char *name, triton_request **requests,
                            int count, int samples, hr_batch **batch);
 /* Adds the outputs that the request asks for, from samples [first, first + count). */

@@ -1,5 +1,5 @@
-/* The model's configuration. A tensor's first dimension is always the batch. With batching that is
- * implied, and with `max_batch_size: 0` it is written out. */
+/* The model's configuration. A tensor's first dimension is always the batch. With batching, `dims`
+ * leaves that dimension out; with `max_batch_size: 0`, `dims` includes it. */
 #include "backend.h"
 
 #include <limits.h>
@@ -43,7 +43,8 @@ static triton_error *write_config(triton_model *handle, const json_t *config) {
     return error;
 }
 
-/* The server reports 0 both for that and for no size at all, so only the file can tell. */
+/* The server reports 0 both for `max_batch_size: 0` and when the setting is missing, so only
+ * config.pbtxt can tell the two apart. */
 static triton_error *file_has_batch_size(triton_model *handle, bool *has_it) {
     const char *folder;
     char path[PATH_MAX], *line = NULL;
@@ -142,7 +143,8 @@ bool is_split(const json_t *config, const char *name) {
     return false;
 }
 
-/* Its node's name, as in DALI, unless it has none or that is taken. NULL if memory runs out. */
+/* Names an output after its node, as DALI does, or OUTPUT_N if the node has no name or the name is
+ * taken. Returns NULL if memory runs out. */
 static json_t *name_output(const json_t *config, const hr_port_info *port, int index) {
     if (port->name) {
         json_t *name = port->place < 0 ? json_string(port->name)

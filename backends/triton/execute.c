@@ -15,7 +15,7 @@ static uint64_t now(void) {
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-/* Answers with the outputs or, without them, with the error, which it consumes. */
+/* Answers a request with `outputs`, or with `error` if `outputs` is NULL. Consumes `error`. */
 static void answer(const instance *self, triton_request *request, hr_batch **outputs, int first,
                    int count, triton_error *error, timing t) {
     triton_response *response = NULL;
@@ -92,7 +92,7 @@ static void serve(const instance *self, triton_request **requests, const int *si
     serve(self, requests + count / 2, sizes + count / 2, count - count / 2, start);
 }
 
-/* After it has succeeded, the requests are the backend's to answer and release. */
+/* If this function succeeds, the backend must answer and release every request. */
 ENTRY_POINT TRITONBACKEND_ModelInstanceExecute(triton_instance *handle, triton_request **requests,
                                                uint32_t count) {
     instance *self;

@@ -12,7 +12,7 @@
 
 enum { KEPT_OUTPUT_BYTES = 4000 };
 
-/* The one that installed the backend, or else whichever is on the path. */
+/* Finds the Python that installed the backend, or else the python3 on the PATH. */
 static triton_error *find_python(triton_model *handle, char python[PATH_MAX]) {
     triton_backend *backend;
     const char *folder;

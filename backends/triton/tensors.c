@@ -95,10 +95,10 @@ typedef struct gathering {
     triton_request **requests;
     int count;
     hr_tensor *samples;
-    char **copies; /* for each request whose data could not be read where it lay */
+    char **copies; /* a host copy for each request whose data could not be read in place */
 } gathering;
 
-/* Data stays on the GPU only if all of it is on the pipeline's. */
+/* Data stays on the GPU only if all of it is on the pipeline's GPU. Otherwise `gpu` becomes -1. */
 static triton_error *choose_gpu(const gathering *g, int *gpu) {
     for (int r = 0; *gpu >= 0 && r < g->count; r++) {
         input in;
@@ -153,7 +153,8 @@ triton_error *gather_input(const instance *self, const char *name, triton_reques
     return error;
 }
 
-/* The samples as one array. With `splits`, they are joined along their outer axis. */
+/* Finds the shape of the samples as one array. With `splits`, they are joined along their outer
+ * axis. */
 static triton_error *join_shapes(const char *name, const hr_tensor *samples, int count, bool splits,
                                  int64_t shape[HR_MAX_DIMENSIONS + 1], uint32_t *ndim) {
     if (splits && !samples->ndim)

@@ -1,5 +1,5 @@
-/* The part of Triton's backend API that is used. Its own header is C++. The server provides these
- * as it loads the backend. */
+/* The part of Triton's backend API that Headrace uses, declared here because Triton's own header is
+ * C++. The server provides these functions when it loads the backend. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* An operator by itself is a pipeline whose one lane is the caller's thread. */
+/* An operator that runs by itself is a pipeline with one lane, which is the caller's thread. */
 #include "api/pipeline.h"
 #include "api/sized.h"
 

@@ -1,4 +1,4 @@
-/* Structs that start with their size, as the caller's header knew it. */
+/* Copying public structs whose first field is their size in the caller's version of the header. */
 #pragma once
 
 #include <string.h>

@@ -5,13 +5,14 @@
 
 enum { HR_NAMED_LEFT_OUT = 1000 };
 
-/* What a reader came across and will not read. Starts zeroed. */
+/* The files or samples that a reader found but will not read. Starts zeroed. */
 typedef struct hr_left_out {
     int64_t count;
     hr_strings names; /* the first HR_NAMED_LEFT_OUT */
 } hr_left_out;
 
-/* The name is the three parts together. */
+/* Records one left-out file or sample, whose name is `first`, `second` and `third` joined
+ * together. */
 hr_error *hr_leave_out(hr_left_out *left_out, const char *first, const char *second,
                        const char *third);
 
@@ -35,7 +36,7 @@ typedef struct hr_folder_scan {
     hr_strings *warnings;
 } hr_folder_scan;
 
-/* Adds the files under `root`. Without any class, the label is 0. */
+/* Adds the files under `root`. If there are no classes, every label is 0. */
 hr_error *hr_catalog_scan_folder(hr_catalog *catalog, const char *root, hr_folder_scan options);
 /* Fills an empty catalog from a file of "path label" lines, or of paths alone. */
 hr_error *hr_catalog_read_list(hr_catalog *catalog, const char *path, bool has_labels);

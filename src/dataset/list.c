@@ -1,5 +1,5 @@
-/* Lists of files: a path, and perhaps an integer label, on each line. The paths stay where they
- * were read, so a list takes little more memory than its own size. */
+/* Lists of files: a path, and perhaps an integer label, on each line. The paths stay in the buffer
+ * that the file was read into, so a list takes little more memory than its own size. */
 #include "dataset/catalog.h"
 
 #include "storage/text_file.h"
@@ -13,7 +13,7 @@ static bool is_separator(char c) {
     return c == ' ' || c == '\t' || c == ',' || c == ';';
 }
 
-/* Whether [begin, end) ends in a cell of its own that is "". */
+/* Whether the last cell of [begin, end) is an empty pair of quotes. */
 static bool ends_in_empty_cell(const char *begin, const char *end) {
     return end - begin >= 2 && end[-1] == '"' && end[-2] == '"' &&
            (end - begin == 2 || is_separator(end[-3]));
@@ -27,7 +27,7 @@ static char *trim(const char *begin, char *end) {
     return end;
 }
 
-/* Quotes inside are halved only if all of them are doubled, as CSV has them. */
+/* Strips the outer quotes. Inside, "" becomes " only if every quote is doubled, as in CSV. */
 static char *unquote(char *text) {
     size_t length = strlen(text);
     if (length < 2 || text[0] != '"' || text[length - 1] != '"')

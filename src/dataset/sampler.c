@@ -9,7 +9,8 @@ typedef struct place {
     int shard;
 } place;
 
-/* A Feistel network permutes a power of four; values past `count` go through it again. */
+/* A Feistel network permutes a range whose size is a power of four. A result of `count` or more
+ * goes through the network again. */
 static int64_t permute(int64_t index, int64_t count, hr_random random) {
     int half_bits = 3;
     while (count > (int64_t)1 << (2 * half_bits))
@@ -54,7 +55,7 @@ static place locate(const hr_sampler *sampler, int64_t position) {
         int64_t size = shard_size(sampler, sampler->shard);
         return (place){position / size, position % size, sampler->shard};
     }
-    /* Shard follows shard, so the reader goes round the whole data set. */
+    /* Each epoch moves on to the next shard, so the reader cycles through the whole data set. */
     int64_t travelled = shard_begin(sampler, sampler->shard) + position;
     int64_t lap = travelled / sampler->samples, index = travelled % sampler->samples;
     int shard = (int)((((__int128)index + 1) * sampler->shard_count - 1) / sampler->samples);

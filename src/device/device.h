@@ -29,38 +29,39 @@ typedef struct hr_device_methods {
     hr_error *(*record)(hr_device *, hr_stream stream, hr_event *event);
     /* Like `record`, with an event that keeps the time. */
     hr_error *(*stamp)(hr_device *, hr_stream stream, hr_event *event);
-    /* Nanoseconds between two stamps, for which it waits; 0 on a failure. */
+    /* Waits for two events from `stamp`, and returns the nanoseconds between them, or 0 on a
+     * failure. */
     int64_t (*elapsed)(hr_device *, hr_event first, hr_event second);
     void (*destroy_event)(hr_device *, hr_event event);
     bool (*has_passed)(hr_device *, hr_event event);
     hr_error *(*make_stream_wait)(hr_device *, hr_stream stream, hr_event event);
     /* Sleeps until the event has passed. */
     hr_error *(*wait)(hr_device *, hr_event event);
-    /* Sleeps until the stream has done what it holds, and wakes sooner than `wait` does. `alarm` is
-     * an event for this alone, which is created if it is NULL. */
+    /* Sleeps until the stream has finished its queued work, and wakes sooner than `wait` does.
+     * `alarm` is an event that only `finish` may use, and is created if it is NULL. */
     hr_error *(*finish)(hr_device *, hr_stream stream, hr_event *alarm);
-    /* Waits for the work that every stream of the process holds now. Other threads may queue more
+    /* Waits for the work now queued on every stream of the process. Other threads may queue more
      * meanwhile, and may capture CUDA graphs. */
     hr_error *(*barrier)(hr_device *);
-    /* The index of the GPU whose own memory this is, or this device's if any GPU may read it. */
+    /* The index of the GPU that owns `data`, or this device's index if any GPU may read `data`. */
     int (*locate)(hr_device *, const void *data);
 } hr_device_methods;
 
 struct hr_device {
     const hr_device_methods *methods;
     int index;
-    hr_stream stream; /* the one of hr_gpu_stream */
+    hr_stream stream; /* the stream that hr_gpu_stream returns */
 };
 
 /* `index` may be HR_GPU_CURRENT. With HEADRACE_EMULATE_GPU=1 in the environment, the only GPU is
  * the emulated one. */
 hr_error *hr_device_open(int index, hr_device **device);
 hr_error *hr_device_describe(int index, hr_gpu_info *info);
-/* Sleeps until the stream has done what it holds. */
+/* Sleeps until the stream has finished its queued work. */
 hr_error *hr_device_finish(hr_device *device, hr_stream stream);
 
-/* Waking a thread takes as long as a small batch does. This looks at the event for a millisecond,
- * and returns whether it has passed. */
+/* Polls the event for up to a millisecond, and returns whether it has passed. Polling pays because
+ * waking a thread takes as long as a small batch does. */
 bool hr_device_spin(hr_device *device, hr_event event);
 /* Spins, and then sleeps. For a thread that has nothing else to do. */
 hr_error *hr_device_await(hr_device *device, hr_event event);

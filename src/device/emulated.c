@@ -34,7 +34,7 @@ static hr_error *launch_pass(hr_device *device, hr_stream stream, const hr_pass 
     return NULL;
 }
 
-/* Work is done by the time it is queued, so a stream holds nothing, and an event only the time. */
+/* Work runs as soon as it is queued, so a stream holds nothing and an event holds only a time. */
 
 static hr_error *create_stream(hr_device *device, hr_stream *stream) {
     *stream = device;

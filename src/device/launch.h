@@ -9,8 +9,8 @@ typedef struct hr_launch {
     uint32_t job_size, job_count;
 } hr_launch;
 
-/* The job that owns a thread block. Nothing else can start before this ends, so on the GPU a warp
- * looks at 32 places at once. */
+/* Finds the job that owns a thread block. The block can do nothing until this search ends, so on
+ * the GPU a warp tests 32 entries at once. */
 HR_INLINE uint32_t hr_launch_find_job(hr_launch launch, uint32_t block) {
     uint32_t low = 0;
     for (uint32_t count = launch.job_count; count > 1;) {

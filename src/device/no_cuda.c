@@ -1,4 +1,4 @@
-/* Takes the place of cuda.c in a build without nvcc. */
+/* Takes the place of the cuda/ folder in a build without nvcc. */
 #include "device/backends.h"
 
 static hr_error *refuse(void) {

@@ -7,7 +7,8 @@
 typedef struct hr_record {
     uint64_t offset;
     uint32_t size; /* of a tar's member */
-    uint32_t name; /* of a tar's member: its place in `names`, plus 1. 0 for one that is missing */
+    /* For a tar's member, its name's offset in `names`, plus 1; 0 if the member is missing. */
+    uint32_t name;
 } hr_record;
 
 /* Starts zeroed. After a failure, it has the records before the fault. */
@@ -22,7 +23,7 @@ typedef struct hr_archive {
 
 typedef struct hr_archive_format {
     hr_error *(*scan)(const hr_file *file, hr_archive *archive);
-    /* From the text of DALI's index, which it may change. */
+    /* Lists the records from the text of DALI's index file. It may overwrite that text. */
     hr_error *(*read_index)(hr_text *index, const hr_file *file, hr_archive *archive);
 } hr_archive_format;
 

@@ -19,8 +19,9 @@ static unsigned escape_at(const char *text) {
     return strspn(digits, "0123456789abcdefABCDEF") == 4 ? (unsigned)strtoul(digits, NULL, 16) : 0;
 }
 
-/* Python writes a file name's stray byte as \udc80 to \udcff. Any other lone surrogate is given
- * three bytes in UTF-8's way, which keeps different strings different. */
+/* Python writes a byte of a file name that is not UTF-8 as \udc80 to \udcff, which becomes that
+ * byte again. Any other lone surrogate becomes three bytes, as if in UTF-8, so that different
+ * strings stay different. */
 static char *write_surrogate(unsigned code, char *to) {
     if (code >= LOW_SURROGATES + 0x80 && code <= LOW_SURROGATES + 0xFF) {
         *to = (char)(code - LOW_SURROGATES);
@@ -30,8 +31,8 @@ static char *write_surrogate(unsigned code, char *to) {
     return mempcpy(to, bytes, sizeof bytes);
 }
 
-/* Rewrites a string from one of its escapes on, and gives its end. Spaces after the closing quote
- * fill what is saved, so that the rest of the file keeps its place. */
+/* Rewrites a string in place, starting at one of its escapes, and returns its end. If the string
+ * gets shorter, spaces follow the closing quote, so that the rest of the file does not move. */
 static char *rewrite_string(char *from) {
     char *to = from;
     for (bool is_closed = false; *from && !is_closed;) {
@@ -53,7 +54,8 @@ static char *rewrite_string(char *from) {
     return from;
 }
 
-/* yyjson takes any bytes in a string, but has no flag that lets it take these escapes. */
+/* yyjson accepts any bytes in a string, but has no flag to accept the escape of a lone
+ * surrogate. */
 static void replace_lone_surrogates(char *text) {
     while ((text = strchr(text, '\\')))
         text = rewrite_string(text);
@@ -86,7 +88,8 @@ static hr_error *error_at_byte(hr_json_file *file, size_t byte, hr_error *cause)
 }
 
 hr_error *hr_json_error_at(hr_json_file *file, yyjson_val *value, hr_error *cause) {
-    /* Only a string knows its place, so an object is found by its first member's name. */
+    /* Only strings point into the file's text, so an object is located by its first member's
+     * name. */
     yyjson_obj_iter members = yyjson_obj_iter_with(value);
     const char *place = yyjson_get_str(yyjson_obj_iter_next(&members));
     return place ? error_at_byte(file, (size_t)(place - file->text.data), cause)

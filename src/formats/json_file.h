@@ -19,10 +19,12 @@ typedef struct hr_json_file {
 } hr_json_file;
 
 /* The document's root is an object. NaN, Infinity and integers over 64 bits are raw values.
- * Members called `unused`, which is in quotes or is NULL, may lose the numbers in their lists. */
+ * `unused` is NULL, or a member's name in quotes; members with that name may lose the numbers in
+ * their lists. */
 hr_error *hr_json_read(hr_json_file *file, const char *path, const char *unused);
 void hr_json_free(hr_json_file *file);
-/* Consumes `cause`, and adds the path and the place of `value`. Rising places are found fastest. */
+/* Consumes `cause`, and adds the path and the position of `value` in the file. It is fastest when
+ * successive calls go forward through the file. */
 HR_NEVER_NULL hr_error *hr_json_error_at(hr_json_file *file, yyjson_val *value, hr_error *cause);
 
 /* NULL if `object` lacks the member, or is no object. */

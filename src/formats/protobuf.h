@@ -13,11 +13,11 @@ typedef enum hr_wire_type {
 typedef struct hr_field {
     uint64_t number;
     hr_wire_type type;
-    hr_bytes
-        bytes; /* the value as it is encoded, without any length; so like a packed list of one */
+    /* The encoded value without its length, so one number reads as a packed list of one. */
+    hr_bytes bytes;
 } hr_field;
 
-/* A cursor over a message. Reading stops at damage, and sets the flag that is pointed to. */
+/* A cursor over a message. If the message is damaged, reading stops and sets `*is_damaged`. */
 typedef struct hr_message {
     hr_bytes rest;
     bool *is_damaged;

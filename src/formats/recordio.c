@@ -4,10 +4,12 @@
 
 #include <inttypes.h>
 
-/* A writer cuts a record into parts wherever it holds the magic number, which it leaves out. */
+/* A writer cuts a record into parts wherever the data contains the magic number, and drops those
+ * four bytes. */
 enum { WHOLE, FIRST_PART, MIDDLE_PART, LAST_PART };
 enum { MAGIC_BYTES = 4, PART_HEADER_BYTES = 8, LENGTH_BITS = 29 };
-/* A record starts with a count of labels, the only label if that is 0, and two identifiers. */
+/* A record starts with a count of labels, one label that is used if the count is 0, and two
+ * identifiers. */
 enum { RECORD_HEADER_BYTES = 24 };
 
 static const uint8_t magic[MAGIC_BYTES] = {0x0A, 0x23, 0xD7, 0xCE};
@@ -20,8 +22,8 @@ static hr_error *fail_damaged(const hr_file *file, uint64_t offset) {
                    offset);
 }
 
-/* Moves `offset` past a record and measures it. If `to` is not NULL, `size` comes in as the room
- * there, and the record is read. */
+/* Moves `offset` past a record, and sets `size` to its length. If `to` is not NULL, the record is
+ * also read into it, and `size` must start as the room in `to`. */
 static hr_error *walk_record(const hr_file *file, uint64_t *offset, uint8_t *to, uint64_t *size) {
     uint64_t room = to ? *size : HR_MAX_RECORD_BYTES;
     *size = 0;

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 
 enum { BLOCK = 512, MAX_EXTENSION_BYTES = 1 << 20 };
-/* The byte that says that a GNU sparse file's map goes on, in its header and in each later block.
- */
+/* The offset of the flag that says that a GNU sparse file's map continues: in the header, and in
+ * each later block of the map. */
 enum { MAP_GOES_ON_IN_HEADER = 482, MAP_GOES_ON_IN_BLOCK = 504 };
 
 typedef struct header {
@@ -26,7 +26,7 @@ typedef struct member {
     char name[PATH_MAX];
 } member;
 
-/* Octal, or binary after a high bit. */
+/* A number is octal text, or big-endian binary if the first byte has its high bit set. */
 static bool read_number(const char *field, size_t length, uint64_t *number) {
     size_t i = 0;
     *number = 0;
@@ -153,14 +153,15 @@ static hr_error *read_member(const hr_file *file, uint64_t offset, member *m) {
     }
 }
 
-/* Signatures and the like are appended to archives, and other readers never come to them. */
+/* Some archives have a signature or the like after the end marker, which other tar readers never
+ * reach. */
 static hr_error *add_stray_bytes(hr_archive *archive, uint64_t offset) {
     char name[64];
     snprintf(name, sizeof name, "(all from byte %" PRIu64 ", after the end marker)", offset);
     return hr_archive_add(archive, HR_TAR_STRAY_BYTES, 0, name);
 }
 
-/* It reads on past an end marker, since archives may have been joined. */
+/* The scan continues past an end marker, since archives may have been joined. */
 static hr_error *scan(const hr_file *file, hr_archive *archive) {
     member m;
     uint64_t offset = 0, empty_blocks = 0;
@@ -177,7 +178,7 @@ static hr_error *scan(const hr_file *file, hr_archive *archive) {
                                     is_too_large ? 0 : m.size);
         if (error)
             return hr_error_within(error, "member %s", m.name);
-        if (m.kind == REGULAR) /* one that is too large is refused if it is ever read */
+        if (m.kind == REGULAR) /* a member that is too large is refused if it is ever read */
             HR_TRY(hr_archive_add(archive, m.data_at, is_too_large ? UINT32_MAX : (uint32_t)m.size,
                                   m.name));
         if (m.kind == SPECIAL)

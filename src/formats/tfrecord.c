@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-/* A record is its length, a checksum of that, its data, and a checksum of those. */
+/* A record is its length, the length's checksum, its data, and the data's checksum. */
 enum { LENGTH_BYTES = 8, CHECKSUM_BYTES = 4, HEADER_BYTES = LENGTH_BYTES + CHECKSUM_BYTES };
 /* The fields of a Feature. */
 enum { STRINGS = 1, FLOATS, INTEGERS };
@@ -22,7 +22,8 @@ static hr_error *read_length(const hr_file *file, uint64_t offset, uint64_t *len
     if (offset || file->size >= HEADER_BYTES)
         HR_TRY(hr_file_read(file, offset, header, HEADER_BYTES));
     *length = hr_read_little_endian(header, LENGTH_BYTES);
-    /* Zeros are what a download leaves where it has not written, so they are no empty record. */
+    /* An unfinished download leaves zeros, so a header of zeros does not count as an empty
+     * record. */
     if (hr_read_little_endian(header + LENGTH_BYTES, CHECKSUM_BYTES) + *length &&
         is_intact((hr_bytes){header, LENGTH_BYTES}) && !(*length >> 48))
         return hr_file_check_range(file, offset + HEADER_BYTES, *length + CHECKSUM_BYTES);
@@ -58,7 +59,8 @@ hr_error *hr_tfrecord_load(const hr_file *file, uint64_t offset, hr_allocator al
     return is_intact(*record) ? NULL : hr_fail(HR_ERROR_DATA, "the record fails its checksum");
 }
 
-/* An example's field 1 holds entries in its own field 1, each with a name (1) and a feature (2). */
+/* Field 1 of an Example is a Features message. Each field 1 of that is an entry, with a name in
+ * field 1 and a Feature in field 2. */
 static bool find_feature(hr_message example, const char *name, hr_field *list) {
     hr_field features, entry, key, feature;
     bool is_found = false;

@@ -56,7 +56,8 @@ static bool is_complete(const table *t, const hr_record *row) {
     return true;
 }
 
-/* A name that comes again starts a new sample, as in archives that were joined. */
+/* Merges `other` into `row` if they are one sample, and returns whether it did. A repeated member
+ * name starts a new sample, as happens in archives that were joined. */
 static bool join(const table *t, hr_record *row, const hr_record *other) {
     if (compare_keys(t->archive, row, other) != 0)
         return false;
@@ -96,7 +97,8 @@ static int compare_rows(const void *left, const void *right, void *context) {
     return order ? order : (a > b) - (a < b);
 }
 
-/* `tar` stores a folder in no order unless it is told to. A row that is absorbed is emptied. */
+/* Merges the rows of a sample whose members are not adjacent, since by default `tar` stores a
+ * folder's files in no order. A row that is merged into another is emptied. */
 static hr_error *join_scattered(table *t) {
     hr_record **parts = calloc(t->rows + 1, sizeof(hr_record *));
     if (!parts)

@@ -10,9 +10,10 @@ typedef struct hr_components {
     struct hr_lost_members *lost; /* counts what looks like a sample and is not read */
 } hr_components;
 
-/* Replaces a tar's members with a row of records for each sample, one for each component. */
+/* Replaces a tar's list of members with a table that has a row for each sample, and in each row a
+ * record for each component. */
 hr_error *hr_group_samples(hr_archive *archive, const hr_components *components);
-/* The dot that starts a member's extension. NULL for a hidden file, or one without any. */
+/* The dot that starts a member's extension. NULL for a hidden file, or a name without a dot. */
 const char *hr_find_extension(const char *name);
 /* Whether an extension is among a component's alternatives. */
 bool hr_is_listed(const char *extension, const char *list, bool case_sensitive);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-/* What people keep beside their samples. */
+/* Patterns for files that people keep beside their samples, and that are not samples. */
 static const char *const notes[] = {
     ".*",     "README*", "LICEN[CS]E*", "COPYING*", "NOTICE*", "*SUMS",     "__*__*",
     "*.json", "*.jsonl", "*.txt",       "*.md",     "*.yaml",  "*.yml",     "*.csv",

@@ -14,7 +14,8 @@ typedef struct hr_lost_members {
     const char *name, *cause;
 } hr_lost_members;
 
-/* `archive` still has its members, and `rows` has the `row_count` samples that they made, of which
- * some may be empty. Those that are in no sample also go into the archive's `left_out`. */
+/* `archive` still lists its members, and `rows` has the `row_count` samples that were made from
+ * them, some of which may be empty. Members that are in no sample are also added to the archive's
+ * `left_out`. */
 hr_error *hr_find_lost_members(hr_archive *archive, const hr_components *components,
                                const hr_record *rows, size_t row_count);

@@ -15,15 +15,17 @@ typedef struct hr_dali_operator {
     const char *schema, *device;
     json_t *name; /* may be empty */
     json_t *inputs, *arguments;
-    json_t *outputs; /* to be given the edges */
+    json_t *outputs; /* the translation appends an edge for each output */
     int output_count;
 } hr_dali_operator;
 
-/* Adds a node, and gives a new reference to its first edge. It consumes the last two. */
+/* Adds a node, and returns a new reference to its first output's edge. Consumes `inputs` and
+ * `arguments`. */
 json_t *hr_emit(hr_translation *t, const char *op, const char *device, json_t *inputs,
                 json_t *arguments);
 json_t *hr_emit_transfer(hr_translation *t, json_t *edge, const char *device);
 hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op);
-/* Fills `arguments` for Headrace's operator `index`. An input that becomes one leaves `op`. */
+/* Fills `arguments` for Headrace's operator `index`. An input that becomes an argument is removed
+ * from `op->inputs`. */
 hr_error *hr_translate_arguments(hr_translation *t, const hr_dali_operator *op, int index,
                                  bool is_experimental, json_t *arguments);

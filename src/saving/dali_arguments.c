@@ -1,4 +1,4 @@
-/* The arguments of DALI's operators, where Headrace's take them in another way. */
+/* Translating the arguments that Headrace's operators take differently from DALI's. */
 #include "base/portable.h"
 #include "saving/dali.h"
 
@@ -14,7 +14,8 @@ static json_t *first_of(const json_t *object, const char *name) {
     return json_array_get(json_object_get(object, name), 0);
 }
 
-/* DALI's notes to itself are dropped, and so is what only tells it how to take fed data. */
+/* Copies the arguments to `kept`, except for DALI's internal ones and those that only tell DALI how
+ * to take fed data. */
 static void keep_arguments(hr_translation *t, const hr_dali_operator *op, int index, bool is_source,
                            json_t *kept) {
     json_t *value;
@@ -31,7 +32,8 @@ static void keep_arguments(hr_translation *t, const hr_dali_operator *op, int in
     }
 }
 
-/* The file lacks the shape of a variable feature's rows, so such a feature is flat. */
+/* DALI's file does not give the shape of a variable-length feature's rows, so such a feature is
+ * read as 1-D. */
 static hr_error *spread_features(hr_translation *t, json_t *arguments) {
     static const hr_dtype types[] = {HR_INT64, HR_UINT8, HR_FLOAT32};
     json_t *features = json_object_get(arguments, "features");
@@ -69,7 +71,7 @@ hr_error *hr_translate_arguments(hr_translation *t, const hr_dali_operator *op, 
     hr_operator_info info = {sizeof info};
     hr_describe_operator(index, &info);
     keep_arguments(t, op, index, strcmp(info.name, "external_source") == 0, arguments);
-    /* DALI 1.x's usual decoders leave images unturned. */
+    /* In DALI 1.x, the decoders that are not experimental ignore an image's orientation. */
     if (!is_experimental && has_parameter(index, "adjust_orientation") &&
         !json_object_get(arguments, "adjust_orientation"))
         t->is_out_of_memory |=

@@ -150,7 +150,7 @@ static hr_error *add_output(hr_translation *t, hr_message port, json_t *outputs)
 static hr_error *read_pipeline(hr_translation *t, hr_message pipeline, json_t *outputs) {
     hr_field field;
     hr_message rest = pipeline;
-    while (hr_next_field(&rest, &field)) /* so that a cut file is called that, and nothing else */
+    while (hr_next_field(&rest, &field)) /* a first pass, so that truncation is reported as such */
         if (field.number == OLD_INPUTS)
             return hr_fail(
                 HR_ERROR_DATA,
@@ -159,7 +159,7 @@ static hr_error *read_pipeline(hr_translation *t, hr_message pipeline, json_t *o
         HR_TRY(add_operator(t, hr_inside(rest, field)));
     for (rest = pipeline; !t->is_damaged && hr_find_field(&rest, OUTPUTS, &field);)
         HR_TRY(add_output(t, hr_inside(rest, field), outputs));
-    /* The GPU's index is written after the outputs, so without it some of those may be lost. */
+    /* The GPU's index is written after the outputs, so a file without it may have lost outputs. */
     if (t->is_damaged || !hr_find_field(&pipeline, GPU, &field))
         return hr_fail(HR_ERROR_DATA, "it is DALI's, and is damaged or truncated");
     return NULL;

@@ -86,7 +86,8 @@ static hr_error *read_operand(hr_translation *t, const hr_dali_operator *op, con
     return NULL;
 }
 
-/* Such as "mul(&0 $0:float32)". A function that is not listed has the same name here. */
+/* Reads an expression such as "mul(&0 $0:float32)". A function that is not listed has the same name
+ * in Headrace. */
 static hr_error *read_expression(hr_translation *t, const hr_dali_operator *op, const char **text,
                                  int depth, json_t **edge) {
     static const char *const functions[] = {
@@ -144,8 +145,8 @@ static hr_error *translate_constant(hr_translation *t, const hr_dali_operator *o
     return give(t, op, hr_emit(t, "_constant", "cpu", json_array(), arguments));
 }
 
-/* Whoever takes its result moves that to the right device. Only a name that the user gave, which
- * may be an output's, needs a node. */
+/* A copy usually needs no node, since each consumer moves its input to the right device. It gets
+ * one only if the user named it, because that name may be an output's. */
 static hr_error *translate_copy(hr_translation *t, const hr_dali_operator *op) {
     json_t *input = json_array_get(op->inputs, 0);
     const char *name = json_string_value(op->name);

@@ -11,10 +11,11 @@
 
 enum { HR_SAVED_VERSION = 1 };
 
-/* By hr_placement and hr_error_policy. Both end in NULL. */
+/* Names indexed by hr_placement and by hr_error_policy. Both lists end in NULL. */
 extern const char *const hr_placement_names[], *const hr_policy_names[];
 
-/* These give NULL without memory. What JSON cannot hold is spelt out in an object. */
+/* These return NULL if memory runs out. A value that JSON cannot hold, such as NaN or text that is
+ * not UTF-8, is spelt out in an object. */
 json_t *hr_json_of_number(double number);
 json_t *hr_json_of_text(hr_bytes text);
 

@@ -17,7 +17,7 @@ typedef struct node_parts {
     hr_strings texts[MOST_ARGUMENTS];
 } node_parts;
 
-/* As json_unpack, and a key that the format lacks is an error. */
+/* Like json_unpack, but a key that `format` does not list is an error. */
 static hr_error *unpack(json_t *value, const char *format, ...) {
     json_error_t fault;
     va_list arguments;

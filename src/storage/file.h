@@ -16,13 +16,13 @@ hr_error *hr_file_open(const char *path, hr_file *file);
 /* A relative path starts from `directory`, a descriptor. */
 hr_error *hr_file_open_at(int directory, const char *path, hr_file *file);
 void hr_file_close(const hr_file *file);
-/* Fails unless the file has `size` bytes at `offset`, and they are within the limit. */
+/* Fails unless the file has `size` bytes at `offset`, and `size` is at most HR_MAX_RECORD_BYTES. */
 hr_error *hr_file_check_range(const hr_file *file, uint64_t offset, uint64_t size);
 hr_error *hr_file_read(const hr_file *file, uint64_t offset, void *to, size_t size);
 /* Says what the file is instead of `expected`. */
 HR_NEVER_NULL hr_error *hr_file_explain_format(const hr_file *file, const char *expected);
 
-/* Gives memory that its context owns. */
+/* Allocates memory that belongs to `context`. */
 typedef struct hr_allocator {
     hr_error *(*allocate)(const void *context, size_t bytes, void **data);
     const void *context;

@@ -1,4 +1,4 @@
-/* Recognising what stands in the place of an expected file. */
+/* Recognising what a file is when it is not in the expected format. */
 #pragma once
 
 #include "base/bytes.h"

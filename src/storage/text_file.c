@@ -15,11 +15,12 @@ enum { LEAST_MAPPED_BYTES = 32 << 20 };
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
-/* The advice covers the block's whole mapping, since realloc would have to copy a split one. */
+/* The advice covers the block's whole mapping. Advising only a part would split the mapping, and
+ * realloc would then have to copy it. */
 void *hr_prefer_huge_pages(void *block) {
     size_t size = malloc_usable_size(block), lead = (uintptr_t)block % (size_t)getpagesize();
     if (size >= LEAST_MAPPED_BYTES)
-        madvise((char *)block - lead, lead + size, MADV_HUGEPAGE); /* only a wish */
+        madvise((char *)block - lead, lead + size, MADV_HUGEPAGE); /* only a hint */
     return block;
 }
 

@@ -3,10 +3,11 @@
 
 #include "base/text.h"
 
-/* Gives terminated UTF-8, from that or UTF-16, without a byte order mark. `text` starts zeroed, and
- * must be freed even after a failure. */
+/* Reads a UTF-8 or UTF-16 file as terminated UTF-8. A byte order mark at the start is dropped, or
+ * in UTF-8 becomes spaces. `text` starts zeroed, and must be freed even after a failure. */
 hr_error *hr_read_text_file(const char *path, hr_text *text);
-/* Gives back `block`, which is from the heap or NULL. Filling a large one is then much faster. */
+/* Asks for huge pages for `block` if it is large, which makes filling it much faster. `block` is
+ * from the heap or is NULL, and is returned. */
 void *hr_prefer_huge_pages(void *block);
 size_t hr_line_number(const char *text, const char *place);
 

@@ -144,13 +144,13 @@ hr_error *hr_batch_wait(hr_batch *batch) {
     return gpu_of(batch) ? hr_device_await(gpu_of(batch), batch->block->ready) : NULL;
 }
 
-/* The copy is done on return. */
+/* Copies `count` samples from `first` on, and waits for the copy to finish. */
 static hr_error *copy_part(hr_batch *batch, int first, int count, hr_memory_kind kind,
                            hr_batch **result) {
     if (first < 0 || count < 1 || count > batch->count - first)
         return hr_fail(HR_ERROR_ARGUMENT, "a batch of %d has no %d sample(s) from %d on",
                        batch->count, count, first);
-    /* The caller waits first, so that the shared stream is never held up. */
+    /* Waits for the batch on this thread, so that the shared copy stream is never held up. */
     HR_TRY(hr_batch_wait(batch));
     hr_pool *pool = batch->block->pool;
     hr_batch_origin origin = {batch->samples + first, count, gpu_of(batch),

@@ -6,7 +6,7 @@
 #include "tensor/tensor.h"
 
 struct hr_batch {
-    hr_block *header; /* holds this struct and the sources */
+    hr_block *header; /* holds this struct and the samples' `source` strings */
     hr_block *block;  /* holds the data */
     atomic_int references;
     int count;

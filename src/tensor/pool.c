@@ -21,13 +21,13 @@ struct hr_pool {
     bool closed;
 };
 
-/* Straight from the kernel, since malloc would keep a freed block in one thread's arena. */
+/* Maps memory directly, since malloc would keep a freed block in one thread's arena. */
 static hr_error *map_memory(size_t bytes, void **data) {
     *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (*data == MAP_FAILED)
         return hr_out_of_memory();
     if (bytes > LARGE_BLOCK)
-        madvise(*data, bytes, MADV_HUGEPAGE); /* only a wish */
+        madvise(*data, bytes, MADV_HUGEPAGE); /* only a hint */
     return NULL;
 }
 
@@ -139,14 +139,15 @@ void hr_pool_tick(hr_pool *pool) {
     free_idle_blocks(pool, IDLE_TICKS);
 }
 
-/* Four sizes an octave, so that batches of about one size can use each other's blocks. */
+/* Rounds up to one of four sizes per power of two, so that batches of similar size can use each
+ * other's blocks. */
 static size_t size_class(size_t bytes) {
     if (bytes <= SMALLEST_BLOCK)
         return SMALLEST_BLOCK;
     return hr_align(bytes, (size_t)1 << (61 - __builtin_clzll(bytes)));
 }
 
-/* The tightest fit. */
+/* Takes the smallest idle block that fits, or returns NULL. */
 static hr_block *take_idle(hr_pool *pool, hr_memory_kind kind, size_t bytes) {
     hr_block **best = NULL;
     size_t tightest = size_class(bytes);
@@ -174,7 +175,8 @@ static hr_error *allocate_data(hr_pool *pool, hr_memory_kind kind, size_t bytes,
     return map_memory(bytes, data);
 }
 
-/* Sizes that wander about the edge of a class would otherwise keep blocks of both classes. */
+/* Frees an idle block that is slightly too small. Otherwise, batch sizes near the boundary between
+ * two size classes would keep blocks of both classes. */
 static void free_outgrown_block(hr_pool *pool, hr_memory_kind kind, size_t bytes) {
     pthread_mutex_lock(&pool->lock);
     hr_block **link = &pool->idle;

@@ -19,21 +19,23 @@ typedef struct hr_block {
     hr_memory_kind kind;
     hr_pool *pool;
     hr_event ready; /* recorded by the writer of a GPU batch */
-    /* Its holder sets these, and the pool clears them when it gives the block out again. */
+    /* The block's holder sets these two flags, and the pool clears them when it reuses the
+     * block. */
     bool may_be_unready;     /* it may be released before `ready` has passed */
     atomic_bool is_exported; /* a user may have queued GPU work on it: see quarantine.h */
 
-    /* The rest is the pool's. */
+    /* Only the pool uses the remaining fields. */
     atomic_int references;
     bool is_borrowed; /* the memory is the user's */
     struct hr_block *next;
     uint64_t idle_since;
 } hr_block;
 
-/* `device` is NULL for host memory alone. A pool that is given must be closed even after a failure.
- */
+/* `device` is NULL for host memory alone. If `*pool` gets set, it must be closed even after a
+ * failure. */
 hr_error *hr_pool_create(hr_device *device, hr_pool **pool);
-/* Frees the idle blocks. The others, and then the pool, go as they are released. */
+/* Frees the idle blocks. Each other block is freed when it is released, and the pool is freed after
+ * the last one. */
 void hr_pool_close(hr_pool *pool);
 hr_device *hr_pool_device(const hr_pool *pool);
 /* A stream for copies that the caller waits for, or NULL without a device. */
@@ -42,7 +44,8 @@ uint64_t hr_pool_allocations(hr_pool *pool);
 /* Call once a batch. Frees the blocks that have long been idle. */
 void hr_pool_tick(hr_pool *pool);
 
-/* A GPU block may be used only in the order of `stream`. Host blocks are free at once. */
+/* A GPU block may be used only by work that is ordered on `stream`. A host block may be used at
+ * once. */
 hr_error *hr_pool_take(hr_pool *pool, hr_memory_kind kind, size_t bytes, hr_stream stream,
                        hr_block **block);
 /* A block over memory that the user owns. It has no slack, and is never given out again. */

@@ -5,12 +5,13 @@
 
 #include <stdlib.h>
 
-/* A barrier keeps a core busy while it waits. So each is followed by a rest of this many times its
- * length, which ends early once this much has gathered. */
+/* A barrier keeps a core busy while it waits, so each is followed by a rest of REST_FACTOR times
+ * its length. The rest ends early once GATHERED_BYTES or GATHERED_BLOCKS are waiting. */
 enum { REST_FACTOR = 100, GATHERED_BYTES = 128 << 20, GATHERED_BLOCKS = 128 };
 enum { SHORTEST_REST_NANOSECONDS = 5000000 };
 enum { THROTTLING_BYTES = 1 << 30 };
-/* The GPU's work may itself be waiting for the next batch, as a receive from another rank can. */
+/* Throttling has a time limit, because the GPU's work may itself be waiting for the next batch, as
+ * a receive from another rank can. */
 enum { LONGEST_THROTTLE_SECONDS = 1 };
 
 typedef struct block_list {
@@ -34,7 +35,8 @@ static void push(block_list *list, hr_block *block) {
     *list = (block_list){block, list->count + 1, list->bytes + block->capacity};
 }
 
-/* Here and below, the lock is held. This lets go of it during the barrier. */
+/* The lock is held on entry here and in the static functions below, except for `serve`. This
+ * function releases it during the barrier. */
 static void clear_gathered(hr_quarantine *q) {
     block_list blocks = q->gathered;
     q->gathered = (block_list){0};
@@ -45,7 +47,8 @@ static void clear_gathered(hr_quarantine *q) {
     hr_error *error = blocks.first ? q->device->methods->barrier(q->device) : NULL;
     int64_t end = hr_now(), length = end - start;
     pthread_mutex_lock(&q->lock);
-    /* The shorter of the last two, since a single slow one says little of the next. */
+    /* Uses the shorter of the last two barriers, since one slow barrier says little about the
+     * next. */
     q->end_of_rest = end + SHORTEST_REST_NANOSECONDS +
                      REST_FACTOR * (length < q->last_length ? length : q->last_length);
     q->last_length = length;

@@ -10,7 +10,8 @@
 typedef struct hr_quarantine hr_quarantine;
 
 hr_error *hr_quarantine_create(hr_device *device, hr_quarantine **quarantine);
-/* Ends the thread and clears every block. Blocks that are added later are cleared at once. */
+/* Ends the thread and clears every block for reuse. Blocks that are added later are cleared at
+ * once. */
 void hr_quarantine_close(hr_quarantine *quarantine);
 void hr_quarantine_destroy(hr_quarantine *quarantine);
 

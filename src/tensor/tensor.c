@@ -10,7 +10,7 @@ const char *hr_dtype_name(hr_dtype dtype) {
     return (size_t)dtype < HR_COUNT_OF(names) ? names[dtype] : "unknown";
 }
 
-/* The limit of elements holds for the dimensions from `first` on. */
+/* HR_MAX_ELEMENTS limits the product of the extents from dimension `first` on. */
 static hr_error *check(const hr_tensor *tensor, int first) {
     if (!hr_dtype_size(tensor->dtype))
         return hr_fail(HR_ERROR_DATA, "%d is not an element type", (int)tensor->dtype);

@@ -17,7 +17,7 @@ hr_error *hr_tensor_check(const hr_tensor *tensor);
 hr_error *hr_tensor_check_frames(const hr_tensor *tensor);
 /* One frame of a clip. */
 hr_tensor hr_tensor_frame(const hr_tensor *clip, int64_t index);
-/* Shapes a clip of `count` frames like this one. */
+/* Gives `clip` the shape of `count` frames like `frame`. */
 hr_error *hr_tensor_of_frames(const hr_tensor *frame, int64_t count, hr_tensor *clip);
 size_t hr_tensor_elements(const hr_tensor *tensor);
 size_t hr_tensor_bytes(const hr_tensor *tensor);

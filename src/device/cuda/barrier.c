@@ -21,7 +21,7 @@ extern const unsigned char hr_empty_image[];
 enum { UNTESTED, BY_UNLOADING, BY_SYNCHRONIZING };
 enum { TEST_NANOSECONDS = 20000000 };
 
-/* Held for reading during a barrier, so that the driver does not shut down under one. */
+/* Held for reading during a barrier, so that the driver does not shut down in the middle of one. */
 static pthread_rwlock_t exit_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static bool is_exiting;
 static unsigned exit_process;

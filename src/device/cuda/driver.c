@@ -46,7 +46,8 @@ hr_error *hr_cuda_check(CUresult result, const char *action) {
                    "CUDA cannot %s: %s", action, reason ? reason : "unknown error");
 }
 
-/* In any other mode, an allocation or a wait fails during a capture, and ruins the capture. */
+/* Switches to the relaxed capture mode. In any other mode, an allocation or a wait fails while a
+ * CUDA graph is being captured, and ruins the capture. */
 void hr_cuda_enter(hr_device *device) {
     hr_cuda.cuCtxPushCurrent(((hr_cuda_device *)device)->context);
     callers_capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;

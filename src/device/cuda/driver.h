@@ -28,7 +28,7 @@ typedef struct hr_cuda_device {
     hr_device base;
     CUcontext context;
     CUmodule module;
-    _Atomic int barrier_kind; /* barrier.c's */
+    _Atomic int barrier_kind; /* how barrier.c waits on this GPU */
 } hr_cuda_device;
 
 /* Usable once hr_cuda_load_driver has succeeded. */
@@ -38,8 +38,8 @@ hr_error *hr_cuda_load_driver(void);
 /* `action` completes "CUDA cannot ...". */
 hr_error *hr_cuda_check(CUresult result, const char *action);
 
-/* Every call of the driver comes between these two. They leave the thread's own context as it was,
- * and let the call go ahead while some thread captures a CUDA graph. The second returns `result`.
- */
+/* Every call of the driver goes between hr_cuda_enter and hr_cuda_leave. The pair leaves the
+ * thread's own context as it was, and lets the call go ahead while some thread captures a CUDA
+ * graph. hr_cuda_leave returns `result`. */
 void hr_cuda_enter(hr_device *device);
 CUresult hr_cuda_leave(CUresult result);

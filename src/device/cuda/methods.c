@@ -84,7 +84,8 @@ static hr_error *finish(hr_device *device, hr_stream stream, hr_event *alarm) {
 }
 
 /* An event that can wake a thread costs the driver an interrupt, even if nobody waits for it. So
- * the others are looked at between naps, each an eighth of the wait so far. */
+ * ordinary events cannot wake one, and are polled instead. Each sleep between polls is about an
+ * eighth of the wait so far. */
 static CUresult await_event(hr_event event) {
     enum { SHORTEST_NAP = 10000, LONGEST_NAP = 1000000 };
     CUresult result;

@@ -88,7 +88,7 @@ static hr_error *read_list(reading *r, const char *name,
     return NULL;
 }
 
-/* Most uses need no size, so one that makes no sense counts as not given. */
+/* Most uses do not need an image's size, so an invalid height or width counts as not given. */
 static int read_side(yyjson_val *image, const char *name) {
     double side = hr_json_number(hr_json_member(image, name));
     return side > 0 && side <= HR_COCO_LARGEST_COORDINATE && side == floor(side) ? (int)side : 0;
@@ -109,8 +109,8 @@ static hr_error *add_image(reading *r, yyjson_val *item) {
     return blame(r, image, item, hr_fail(HR_ERROR_DATA, "it has no \"file_name\" that is a path"));
 }
 
-/* Of two with one id, the later wins, as in pycocotools. Afterwards an id's entry has its image's
- * index. */
+/* If two images have the same id, the later one wins, as in pycocotools. Afterwards, entry i of
+ * `image_ids` belongs to image i. */
 static void order_images(reading *r) {
     hr_coco *coco = r->coco;
     hr_coco_ids *ids = &r->image_ids;
@@ -187,7 +187,8 @@ static bool is_large_enough(const hr_coco *coco, const hr_coco_object *object) {
     return fminf(object->box[2], object->box[3]) >= (float)coco->options.least_side;
 }
 
-/* Leaves the box NaN if the annotation has none. A mask that is wanted then gives it one. */
+/* If the annotation has no box, the box is taken from its mask when masks are wanted, and otherwise
+ * stays NaN. */
 static hr_error *read_shape(reading *r, yyjson_val *item, yyjson_val *box, hr_coco_object *object) {
     hr_coco *coco = r->coco;
     if (box)

@@ -11,16 +11,17 @@ typedef struct hr_coco_image {
     int height, width; /* 0 if they are not given */
     size_t name;       /* in `names` */
     size_t first_object, object_count;
-    size_t unboxed_count; /* of its objects, those whose box was taken from their mask */
-    size_t fault;         /* why it cannot be used: a place in `faults`, plus 1. Otherwise 0 */
+    size_t unboxed_count; /* how many of its objects took their box from their mask */
+    size_t fault; /* why the image cannot be used, as an index in `faults` plus 1; or else 0 */
 } hr_coco_image;
 
 typedef struct hr_coco_object {
     size_t image; /* in `images` */
     int32_t label;
     float box[4]; /* x, y, width, height */
-    /* Its mask has parts. For a polygon, `lengths` has its number of vertices. For runs, it has
-     * their number and then the runs: background and object in turn, down the columns. */
+    /* The mask is a list of parts. For each polygon, `lengths` has the number of vertices. For each
+     * run-length part, it has the number of runs and then the runs, which alternate between
+     * background and object down the columns. */
     bool has_runs;
     size_t first_length, length_count, first_coordinate;
 } hr_coco_object;
@@ -49,7 +50,8 @@ hr_error *hr_coco_read(hr_coco *coco, const char *path, hr_coco_options options,
                        hr_strings *warnings);
 void hr_coco_free(hr_coco *coco);
 
-/* Writes each pixel's label, or 0, with the pixels that pycocotools gives an object's float32
- * vertices. The highest label wins. `scratch` has a byte for each pixel. */
+/* Writes each pixel's label, or 0 for the background. An object covers the same pixels as
+ * pycocotools draws for its float32 vertices. Where objects overlap, the highest label wins.
+ * `scratch` has a byte for each pixel. */
 hr_error *hr_coco_draw_mask(const hr_coco *coco, const hr_coco_image *image, uint8_t *scratch,
                             int32_t *mask);

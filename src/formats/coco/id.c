@@ -98,7 +98,8 @@ const hr_coco_id_entry *hr_coco_ids_find(hr_coco_ids *ids, hr_coco_id id) {
         return &ids->entries[*guess];
     if (id.kind != HR_ID_WHOLE)
         return NULL;
-    /* Of a number's spellings, the bare one sorts first, and none has a byte as high as this. */
+    /* Among the spellings of one number, the plain number sorts first, and every string sorts
+     * before "\xFF". */
     size_t first = count_before(ids, (hr_coco_id){HR_ID_WHOLE, id.number});
     size_t end = count_before(ids, (hr_coco_id){HR_ID_WHOLE, id.number, "\xFF", 1});
     bool is_clear =

@@ -4,9 +4,9 @@
 #include "formats/json_file.h"
 
 typedef struct hr_coco_id {
-    /* In the order that they sort. A string such as "3" or "003" is whole too. */
+    /* The kinds are listed in sorting order. A string such as "3" or "003" counts as whole. */
     enum { HR_ID_WHOLE, HR_ID_OTHER_NUMBER, HR_ID_WORD, HR_ID_NONE } kind;
-    int64_t number;   /* of a whole id; the bits of another number */
+    int64_t number;   /* a whole id's value, or the bits of any other number */
     const char *text; /* of a string or a huge integer, in the document; otherwise NULL */
     size_t length;
 } hr_coco_id;
@@ -22,7 +22,8 @@ typedef struct hr_coco_id_entry {
 typedef struct hr_coco_ids {
     hr_coco_id_entry *entries;
     size_t count, capacity;
-    /* By a hash of its number, the entry that an id last led to. It saves most searches. */
+    /* A cache of the entry that each id last matched, indexed by a hash of the id's number. It
+     * saves most searches. */
     uint32_t *guesses;
     size_t guess_count;
 } hr_coco_ids;
@@ -30,7 +31,7 @@ typedef struct hr_coco_ids {
 hr_error *hr_coco_ids_add(hr_coco_ids *ids, hr_coco_id id, size_t place);
 /* Equal ids stay in the file's order. */
 hr_error *hr_coco_ids_sort(hr_coco_ids *ids);
-/* Whether an entry has the id of the one after it. */
+/* Whether entry `index` has the same id as the next entry. */
 bool hr_coco_ids_repeat(const hr_coco_ids *ids, size_t index);
 /* The first entry with this id. Failing that, one that spells the same whole number in another way,
  * as "3" does 3, unless there are several such spellings. NULL if there is none. */

@@ -32,7 +32,7 @@ static hr_error *add_length(hr_coco *coco, int64_t length) {
     return NULL;
 }
 
-/* As in pycocotools, a coordinate to spare is passed over. */
+/* As in pycocotools, an unpaired last coordinate is ignored. */
 static hr_error *add_polygon(hr_coco *coco, yyjson_val *polygon, bool is_first, bool *is_ragged) {
     size_t count = yyjson_arr_size(polygon);
     if (!yyjson_is_arr(polygon) || (is_first && (count == 1 || count == 3)))
@@ -46,8 +46,9 @@ static hr_error *add_polygon(hr_coco *coco, yyjson_val *polygon, bool is_first, 
     return add_length(coco, (int64_t)count / 2);
 }
 
-/* A character is 48 plus 5 bits of a signed number, low ones first, and a bit for "more". From the
- * fourth on, a run is given as its difference from the last of its kind. */
+/* Each character is 48 plus a code, which holds 5 bits of a signed number, lowest first, and a bit
+ * that says that more follow. From the fourth run on, the number is the difference from the run two
+ * before. */
 static hr_error *add_compressed_runs(hr_coco *coco, const char *text) {
     for (size_t index = 0; *text; index++) {
         int64_t run = 0, scale = 1;
@@ -75,7 +76,8 @@ static hr_error *add_listed_runs(hr_coco *coco, yyjson_val *list) {
     return NULL;
 }
 
-/* Runs for a turned image have the right sum, and would be drawn as noise. */
+/* Runs made for an image with its height and width swapped still have the right sum, but would be
+ * drawn as noise. */
 static hr_error *check_size(yyjson_val *size, const hr_coco_image *image) {
     double height = hr_json_number(yyjson_arr_get(size, 0));
     double width = hr_json_number(yyjson_arr_get(size, 1));
@@ -150,7 +152,7 @@ static void include_runs(bounds *all, const uint32_t *runs, size_t count, size_t
 }
 
 void hr_coco_box_from_mask(const hr_coco *coco, hr_coco_object *object) {
-    bounds all = {NAN, NAN, NAN, NAN}; /* fminf and fmaxf prefer any number to these */
+    bounds all = {NAN, NAN, NAN, NAN}; /* fminf and fmaxf prefer any number to NaN */
     for (size_t i = 0, next = object->first_coordinate; i < object->length_count; i++) {
         const uint32_t *length = &coco->lengths[object->first_length + i];
         if (object->has_runs) {

@@ -1,12 +1,12 @@
-/* Reading the box and the mask of one of COCO's objects, whose `image` is set. */
+/* Reading the box and the mask of a COCO object. The object's `image` must already be set. */
 #pragma once
 
 #include "formats/coco/coco.h"
 #include "formats/json_file.h"
 
 hr_error *hr_coco_read_box(yyjson_val *box, hr_coco_object *object);
-/* Runs are read only for pixels, or for a box that is NaN. Sets `is_ragged` if a polygon has a
- * coordinate to spare, or too few vertices to hold a pixel. */
+/* A run-length mask is read only for HR_COCO_PIXELS, or if the object's box is NaN. Sets
+ * `is_ragged` if a polygon has an unpaired coordinate, or too few vertices to hold a pixel. */
 hr_error *hr_coco_read_mask(hr_coco *coco, yyjson_val *mask, hr_coco_object *object,
                             bool *is_ragged);
 /* Gives an object the smallest box around its mask, or NaN if the mask is empty. */

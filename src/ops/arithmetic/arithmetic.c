@@ -1,7 +1,8 @@
 #include "ops/arithmetic/mapping.h"
 #include "ops/tensor/axes.h"
 
-/* In hr_operation's order. The last three are earlier ones, in floating point. */
+/* The choices are in hr_operation's order. The last three are "//", "**" and "abs" computed in
+ * floating point. */
 static const hr_parameter operation = HR_PARAMETER(
     STRING, "operation", "What to compute.", HR_REQUIRED,
     .choices =

@@ -7,7 +7,8 @@ _Static_assert((int)HR_MAX_PROGRAM_STEPS <= HR_MAX_INSTRUCTIONS &&
 static void link_program(void *opaque, const hr_program *program) {
     hr_map_job *job = opaque;
     job->length = program->length;
-    /* Backwards, since the job's own instruction is the last, and lies where the first will. */
+    /* Copies backwards, because the job's own instruction belongs last, but starts out where the
+     * first instruction goes. */
     for (int i = program->length; i-- > 0;) {
         const hr_map_job *step = program->jobs[i];
         job->instructions[i] = step->instructions[0];

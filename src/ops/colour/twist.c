@@ -32,7 +32,7 @@ static void begin_job(const hr_call *call, hr_linear_job *job, const hr_paramete
     job->to = call->outputs[0]->dtype = hr_dtype_or(call, type, input->dtype);
 }
 
-/* To YIQ, where I and Q are turned and scaled, and back. */
+/* The matrix converts RGB to YIQ, rotates and scales I and Q, and converts back. */
 static void set_matrix(hr_linear_job *job, double degrees, double vividness, double times) {
     static const double to_yiq[3][3] = {
         {0.299, 0.587, 0.114}, {0.596, -0.274, -0.321}, {0.211, -0.523, 0.311}};

@@ -37,7 +37,7 @@ static int last_extent(const hr_tensor *tensor) {
     return tensor->ndim ? (int)tensor->shape[tensor->ndim - 1] : 0;
 }
 
-/* Starts the job that keeps vectors of `size` as they are. */
+/* Starts a job as the identity map on vectors of `size` coordinates. */
 static hr_error *begin_job(const hr_call *call, hr_linear_job *job, int size) {
     const hr_tensor *input = call->inputs[0];
     if (size < 1 || size > HR_MAX_COMPONENTS)

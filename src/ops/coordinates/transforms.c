@@ -66,7 +66,8 @@ static hr_error *read_transform(const hr_tensor *input, transform *t) {
     return NULL;
 }
 
-/* Makes `t` apply the input too: before itself, or else after. */
+/* Composes `t` with the transform in `input`, which is applied first if `comes_first`, or else
+ * last. */
 static hr_error *take_in(transform *t, const hr_tensor *input, bool comes_first) {
     transform other = {0}, product = {t->n};
     HR_TRY(read_transform(input, &other));

@@ -20,7 +20,7 @@ extern const hr_parameter hr_output_type, hr_adjust_orientation, hr_adjust_tiff_
 
 typedef struct hr_decode_job {
     hr_jpeg_job jpeg; /* only its hr_job and its target are set unless `is_baseline` */
-    bool is_baseline; /* and our own decoder for the device will try it */
+    bool is_baseline; /* the file is a baseline JPEG that our own decoder for the device will try */
     hr_bytes file;
     hr_image_header header;
     int height, width; /* upright */
@@ -31,16 +31,17 @@ typedef struct hr_decode_job {
     size_t output_bytes;
 } hr_decode_job;
 
-/* Reads the headers of the first input. Its orientation is 1 unless it is to be applied. */
+/* Reads the headers of the first input. The header's orientation is set to 1 (upright) unless the
+ * arguments ask for it to be applied. */
 hr_error *hr_peek_at_image(const hr_call *call, hr_bytes *file, hr_image_header *header);
 hr_error *hr_check_pixel_count(const hr_call *call, const hr_image_header *header);
 
 hr_error *hr_check_decoder(const hr_call *call);
 hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job);
-/* Shapes the output after a window of the upright image, which is not empty. */
+/* Gives the output the size of `window`, a part of the upright image that is not empty. */
 hr_error *hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window);
 
-/* On the GPU, what the kernel does not take, or finds damaged, is decoded on CPU threads and
- * uploaded. */
+/* On the GPU, a file that the kernel does not support, or finds damaged, is decoded on CPU threads
+ * and uploaded. */
 extern const hr_decoder hr_image_decoder;
 extern const hr_fusion hr_decoder_fusion;

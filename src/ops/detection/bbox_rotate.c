@@ -20,7 +20,7 @@ static const hr_parameter remove_threshold = HR_PARAMETER(
     FLOAT, "remove_threshold", "A box with a smaller share of its area on the canvas is removed.",
     .min = 0, .max = 1, .initial = HR_NUMBERS(0.1));
 
-/* Both boxes are in pixels, with the origin in the middle of the image. */
+/* The box and the result are in pixels, with the origin in the middle of the image. */
 static hr_bounds turn_box(const hr_call *call, hr_bounds box) {
     double radians = hr_number(call, &hr_rotation_angle) * (M_PI / 180);
     float c = (float)cos(radians), s = (float)sin(radians),
@@ -39,7 +39,7 @@ static hr_bounds turn_box(const hr_call *call, hr_bounds box) {
     return box;
 }
 
-/* To pixels about the middle of an image, or back. */
+/* Converts a box to pixels from the middle of the image or, with `goes_back`, the other way. */
 static hr_bounds recentre(const hr_call *call, hr_bounds box, const float sides[3],
                           bool goes_back) {
     for (int i = 0; i < 4; i++) {

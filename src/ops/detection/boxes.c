@@ -8,7 +8,7 @@ static const char letters[] = "xyzXYZWHD";
 
 enum { STARTS, ENDS, LENGTHS };
 
-/* Which of the three a letter stands for, times 3, plus its axis. */
+/* Returns 3 times the letter's kind (STARTS, ENDS or LENGTHS), plus its axis. */
 static int meaning_of(char letter) {
     return (int)(strchr(letters, letter) - letters);
 }

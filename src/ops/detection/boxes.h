@@ -3,7 +3,7 @@
 
 #include "op/operator.h"
 
-/* Its ends on x, y and z. A flat box runs from 0 to 1 on z. */
+/* A box's bounds on x, y and z. A 2-D box runs from 0 to 1 on z. */
 typedef struct hr_bounds {
     float low[3], high[3];
 } hr_bounds;
@@ -17,7 +17,8 @@ typedef struct hr_boxes {
 } hr_boxes;
 
 /* A layout has x, y and z for the starts, and X, Y and Z for the ends or W, H and D for the
- * lengths. An empty one is the starts, then the ends or, with `has_lengths`, the lengths. */
+ * lengths. An empty layout means the starts and then the ends, or with `has_lengths` the starts and
+ * then the lengths. */
 hr_error *hr_read_boxes(const hr_call *call, const char *layout, bool has_lengths, hr_boxes *boxes);
 /* Writes the boxes to output `first`, and their labels, if there are any, to the next. */
 hr_error *hr_write_boxes(const hr_call *call, const hr_boxes *boxes, int first);

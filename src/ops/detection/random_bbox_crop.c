@@ -1,7 +1,7 @@
 #include "ops/detection/boxes.h"
 #include "ops/tensor/axes.h"
 
-/* Without `total_num_attempts`, the search fails after this many. */
+/* Without `total_num_attempts`, the search fails after this many attempts. */
 enum { MOST_ATTEMPTS = 1 << 20 };
 
 #define SHAPE HR_PER_SAMPLE, .max_count = HR_MAX_DIMENSIONS, .min = 1, .max = 1 << 24
@@ -90,13 +90,14 @@ static float draw(search *s) {
     return (float)(hr_random_bits(s->call->random, s->draws++) >> 40) * 0x1p-24F;
 }
 
-/* Of side `i` over a later side `k`. */
+/* The least (`which` is 0) or greatest (1) allowed ratio of side `i` to a later side `k`. */
 static float ratio_bound(const search *s, int i, int k, int which) {
     return (float)hr_number_at(s->call, &aspect_ratio,
                                2 * (i + k - 1) % hr_count(s->call, &aspect_ratio) + which);
 }
 
-/* A ratio that may have only one value is imposed, and the longest side keeps its length. */
+/* Draws the window's sides, and returns whether their ratios are allowed. A ratio with only one
+ * allowed value is set to that value, and the longest side keeps its length. */
 static bool draw_sides(search *s, float sides[3]) {
     int n = s->boxes.ndim;
     float least = (float)hr_number_at(s->call, &scaling, 0),
@@ -122,7 +123,7 @@ static bool draw_sides(search *s, float sides[3]) {
     return fits;
 }
 
-/* A window larger than the image holds all of it. */
+/* A window that is larger than the image is placed so that it contains the whole image. */
 static bool draw_window(search *s, hr_bounds *window) {
     bool is_fixed = hr_given(s->call, &crop_shape);
     float sides[3] = {1, 1, 1};
@@ -173,7 +174,7 @@ static bool keeps_a_box(const search *s, hr_bounds window) {
     return !s->boxes.count;
 }
 
-/* Leaves `is_cropped` false for the whole image. */
+/* `is_cropped` ends up false if the whole image is to be kept. */
 static hr_error *find_window(search *s, hr_bounds *best, bool *is_cropped) {
     const hr_call *call = s->call;
     int total = hr_integer(call, &total_num_attempts), choices = hr_count(call, &thresholds);

@@ -15,6 +15,7 @@ hr_error *hr_check_crop(const hr_call *call);
 bool hr_crop_may_pad(const hr_call *call);
 /* Crops, then flips, the output of a job that has no window yet. */
 hr_error *hr_set_crop(const hr_call *call, hr_image_job *job, bool flip_y, bool flip_x);
-/* Reads one value for all channels or one for each. Those past the input's channels are 0. */
+/* Reads one value for all channels, or one for each. In the second case, the entries of `values`
+ * past `channels` are 0. */
 hr_error *hr_read_channel_values(const hr_call *call, const hr_parameter *parameter, int channels,
                                  float values[HR_IMAGE_CHANNEL_VALUES]);

@@ -22,12 +22,12 @@ void hr_absorb_image_job(void *job, void *earlier);
 hr_rect hr_image_footprint(const void *job);
 #define HR_IMAGE_FUSION .absorb = hr_absorb_image_job, .footprint = hr_image_footprint
 
-/* The sample is an input that was described as an image. */
+/* `sample` must be an input that the operator declares as an image. */
 hr_error *hr_view_image(const hr_tensor *sample, hr_image_view *view);
 /* The layout that hr_view_image assumes. */
 const char *hr_image_layout(const hr_tensor *sample);
 /* Starts a job that copies the first input. */
 hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job);
-/* Shapes the first output after the type, height, width and channels in `view`, and sets its
- * strides. A NULL or empty `layout` keeps the input's. */
+/* Gives the first output the type, height, width and channels in `view`, and sets the view's
+ * strides. A NULL or empty `layout` keeps the input's layout. */
 hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout);

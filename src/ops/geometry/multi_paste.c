@@ -1,7 +1,8 @@
 #include "ops/geometry/canvas.h"
 #include "ops/geometry/image.h"
 
-/* A y and an x for each region: in pixels, then as a share of the extent. */
+/* Two parameters that each give a y and an x for every region: the first in pixels, the second as a
+ * share of the extent. */
 #define PAIRS(name, help)                                                                          \
     {                                                                                              \
         HR_PARAMETER(INT, name, help, HR_PER_SAMPLE, .max_count = HR_ANY_COUNT, HR_EXTENT_RANGE),  \
@@ -43,7 +44,7 @@ static hr_error *check_pairs(const hr_call *call, const hr_parameter pair[2], in
                    hr_count(call, given), regions);
 }
 
-/* Shares round down, or with `rounds_up` up. */
+/* A share of the extent is rounded down to whole pixels, or up if `rounds_up`. */
 static int64_t coordinate(const hr_call *call, const hr_parameter pair[2], int at, int64_t extent,
                           bool rounds_up) {
     if (!hr_given(call, &pair[1]))

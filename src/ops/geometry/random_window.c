@@ -32,7 +32,7 @@ hr_error *hr_check_random_window(const hr_call *call) {
     return check_range(call, &hr_random_aspect_ratio);
 }
 
-/* Draws 0 and 1 place the window; each attempt at its size takes two more. */
+/* Random numbers 0 and 1 place the window; each attempt to choose its size uses two more. */
 static hr_rect place_window(hr_random random, int height, int width, double window_height,
                             double window_width) {
     int rows = (int)fmax(window_height, 1), columns = (int)fmax(window_width, 1);

@@ -1,6 +1,7 @@
 #include "ops/geometry/resampling.h"
 
-/* By DALI's numbers for them. Its triangular filter is its linear one with antialiasing. */
+/* Indexed by DALI's number for each filter. DALI's triangular filter is its linear one with
+ * antialiasing. */
 static const hr_filter filters[] = {HR_FILTER_NEAREST,  HR_FILTER_TRIANGLE, HR_FILTER_CUBIC,
                                     HR_FILTER_LANCZOS3, HR_FILTER_TRIANGLE, HR_FILTER_GAUSSIAN};
 

@@ -16,7 +16,7 @@ typedef struct hr_stretch {
     int size;
 } hr_stretch;
 
-/* Makes a job that has just begun resample. */
+/* Adds resampling to a job that hr_begin_image_job has just started. */
 hr_error *hr_set_resampling(const hr_call *call, hr_image_job *job, hr_stretch rows,
                             hr_stretch columns);
 

@@ -1,4 +1,5 @@
-/* From the many ways to ask for a size, to a span on each axis. Arrays are rows, then columns. */
+/* Turns the many ways to ask for a size into a span on each axis. In arrays of two, index 0 is for
+ * rows and index 1 for columns. */
 #include "ops/geometry/resampling.h"
 
 enum { MODE_DEFAULT, MODE_STRETCH, MODE_NOT_LARGER, MODE_NOT_SMALLER };
@@ -81,7 +82,7 @@ static hr_stretch read_region(const hr_call *call, int axis, int extent) {
     return (hr_stretch){(float)from, (float)to, 0};
 }
 
-/* Turns the requested lengths, of which 0 is missing, into the unrounded output lengths. */
+/* Turns the requested lengths into the unrounded output lengths. A length of 0 was not given. */
 static void apply_mode(int mode, const float input[2], const float limit[2], float output[2]) {
     float scale[2] = {output[0] / input[0], output[1] / input[1]};
     if (!output[0] && !output[1]) {

@@ -22,7 +22,7 @@ static const hr_parameter matrix = HR_PARAMETER(
 static const hr_parameter inverse_map = HR_PARAMETER(
     BOOL, "inverse_map", "The matrix leads from the output to the input, not the other way.",
     .initial = HR_NUMBERS(1));
-/* In hr_border's order, but for the default. */
+/* The choices are in hr_border's order, except that the default, "constant", comes first. */
 static const hr_parameter border_mode =
     HR_PARAMETER(STRING, "border_mode", "What lies outside the image.",
                  .choices = HR_CHOICES("constant", "reflect_101", "reflect", "wrap", "replicate"));

@@ -12,7 +12,8 @@ const hr_parameter hr_keep_size = HR_PARAMETER(
 const hr_parameter hr_rotation_angle =
     HR_PARAMETER(FLOAT, "angle", "In degrees, counter-clockwise.", HR_PER_SAMPLE | HR_REQUIRED);
 
-/* A side keeps the parity of the one that it mostly comes from, so that the centre stays sharp. */
+/* A side of the canvas has the same parity as the side of the image that it mostly comes from, so
+ * that the centre stays sharp. */
 static int turned_extent(int along, int across, double cosine, double sine) {
     int extent = (int)ceil(cosine * along + sine * across - 0.01);
     return extent + ((extent ^ (sine <= cosine ? along : across)) & 1);
@@ -25,7 +26,7 @@ hr_error *hr_find_canvas(const hr_call *call, int *height, int *width) {
         *height = hr_max((int)lround(hr_number_at(call, &hr_warp_size, 0)), 1);
         *width = hr_max((int)lround(hr_number_at(call, &hr_warp_size, 1)), 1);
     } else if (!hr_flag(call, &hr_keep_size)) {
-        /* As a float, which settles the tie at 45 degrees as in DALI. */
+        /* The angle is rounded to a float, which breaks the tie at 45 degrees as DALI does. */
         double radians = (float)(fmod(hr_number(call, &hr_rotation_angle), 360) * (M_PI / 180));
         double cosine = fabs(cos(radians)), sine = fabs(sin(radians));
         int old_height = *height;

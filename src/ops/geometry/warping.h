@@ -7,9 +7,9 @@
 extern const hr_parameter hr_warp_size, hr_keep_size, hr_rotation_angle;
 
 /* Replaces an image's height and width with the canvas's, as `hr_warp_size` and `hr_keep_size` say.
- * By default it just holds the image after a turn by `hr_rotation_angle`. */
+ * By default the canvas is just large enough for the image turned by `hr_rotation_angle`. */
 hr_error *hr_find_canvas(const hr_call *call, int *height, int *width);
 /* Starts a job that keeps the size and the type. */
 hr_error *hr_begin_warp(const hr_call *call, hr_warp_job *job);
-/* Shapes the output after the type, height and width in job->output, and reads the fill. */
+/* Gives the output the type, height and width in job->output, and reads the fill. */
 hr_error *hr_finish_warp(const hr_call *call, hr_warp_job *job, const hr_parameter *fill);

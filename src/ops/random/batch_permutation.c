@@ -6,7 +6,7 @@ static const hr_parameter no_fixed_points =
     HR_PARAMETER(BOOL, "no_fixed_points", "No sample gets its own index, unless it is alone.",
                  .initial = HR_NUMBERS(0));
 
-/* Returns false if it has a fixed point that is not allowed. */
+/* Returns false if `moves_all` is set and an index stays in its own place. */
 static bool shuffle(hr_random random, uint64_t first_draw, int32_t *order, int count,
                     bool moves_all) {
     for (int i = 0; i < count; i++)
@@ -34,7 +34,7 @@ static hr_error *prepare_batch(const hr_call *call, hr_batch_view *batch) {
     }
     for (uint64_t attempt = 0;
          !shuffle(call->random, attempt << 32, order, batch->count, moves_all);)
-        attempt++; /* at least a third succeed */
+        attempt++; /* at least a third of the attempts succeed */
     return NULL;
 }
 

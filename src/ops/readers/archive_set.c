@@ -10,7 +10,8 @@ const hr_parameter hr_record_indexes = HR_PARAMETER(
     STRING, "index_path", "An index for each file, which saves a pass over it at the start.",
     .max_count = HR_ANY_COUNT);
 
-/* Of all the process's readers together, so that they leave it most of the usual 1,024. */
+/* The limit on files kept open by all readers together, which leaves the process most of its usual
+ * 1,024 descriptors. */
 enum { MOST_KEPT_OPEN = 128 };
 
 static atomic_int kept_open;
@@ -156,7 +157,7 @@ const hr_archive *hr_archive_at(const void *state, size_t index) {
     return index < set->count ? &set->entries[index].archive : NULL;
 }
 
-/* The last that starts at or before the sample, which passes over empty ones. */
+/* Finds the last archive that starts at or before `sample`, and so skips empty archives. */
 static const entry *find_entry(const archive_set *set, size_t sample) {
     size_t low = 0;
     for (size_t high = set->count; high - low > 1;) {

@@ -13,12 +13,12 @@ typedef struct hr_archive_source {
 /* For the formats whose records have numbers and no names. */
 extern const hr_parameter hr_record_paths, hr_record_indexes;
 
-/* Finds every record, with the workers. An index that does not fit gets a warning and is not used.
- */
+/* Finds every record, on the worker threads. An index that does not match its file gets a warning
+ * and is not used. */
 hr_error *hr_create_archive_set(const hr_call *call, hr_setup setup, hr_archive_source source,
                                 void **state);
 void hr_destroy_archive_set(void *state);
-/* NULL past the last one. */
+/* Returns NULL if `index` is past the last archive. */
 const hr_archive *hr_archive_at(const void *state, size_t index);
 
 typedef struct hr_archived_sample {

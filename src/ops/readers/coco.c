@@ -147,7 +147,7 @@ static void destroy(void *state) {
     free(r);
 }
 
-/* One sample on its way out. */
+/* A sample whose outputs are being written. */
 typedef struct sample {
     const hr_call *call;
     const hr_coco *coco;
@@ -238,8 +238,8 @@ static hr_error *add_id(sample *s) {
                : hr_fail(HR_ERROR_DATA, "its id is no whole number or does not fit in int32");
 }
 
-/* Tools on Windows put backslashes between folders. A file that has them in its name comes first.
- */
+/* Tools on Windows put backslashes between folders, so backslashes become slashes, unless a file
+ * exists under the name as it is written. */
 static hr_error *set_image_path(const hr_call *call, const char *name) {
     const char *root = hr_string(call, &file_root);
     HR_TRY(hr_set_path(call, root, name));

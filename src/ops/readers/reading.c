@@ -95,7 +95,8 @@ hr_error *hr_choose_sample(const hr_call *call, size_t *index) {
             return hr_fail(HR_ERROR_ARGUMENT, "`replacement_indices` is empty");
         return take_index(call, &hr_replacement_indices, (int)(call->replacement % count), index);
     }
-    if (hr_given(call, &hr_sample_index)) /* for a replacement, it is another sample's */
+    /* For a replacement, the framework passes in another sample's `sample_index`. */
+    if (hr_given(call, &hr_sample_index))
         return take_index(call, &hr_sample_index, 0, index);
     *index = (size_t)(call->replacement
                           ? hr_sampler_replacement(sampler, call->position, call->replacement)

@@ -17,17 +17,18 @@ extern const hr_parameter hr_random_shuffle, hr_shuffle_after_epoch, hr_num_shar
 hr_error *hr_check_local(const hr_call *call, const hr_parameter *paths);
 /* Sets up the order of a reader that has found its samples. */
 hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, hr_reader *reader);
-/* Adds a name and a number to the fingerprint. Checkpoints hold it, so what is added never changes.
- */
+/* Adds a name and a number to the fingerprint. Checkpoints store the fingerprint, so what a reader
+ * adds must stay the same from one version to the next. */
 void hr_fingerprint(hr_reader *reader, const char *name, int64_t number);
 void hr_reader_free(hr_reader *reader);
 /* The index of the sample that a call is to read. */
 hr_error *hr_choose_sample(const hr_call *call, size_t *index);
 
-/* Names an output's source, before anything can fail. An output without one takes the first's. */
+/* Names an output's source; call it before anything that can fail. An output without a source takes
+ * the first output's. */
 HR_PRINTF(3) hr_error *hr_set_source(const hr_call *call, int output, const char *format, ...);
-/* Makes a file's path, under `root` unless that is empty or the name is absolute, the first
- * output's source. */
+/* Sets the first output's source to the path of `name` under `root`, or to `name` alone if it is
+ * absolute or `root` is empty. */
 hr_error *hr_set_path(const hr_call *call, const char *root, const char *name);
 /* Gives the first output the bytes of the file that is its source. */
 hr_error *hr_read_source(const hr_call *call);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 enum { MISSING_IS_EMPTY = 1, MISSING_IS_SKIPPED, MISSING_IS_ERROR };
-/* Reading this much that is not wanted costs less than another call to the system. */
+/* Reading this many unwanted bytes between members costs less than another system call. */
 enum { MOST_BYTES_BETWEEN = 4096 };
 
 static const hr_parameter paths =

@@ -17,20 +17,23 @@ typedef struct hr_axes {
 } hr_axes;
 
 hr_axes hr_all_axes(const hr_tensor *tensor);
-/* Those in `hr_axis_names`, or else in `numbers`, each once. */
+/* Reads the axes that `hr_axis_names` lists, or else those that `numbers` lists. An axis that is
+ * listed twice counts once. */
 hr_error *hr_read_axes(const hr_call *call, const hr_parameter *numbers, const hr_tensor *tensor,
                        hr_axes *axes);
 void hr_remove_axes(hr_tensor *tensor, unsigned mask);
-/* Checks an axis among `ndim`, where negative ones count from the end. */
+/* Checks that `axis` is one of `ndim` axes, and gives its index. A negative axis counts from the
+ * end. */
 hr_error *hr_resolve_axis(int axis, int ndim, int *resolved);
 hr_error *hr_find_axis(const hr_tensor *tensor, char letter, int *axis);
-/* The layout is kept only if the tensor has one, or no dimensions, and `letter` is not 0. */
+/* The result has a layout only if `letter` is not 0 and the tensor had a layout or was a scalar. */
 hr_error *hr_insert_axis(hr_tensor *tensor, int axis, int64_t extent, char letter);
 /* `layout` is empty or has a letter for each dimension. */
 hr_error *hr_set_layout(hr_tensor *tensor, const char *layout);
 /* The product of the extents of dimensions [begin, end). */
 int64_t hr_extent_of(const hr_tensor *tensor, int begin, int end);
-/* Gives the first output no layout, and the shape of `like` or, if that is NULL, the argument's. */
+/* Gives the first output the shape of `like`, or of the argument `shape` if `like` is NULL, and no
+ * layout. */
 hr_error *hr_shape_output(const hr_call *call, const hr_tensor *like, const hr_parameter *shape,
                           hr_dtype dtype);
 /* Makes output `index` a vector of `dtype` on the host, from numbers of the type `from`. */

@@ -17,7 +17,7 @@ static const hr_parameter off_value =
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_FLOAT32));
 
-/* As in DALI the value is a float32, but an integer is not rounded to one. */
+/* As in DALI, the value is rounded to float32, except that a whole number is kept exact. */
 static double read_value(const hr_call *call, const hr_parameter *parameter) {
     double value = hr_number(call, parameter);
     return value == floor(value) ? value : (float)value;

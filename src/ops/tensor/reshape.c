@@ -70,7 +70,8 @@ static hr_error *prepare(const hr_call *call, void *job) {
         return hr_fail(HR_ERROR_DATA, "%zu bytes are not a whole number of %s", bytes,
                        hr_dtype_name(output->dtype));
     HR_TRY(fill_in_the_rest(output, bytes / size));
-    /* The samples lie at multiples of the smaller size, in both batches. */
+    /* Copies in units of the smaller element size, since the samples of both batches are aligned to
+     * that size. */
     hr_gather_job_copy(job, size < (size_t)hr_dtype_size(input->dtype) ? output : input);
     bool keeps_layout = !hr_given(call, &layout) && output->ndim == input->ndim;
     return hr_set_layout(output, keeps_layout ? input->layout : hr_string(call, &layout));

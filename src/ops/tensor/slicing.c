@@ -22,7 +22,7 @@ const hr_parameter hr_normalized_shape =
 typedef struct coordinates {
     int count;
     bool is_relative;
-    bool is_float32; /* and multiplied as such, as DALI does with arguments */
+    bool is_float32; /* products are rounded to float32, as DALI does with arguments */
     double values[HR_MAX_DIMENSIONS];
 } coordinates;
 

@@ -8,7 +8,7 @@ typedef struct hr_box {
     int64_t begin[HR_MAX_DIMENSIONS], end[HR_MAX_DIMENSIONS];
 } hr_box;
 
-/* Each comes in whole indices, then as a share of the extent. */
+/* In each pair, the first parameter is in whole indices and the second is a share of the extent. */
 typedef struct hr_box_parameters {
     hr_parameter start[2], end[2], shape[2];
 } hr_box_parameters;
@@ -30,7 +30,8 @@ typedef struct hr_box_parameters {
     &(box).start[0], &(box).start[1], &(box).end[0], &(box).end[1], &(box).shape[0], &(box).shape[1]
 
 hr_error *hr_check_box(const hr_call *call, const hr_box_parameters *parameters);
-/* The arguments' values belong to the axes that `axes` lists, or without any to all, in order. */
+/* The arguments' values belong, in order, to the axes that `axes` lists, or to all axes if it lists
+ * none. */
 hr_error *hr_read_box(const hr_call *call, const hr_box_parameters *parameters,
                       const hr_parameter *axes, const hr_tensor *array, hr_box *box);
 

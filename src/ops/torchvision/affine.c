@@ -43,7 +43,7 @@ static void set_matrix(const hr_call *call, hr_warp_job *job) {
     }
 }
 
-/* About the middle, to whole pixels on each side. */
+/* Grows the canvas about its middle to hold the turned image, by whole pixels on each side. */
 static void grow_canvas(hr_warp_job *job) {
     const int old[2] = {job->input.width, job->input.height};
     int *sides[2] = {&job->output.width, &job->output.height};

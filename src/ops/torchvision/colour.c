@@ -20,7 +20,7 @@ static const hr_parameter probability =
 static const hr_parameter one_channel = HR_PARAMETER(
     BOOL, "one_channel", "Gives one channel, and not three.", .initial = HR_NUMBERS(0));
 
-/* `channels` is the output's, or 0 for the input's. */
+/* `channels` is the output's number of channels, or 0 to keep the input's. */
 static hr_error *begin_job(const hr_call *call, hr_jitter_job *job, int channels) {
     hr_image_job image;
     HR_TRY(hr_begin_image_job(call, &image));
@@ -38,7 +38,8 @@ static hr_error *begin_job(const hr_call *call, hr_jitter_job *job, int channels
     return NULL;
 }
 
-/* Draws 0 to 3 order the adjustments, 4 to 7 are their amounts, and 8 says whether any is made. */
+/* Random numbers 0 to 3 order the adjustments, 4 to 7 are their amounts, and 8 decides whether the
+ * image is changed at all. */
 static bool is_changed(const hr_call *call) {
     return hr_random_unit(call->random, 8) < hr_number(call, &probability);
 }

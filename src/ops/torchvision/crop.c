@@ -21,7 +21,7 @@ static hr_error *crop_axis(const hr_call *call, int index, hr_image_axis *axis, 
         return hr_fail(HR_ERROR_DATA, "a crop of %d does not fit in a side of %d", wanted,
                        wanted + spare);
     int start = spare < 0 ? spare / 2 : (int)rint(spare / 2.0);
-    if (hr_flag(call, &is_random)) /* what is lacking is added on both sides */
+    if (hr_flag(call, &is_random)) /* a short side gets the shortfall as padding at both ends */
         start = hr_min(spare, 0) +
                 hr_random_below(call->random, (uint64_t)index, hr_max(spare, -spare) + 1);
     hr_image_axis_set_window(axis, *extent, start - before, wanted, false);

@@ -16,8 +16,8 @@ static const hr_parameter noise =
     HR_PARAMETER(BOOL, "noise", "Fills it with standard normal noise, not `fill_values`.",
                  .initial = HR_NUMBERS(0));
 
-/* Draw 0 says whether there is one, 1 and 2 place it, and each attempt at its size takes two more.
- */
+/* Random number 0 decides whether a rectangle is erased, 1 and 2 place it, and each attempt to
+ * choose its size uses two more. */
 static hr_rect draw_rectangle(const hr_call *call, int height, int width) {
     hr_random random = call->random;
     double least = hr_number_at(call, &area, 0), spread = hr_number_at(call, &area, 1) - least;

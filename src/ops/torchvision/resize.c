@@ -19,7 +19,7 @@ static hr_error *check(const hr_call *call) {
     return hr_check_random_window(call);
 }
 
-/* When no random window fits, it is the middle of the image, within the allowed shapes. */
+/* When no random window fits, takes the middle of the image, cut to an allowed aspect ratio. */
 static hr_rect choose_window(const hr_call *call, int height, int width) {
     hr_rect window = {0, 0, height, width};
     if (!hr_given(call, &hr_random_area) || hr_try_random_window(call, height, width, &window))

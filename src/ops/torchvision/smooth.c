@@ -1,4 +1,4 @@
-/* What torchvision's sharpness blends with. */
+/* The smoothed image that torchvision's sharpness adjustment blends with the original. */
 #include "ops/filter/filtering.h"
 #include "ops/geometry/image.h"
 
