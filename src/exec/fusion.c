@@ -12,11 +12,16 @@ static void extend_image_jobs(hr_iteration *it, const hr_step *step, int sample)
                 list->offsets[i].input[0] = earlier->offsets[i].input[0];
         }
     }
-    if (step->narrows != HR_NONE) {
-        const hr_step *decoder = &it->plan->steps[step->narrows];
-        decoder->node->op->fusion->narrow(hr_jobs_at(it, decoder, sample)->jobs,
-                                          fusion->footprint(list->jobs));
-    }
+}
+
+/* A step that does not run on a sample may have a decoder that does. */
+static void narrow_decoder(hr_iteration *it, const hr_step *step, int sample) {
+    const hr_step *decoder = &it->plan->steps[step->narrows];
+    const hr_job_list *own = hr_jobs_at(it, step, sample),
+                      *decoding = hr_jobs_at(it, decoder, sample);
+    hr_rect needed = own->count ? step->node->op->fusion->footprint(own->jobs) : (hr_rect){0};
+    if (decoding->count)
+        decoder->node->op->fusion->narrow(decoding->jobs, own->count ? &needed : NULL);
 }
 
 static void link_program(hr_iteration *it, const hr_step *last, int sample) {
@@ -41,6 +46,8 @@ static void link_program(hr_iteration *it, const hr_step *last, int sample) {
 void hr_apply_fusion(hr_iteration *it, const hr_step *step, int sample) {
     if (hr_step_is_image(step))
         extend_image_jobs(it, step, sample);
-    else if (hr_step_is_map(step) && !step->is_absorbed)
+    else if (hr_step_is_map(step) && !step->is_absorbed && hr_jobs_at(it, step, sample)->count)
         link_program(it, step, sample);
+    if (step->narrows != HR_NONE)
+        narrow_decoder(it, step, sample);
 }

@@ -93,14 +93,15 @@ hr_error *hr_prepare_batch(hr_iteration *iteration, const hr_step *step);
 hr_task hr_run_sample; /* its context is the iteration */
 /* Points one of a sample's jobs at its inputs and outputs. */
 hr_job *hr_bind_job(hr_iteration *iteration, const hr_step *step, int sample, int index);
-/* The most that any of the sample's jobs needs. */
-size_t hr_scratch_bytes(const hr_iteration *iteration, const hr_step *step, int sample);
+/* Notes in each of the sample's jobs how much scratch memory it needs, and gives the most. */
+size_t hr_measure_scratch(const hr_iteration *iteration, const hr_step *step, int sample);
 /* The worker's scratch memory, which is valid until it next asks. */
 hr_error *hr_take_scratch(hr_iteration *iteration, int worker, size_t bytes, char **memory);
 /* Idle workers help if there are several jobs. */
 hr_error *hr_run_jobs(hr_iteration *iteration, const hr_step *step, int sample, char *scratch);
 
-/* fusion.c: makes a job that has just been prepared do the work of the steps that it absorbs. */
+/* fusion.c: makes a sample's jobs, if it has any, do the work of the steps that they absorb, and
+ * tells their decoder what they read. */
 
 void hr_apply_fusion(hr_iteration *iteration, const hr_step *step, int sample);
 

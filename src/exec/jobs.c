@@ -24,14 +24,15 @@ hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample, int index
     return job;
 }
 
-size_t hr_scratch_bytes(const hr_iteration *it, const hr_step *step, int sample) {
+size_t hr_measure_scratch(const hr_iteration *it, const hr_step *step, int sample) {
     const hr_operator *op = step->node->op;
     const hr_job_list *list = hr_jobs_at(it, step, sample);
     size_t most = 0;
     for (int i = 0; i < list->count; i++) {
-        size_t bytes = op->decoder ? op->decoder->scratch_bytes(hr_job_in(list, i))
-                                   : hr_kernel_scratch_bytes(op->kernel, hr_job_in(list, i));
-        most = bytes > most ? bytes : most;
+        hr_job *job = hr_job_in(list, i);
+        job->scratch_bytes = op->decoder ? op->decoder->scratch_bytes(job)
+                                         : hr_kernel_scratch_bytes(op->kernel, job);
+        most = job->scratch_bytes > most ? job->scratch_bytes : most;
     }
     return most;
 }
@@ -54,7 +55,6 @@ typedef struct sample_jobs {
     const hr_step *step;
     int sample;
     char *scratch; /* of the thread that has the sample */
-    size_t scratch_bytes;
 } sample_jobs;
 
 /* A worker that comes to help has no sample of its own, so its scratch memory is free. */
@@ -64,7 +64,7 @@ static hr_error *run_job(void *context, int index, int worker) {
     hr_job *job = hr_bind_job(jobs->iteration, jobs->step, jobs->sample, index);
     job->scratch = jobs->scratch;
     if (worker != HR_CALLING_THREAD)
-        HR_TRY(hr_take_scratch(jobs->iteration, worker, jobs->scratch_bytes, &job->scratch));
+        HR_TRY(hr_take_scratch(jobs->iteration, worker, job->scratch_bytes, &job->scratch));
     if (op->decoder)
         return op->decoder->run_on_cpu(job);
     hr_kernel_run_on_cpu(op->kernel, job);
@@ -73,8 +73,7 @@ static hr_error *run_job(void *context, int index, int worker) {
 
 hr_error *hr_run_jobs(hr_iteration *it, const hr_step *step, int sample, char *scratch) {
     int count = hr_jobs_at(it, step, sample)->count;
-    sample_jobs jobs = {it, step, sample, scratch,
-                        count > 1 ? hr_scratch_bytes(it, step, sample) : 0};
+    sample_jobs jobs = {it, step, sample, scratch};
     return hr_workers_share(it->workspace.workers, it->workspace.batch_number, count, run_job,
                             &jobs);
 }
@@ -109,7 +108,7 @@ hr_error *hr_run_sample(void *iteration, int sample, int worker) {
     const hr_step *steps = it->plan->steps, *end = steps + it->plan->step_count;
     size_t local_bytes = place_local_values(it, sample, NULL), most_scratch = 0;
     for (const hr_step *step = steps; step < end; step++) {
-        size_t bytes = runs_now(it, step) ? hr_scratch_bytes(it, step, sample) : 0;
+        size_t bytes = runs_now(it, step) ? hr_measure_scratch(it, step, sample) : 0;
         most_scratch = bytes > most_scratch ? bytes : most_scratch;
     }
     char *memory;

@@ -10,7 +10,7 @@ static hr_error *run_early(hr_iteration *it, const hr_step *step, int sample, in
         HR_TRY(hr_call_allocate(call, hr_tensor_bytes(output), &output->data));
     }
     char *scratch;
-    HR_TRY(hr_take_scratch(it, worker, hr_scratch_bytes(it, step, sample), &scratch));
+    HR_TRY(hr_take_scratch(it, worker, hr_measure_scratch(it, step, sample), &scratch));
     return hr_run_jobs(it, step, sample, scratch);
 }
 
@@ -122,6 +122,8 @@ static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample,
     reset_outputs(it, step, sample, skips);
     hr_job_list *jobs = call->jobs = hr_jobs_at(it, step, sample);
     jobs->count = 0;
+    if (skips)
+        hr_apply_fusion(it, step, sample);
     if (error || skips)
         return error;
     size_t size = hr_operator_job_size(op);

@@ -17,7 +17,7 @@ typedef struct hr_job {
     void *output[HR_JOB_OUTPUTS];
     char *scratch;         /* aligned to 256 bytes */
     const void *constants; /* a table that `prepare` made with hr_call_constants */
-    size_t constant_bytes;
+    size_t constant_bytes, scratch_bytes;
     const void *batch; /* all the jobs, for a kernel that spans the batch */
     uint32_t batch_size;
     uint8_t first_operand; /* `prepare` may set this, so that `input` starts at a later operand */

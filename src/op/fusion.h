@@ -39,8 +39,9 @@ typedef struct hr_fusion {
 
     /* For element-wise steps: makes the last step's job run the whole program. */
     void (*link)(void *job, const hr_program *program);
-    /* For a decoder: says that only `needed` of the job's output will be read. */
-    void (*narrow)(void *job, hr_rect needed);
+    /* For a decoder: says that only `needed` of the job's output will be read, or with NULL that
+     * any of it may be. If `prepare` saw `will_be_narrowed`, this follows exactly once. */
+    void (*narrow)(void *job, const hr_rect *needed);
     /* For image steps: makes `job` do the work of `earlier` first, and gives what it reads. */
     void (*absorb)(void *job, void *earlier);
     hr_rect (*footprint)(const void *job);

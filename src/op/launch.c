@@ -91,7 +91,7 @@ static package measure_package(const hr_kernel *kernel, hr_job *const *jobs, siz
     p.uploaded_bytes = p.constants_at;
     for (size_t i = 0; i < count; i++) {
         p.uploaded_bytes += hr_align(own_constant_bytes(jobs, i), 16);
-        p.total_bytes += hr_kernel_scratch_bytes(kernel, jobs[i]);
+        p.total_bytes += jobs[i]->scratch_bytes = hr_kernel_scratch_bytes(kernel, jobs[i]);
     }
     p.total_bytes += hr_align(p.uploaded_bytes, HR_BLOCK_ALIGNMENT);
     return p;
@@ -113,7 +113,7 @@ static void pack_jobs(const package *p, const hr_kernel *kernel, hr_job *const *
         job->batch = p->target;
         job->batch_size = (uint32_t)count;
         job->scratch = p->target + scratch_at;
-        scratch_at += hr_kernel_scratch_bytes(kernel, job);
+        scratch_at += job->scratch_bytes;
     }
 }
 

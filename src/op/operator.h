@@ -60,6 +60,7 @@ typedef struct hr_call {
     const hr_batch_view *batch; /* for an operator that prepares whole batches */
     int place;                  /* of this sample in `batch` */
     hr_decoder_counts *decoded; /* for a decoder to add to */
+    bool will_be_narrowed;      /* see hr_fusion */
 } hr_call;
 
 /* A batch's view of a decoder or a transfer on the GPU, whose outputs have their memory. */

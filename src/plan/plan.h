@@ -66,6 +66,7 @@ typedef struct hr_step {
     int absorbs;      /* the step whose job this one extends and runs, or HR_NONE */
     bool is_absorbed; /* it is prepared, but a later step does its work */
     int narrows;      /* the decoder that is told what this step reads, or HR_NONE */
+    bool is_narrowed; /* it is such a decoder */
     /* Of a map: where its operands are in the job that does its work, as in hr_program. */
     uint8_t sources[HR_MAX_STEP_OPERANDS];
 } hr_step;
@@ -131,6 +132,7 @@ static inline void hr_describe_step(const hr_step *step, hr_call *call) {
     call->placement = step->placement;
     call->input_count = step->node->input_count;
     call->state = step->state;
+    call->will_be_narrowed = step->is_narrowed;
     call->random = (hr_random){step->random_key, 0};
 }
 

@@ -8,6 +8,8 @@ static void find_early_steps(hr_plan *plan) {
         step->is_early |= node->op->kind == HR_KIND_HOST || node->op->kind == HR_KIND_READER;
         if (step->is_early)
             step->narrows = HR_NONE; /* its decoder will have run before it is prepared */
+        if (step->narrows != HR_NONE)
+            plan->steps[step->narrows].is_narrowed = true;
         for (int e = 0; e < node->edge_count; e++) {
             hr_step *producer = &plan->steps[plan->values[step->edges[e]].producer];
             bool is_input = e < node->input_count,

@@ -90,8 +90,11 @@ hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job) {
     return check_conversion(job);
 }
 
-static void narrow(void *opaque, hr_rect needed) {
+static void narrow(void *opaque, const hr_rect *part) {
     hr_decode_job *job = opaque;
+    hr_rect window = job->window;
+    hr_rect needed =
+        part ? *part : (hr_rect){0, 0, window.bottom - window.top, window.right - window.left};
     if (needed.top == needed.bottom || needed.left == needed.right)
         needed = (hr_rect){0, 0, 1, 1}; /* a bad file is an error even so */
     job->jpeg.target = hr_decode_target_for(&job->header, job->colour, job->window, needed);
@@ -111,7 +114,8 @@ hr_error *hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect 
     HR_TRY(hr_tensor_check(call->outputs[0]));
     job->window = window;
     job->output_bytes = hr_tensor_bytes(call->outputs[0]);
-    narrow(job, (hr_rect){0, 0, height, width});
+    if (!call->will_be_narrowed)
+        narrow(job, NULL);
     if (call->placement == HR_CPU)
         atomic_fetch_add(&call->decoded->on_cpu, 1);
     return NULL;

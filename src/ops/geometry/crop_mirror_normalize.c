@@ -16,7 +16,8 @@ static const hr_parameter shift =
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_FLOAT32));
 static const hr_parameter output_layout = HR_PARAMETER(
-    STRING, "output_layout", "CHW, HWC, or empty to keep the input's.", .initial_string = "CHW");
+    STRING, "output_layout", "CHW, HWC, or empty to keep the input's. A clip keeps its F in front.",
+    .initial_string = "CHW");
 static const hr_parameter pad_output = HR_PARAMETER(
     BOOL, "pad_output", "Pads the channels to a power of two.", .initial = HR_NUMBERS(0));
 
