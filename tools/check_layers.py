@@ -1,4 +1,4 @@
-"""Checks that includes point only down the layers that docs/architecture.md lists."""
+"""Checks the layers that docs/architecture.md describes, and the size of their folders."""
 
 import re
 import sys
@@ -23,6 +23,10 @@ LAYERS = [
     "api",
     "saving",
 ]
+MOST_LOOSE_FILES = 25
+# These layers work on any operator, so they may not see a kernel family's jobs or a file format.
+GENERIC = ("op", "graph", "plan", "exec")
+PARTICULAR = re.compile(r"kernels/\w+/|codecs/|formats/")
 
 
 def objection(source: Path, header: str) -> str | None:
@@ -30,10 +34,14 @@ def objection(source: Path, header: str) -> str | None:
         is_own = (source.parent / header).exists()
         return None if is_own else "only the public header may be used here"
     layer, target = source.relative_to(ROOT / "src").parts[0], header.partition("/")[0]
+    if layer not in LAYERS:
+        return f"{layer} is not a layer"
     if target not in LAYERS or LAYERS.index(target) > LAYERS.index(layer):
         return f"it is not in a layer below {layer}"
     if target == "ops" and layer != "ops":
         return f"{layer} must know no operator"
+    if layer in GENERIC and PARTICULAR.match(header):
+        return f"{layer} must know no particular job or format"
     return None
 
 
@@ -45,6 +53,11 @@ def main() -> int:
         if source.suffix in (".c", ".h", ".cu")
         for header in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE)
         if (reason := objection(source, header))
+    ]
+    objections += [
+        f"{folder.relative_to(ROOT)} has {count} loose files; the most is {MOST_LOOSE_FILES}"
+        for folder in sorted((ROOT / "src").rglob("*"))
+        if (count := sum(path.is_file() for path in folder.glob("*"))) > MOST_LOOSE_FILES
     ]
     print("\n".join(objections) or "The layers are in order.")
     return bool(objections)
