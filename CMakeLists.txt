@@ -20,7 +20,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-fi
                     -Werror=implicit-function-declaration
                     -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
 if(HEADRACE_SANITIZE)
-  add_compile_options(-g1 -DHR_SANITIZED -fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-g1 -fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${HEADRACE_SANITIZE})
 endif()
 

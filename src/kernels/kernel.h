@@ -80,9 +80,8 @@ HR_INLINE void hr_barrier(void) {
 /* The table of a wide pass has one entry, of this type. */
 typedef void hr_block_function(const void *job, uint32_t block, void *shared);
 
-/* `flatten` inlines all that the body calls, so that all of it is compiled for AVX2. Sanitized
- * builds go without: their loops are not vectorised, and it would add minutes of compiling. */
-#if defined(__x86_64__) && !defined(HR_SANITIZED)
+/* `flatten` inlines all that the body calls, so that all of it is compiled for AVX2. */
+#ifdef __x86_64__
 #define HR_WIDE_TARGET flatten, target("avx2,bmi2")
 #else
 #define HR_WIDE_TARGET
