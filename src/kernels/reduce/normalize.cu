@@ -80,7 +80,7 @@ HR_EACH_PASS(hr_normalize_maps_pass, hr_normalize_job, count_groups, map_group);
 HR_INLINE void normalize_span(const hr_normalize_job *job, hr_row_span span) {
     const hr_walk *walk = &job->elements;
     const group_map *maps = maps_of(job);
-    int strip = HR_STRIP_ITEMS * span.threads, period = walk->ndim == 2 ? (int)walk->extents[1] : 1;
+    int strip = HR_STRIP_LENGTH(span), period = walk->ndim == 2 ? (int)walk->extents[1] : 1;
     bool repeats = walk->ndim <= 2 && !walk->strides[0][0] && period <= strip;
     strip -= repeats ? strip % period : 0;
     float means[HR_STRIP_ITEMS], multipliers[HR_STRIP_ITEMS], values[HR_STRIP_ITEMS],

@@ -104,3 +104,13 @@ def test_an_axis_does_not_broadcast_along_another(layout, axes):
     assert_same(lowered(True), [cubes[0] - least])
     with pytest.raises(RuntimeError, match=f'the layouts "{layout}" and .* do not broadcast'):
         lowered(False)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 9])
+@pytest.mark.parametrize("columns", [1, 2, 3, 7, 8, 9, 15, 31, 32, 33])
+def test_normalize_writes_every_element_of_a_short_sample(device, rows, columns):
+    """On the GPU, one thread takes a whole sample that is shorter than a warp."""
+    sample = np.arange(1, rows * columns + 1, dtype=np.float32).reshape(rows, columns)
+    means = -np.arange(columns, dtype=np.float32)[None]
+    ours = apply(lambda x: fn.normalize(x, mean=means, stddev=2.0), [sample], device=device)
+    assert_same(ours, [(sample - means) / 2])
