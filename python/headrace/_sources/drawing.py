@@ -116,9 +116,9 @@ class Caller:
 
     def fill(self, items: list[Any], epoch: int, iteration: int, indices: range) -> None:
         """Adds to `items` until it has one for each index."""
-        if self.has_state:
+        if self.draws_to_pass and self.has_state:
             self._pass_used_draws(len(indices))
-        for index in indices[len(items) :]:
+        for index in indices[len(items) :] if items else indices:
             if self.has_state:
                 self._items.add_next(items)
             else:

@@ -213,8 +213,6 @@ def _convert(
             _await_stream(pipeline, _stream_handle(stream))
 
     if isinstance(data, _TensorList):
-        if not layout or layout == data.layout():
-            return data._batch
         data = list(data)
     if isinstance(data, _SEQUENCES):
         views = [_view(sample, await_writer) for sample in data]
@@ -249,6 +247,8 @@ def make_batch(
 
     With `originals`, a copy on the GPU may still be under way.
     """
+    if isinstance(data, _TensorList) and (not layout or layout == data.layout()):
+        return data._batch
     try:
         batch = _copy_host_arrays(pipeline, data, layout) if isinstance(data, _SEQUENCES) else None
         return batch or _convert(pipeline, data, layout, stream, originals)

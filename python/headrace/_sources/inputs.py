@@ -20,7 +20,7 @@ _Batches = list[tuple[str, "_core.Batch"]]
 
 @dataclasses.dataclass(slots=True)
 class SourcePlace:
-    """Never changed once it is made. A frozen class or a named tuple is slower to make."""
+    """Never changed once it is shared. A frozen class or a named tuple is slower to make."""
 
     epoch: int
     iteration: int
@@ -84,6 +84,9 @@ class Inputs:
         self._batch_size = batch_size
         self._depth = depth
         self._described = {name: node.describe() for name, node in nodes.items()}
+        self._described_feeders = {
+            feeder: next(filter(None, map(self._described.get, feeder.names))) for feeder in drawers
+        }
         self._steps: collections.deque[_Step] = collections.deque()
         self.place = place  # before the batch that the consumer gets next
 
@@ -133,32 +136,31 @@ class Inputs:
             self.owes_answer |= wants_answer
             _core.pipeline_feed(self._pipeline, outbox)
 
-    def _draw_from(self, feeder: Feeder, place: SourcePlace) -> _Batches | Exception:
-        what = next(filter(None, map(self._described.get, feeder.names)))
-        try:
-            drawn = self._drawers[feeder].draw(place.epoch, place.iteration)
-            return [
-                (name, self._convert(name, data, None, feeder.cuda_stream))
-                for name, data in zip(feeder.names, feeder.split(drawn, what), strict=True)
-                if name in self._nodes
-            ]
-        except Exception as error:
-            return error
+    def _draw_from(self, feeder: Feeder, place: SourcePlace) -> _Batches:
+        drawn = self._drawers[feeder].draw(place.epoch, place.iteration)
+        outputs = feeder.split(drawn, self._described_feeders[feeder])
+        batches = []
+        for number, name in enumerate(feeder.names):
+            if name in self._nodes:
+                batches += [(name, self._convert(name, outputs[number], None, feeder.cuda_stream))]
+        return batches
 
     def _draw_step(self, place: SourcePlace) -> None:
         """Every source moves on, so that they stay in step. If one fails, none is fed."""
-        results = [self._draw_from(feeder, place) for feeder in self._drawers]
-        errors = [result for result in results if isinstance(result, Exception)]
-        items = [item for result in results if isinstance(result, list) for item in result]
-        draws = tuple(
-            0 if isinstance(result, StopIteration) else count + 1
-            for result, count in zip(results, place.draws, strict=True)
-        )
-        step = _Step(
-            errors[0] if errors else None, SourcePlace(place.epoch, place.iteration + 1, draws)
-        )
+        step = _Step(None, SourcePlace(place.epoch, place.iteration + 1, ()))
+        batches: _Batches = []
+        for number, feeder in enumerate(self._drawers):
+            draws = place.draws[number] + 1
+            try:
+                batches += self._draw_from(feeder, place)
+            except Exception as error:
+                if isinstance(error, StopIteration):
+                    draws = 0
+                if step.error is None:
+                    step.error = error
+            step.after.draws += (draws,)
         with self._lock.current:
-            self._outbox += [] if errors else items  # commit
+            self._outbox += batches if step.error is None else []  # commit
             self._steps += [step]
             _core.pipeline_feed(self._pipeline, self._outbox)
         for drawer in self._drawers.values():
@@ -203,7 +205,7 @@ class Inputs:
     def await_inputs(self) -> None:
         """Sees that the library has every input of the next batch."""
         self._originals.release_copied()
-        while self._outbox or self._used in self._fed.values():
+        while self._outbox or (self.needs_feeding and self._used in self._fed.values()):
             with self._lock.current:
                 lacking = [name for name, count in self._fed.items() if count == self._used]
                 repeated = {name: self._last[name] for name in lacking if name in self._last}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import dataclasses
+import itertools
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -123,7 +124,7 @@ class Running:
             self.skips.add(_core.pipeline_skipped(self.handle), self.clock.batches)
         if isinstance(taken, Exception):
             return Result(None, error=original_exception(taken))
-        return Result(None, tuple([tensors._wrap(batch, self.clock) for batch in taken]))
+        return Result(None, tuple(map(tensors._wrap, taken, itertools.repeat(self.clock))))
 
     def _receive(self, check: Callable[[Any], Any]) -> Result:
         """Waits for the library's next batch."""
