@@ -31,7 +31,7 @@ def main() -> None:
         for batches in (5, BATCHES):  # the first few fill the pools
             pipeline.profile(reset=True)
             for _ in range(batches):
-                pipeline.run()[0].data_ptr()  # waits for the data, as a consumer would
+                pipeline.run()[0].as_cpu()  # waits for the data, as a consumer would
         profile = pipeline.profile()
         print(
             f"{size} images: {profile.launches / profile.batches:g} launches a batch, "
