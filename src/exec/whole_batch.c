@@ -81,8 +81,7 @@ static hr_error *run_batch_call(hr_iteration *it, const hr_step *step) {
                          &it->lists[step->outputs[0]], it->faults, &it->decoded});
 }
 
-static hr_error *dispatch(hr_iteration *it, const hr_step *step) {
-    hr_operator_kind kind = step->node->op->kind;
+static hr_error *dispatch(hr_iteration *it, const hr_step *step, hr_operator_kind kind) {
     if (kind == HR_KIND_SOURCE)
         return hr_fill_value(it, step->outputs[0], it->fed[step - it->plan->steps],
                              it->call ? it->call->inputs[step->source_number].present : NULL);
@@ -100,13 +99,14 @@ static hr_error *dispatch(hr_iteration *it, const hr_step *step) {
 }
 
 hr_error *hr_run_whole_batch(hr_iteration *it, const hr_step *step) {
-    if (step->node->callback)
+    hr_operator_kind kind = step->node->op->kind;
+    if (kind == HR_KIND_CALLBACK)
         await_turn(it, step);
     hr_meter_begin_step(&it->meter, step);
-    hr_error *error = dispatch(it, step);
+    hr_error *error = dispatch(it, step, kind);
     hr_meter_end_step(&it->meter, step);
     /* A batch that may start again keeps its turn to the end. */
-    if (step->node->callback && it->plan->on_error == HR_RAISE)
+    if (kind == HR_KIND_CALLBACK && it->plan->on_error == HR_RAISE)
         end_turn(it, step);
     for (int i = 0; i < it->count; i++)
         it->slots[i].failed_step = step;

@@ -305,7 +305,7 @@ def check():
     image = Image.new("RGB", (2, 2))
     with Pipeline(2) as pipeline:
         pipeline.set_outputs(fn.random.uniform())
-    tensors = [*next(iter(DataLoader(dataset, 4, True, pin_memory=True))), to_tensor(image)]
+    tensors = [*next(iter(DataLoader(dataset, 4, True))), to_tensor(image)]
     tensors += [pil_to_tensor(image), next(DALIGenericIterator(pipeline, ["x"]))[0]["x"]]
     assert not any(tensor.is_cuda for tensor in tensors)
 

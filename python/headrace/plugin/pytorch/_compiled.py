@@ -91,7 +91,7 @@ class Recipe:
 
 
 class Compiled:
-    def __init__(self, recipe: Recipe, capacity: int, is_fed_replacements: bool) -> None:
+    def __init__(self, recipe: Recipe, capacity: int, is_fed_replacements: bool = False) -> None:
         self.recipe, self.capacity = recipe, capacity
         self.is_fed_replacements = is_fed_replacements
         settings = recipe.settings
