@@ -13,7 +13,8 @@
 #define HR_TABLE static __device__ const
 #define HR_UNROLL _Pragma("unroll")
 #define HR_UNROLL_BY_8 _Pragma("unroll 8")
-#define HR_ROLLED _Pragma("unroll 1") /* for a loop of a few rounds */
+#define HR_UNROLL_WHOLLY _Pragma("unroll") /* on the CPU too */
+#define HR_ROLLED _Pragma("unroll 1")      /* for a loop of a few rounds */
 #else
 #define HR_INLINE static inline __attribute__((unused))
 #define HR_CALLED static __attribute__((unused, noinline))
@@ -21,6 +22,7 @@
 #define HR_UNROLL
 #define HR_ROLLED
 #define HR_UNROLL_BY_8 _Pragma("GCC unroll 8")
+#define HR_UNROLL_WHOLLY _Pragma("GCC unroll 32")
 #endif
 
 #define HR_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

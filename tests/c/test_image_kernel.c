@@ -8,9 +8,24 @@ static hr_image_view interleaved(hr_dtype dtype, int height, int width, int chan
     return (hr_image_view){dtype, height, width, channels, width * channels, channels, 1};
 }
 
-static int draw_axis(hr_image_axis *axis, int extent, bool resamples) {
-    int resampled = resamples ? draw(1, 70) : extent;
-    if (resamples)
+static void draw_pillow_axis(hr_image_axis *axis, int extent, int size) {
+    static const hr_filter filters[] = {HR_FILTER_TRIANGLE, HR_FILTER_CUBIC, HR_FILTER_LANCZOS3,
+                                        HR_FILTER_BOX, HR_FILTER_HAMMING};
+    axis->kept_begin = draw(0, extent / 3);
+    axis->kept_end = draw(axis->kept_begin + 1, extent);
+    int quarters = 4 * (axis->kept_end - axis->kept_begin), from = draw(0, quarters / 3);
+    hr_image_axis_set_pillow_resampling(axis, extent, (float)from / 4,
+                                        (float)draw(from + 1, quarters) / 4, size,
+                                        filters[draw(0, HR_COUNT_OF(filters) - 1)]);
+    if (draw(0, 1))
+        hr_image_axis_round_as_torch(axis);
+}
+
+static int draw_axis(const hr_image_job *job, hr_image_axis *axis, int extent) {
+    int resampled = job->resamples ? draw(1, 70) : extent;
+    if (job->is_pillows)
+        draw_pillow_axis(axis, extent, resampled);
+    else if (job->resamples)
         hr_image_axis_set_resampling(axis, extent, (float)draw(-20, 4 * extent) / 4,
                                      (float)draw(-20, 4 * extent + 20) / 4, resampled,
                                      (hr_filter)draw(0, HR_FILTER_GAUSSIAN), draw(0, 1));
@@ -25,9 +40,10 @@ static hr_image_job draw_job(void) {
     int channels = draw(0, 1) ? 3 : draw(1, 4);
     hr_image_job_init(&job, interleaved(HR_UINT8, draw(1, 90), draw(1, 140), channels));
     job.resamples = draw(0, 3);
+    job.is_pillows = job.resamples && draw(0, 1);
     job.normalizes = draw(0, 1);
-    int height = draw_axis(&job.y, job.input.height, job.resamples);
-    int width = draw_axis(&job.x, job.input.width, job.resamples);
+    int height = draw_axis(&job, &job.y, job.input.height);
+    int width = draw_axis(&job, &job.x, job.input.width);
     job.output = interleaved(types[draw(0, 4)], height, width, channels);
     if (draw(0, 1))
         job.output =
@@ -72,7 +88,7 @@ static void *scramble_outside_footprint(const hr_image_job *job, bool has_slack)
 
 static void all_variants_agree_and_read_only_the_footprint(void **state) {
     const hr_row_functions *variants[] = {&hr_portable_rows, &hr_row_dispatch, NULL};
-    for (int i = 0; i < 1500; i++) {
+    for (int i = 0; i < 2500; i++) {
         hr_image_job job = draw_job();
         assert_true(hr_image_rows_accept(&job));
         void *input = noise(bytes_of(job.input));

@@ -155,7 +155,8 @@ HR_PASS(hr_image_pass, hr_image_job, hr_unshared, IMAGE_THREADS, count_image_til
 #ifndef __CUDACC__
 #include "kernels/image/image_rows.h"
 
-extern const hr_pass hr_image_window_pass, hr_image_bands_pass;
+extern const hr_pass hr_image_window_pass, hr_image_bands_pass, hr_pillow_rows_pass,
+    hr_pillow_columns_pass;
 
 static size_t image_scratch_bytes(const void *job) {
     return hr_all_taps_bytes(job) + hr_image_rows_scratch_bytes(job);
@@ -172,7 +173,8 @@ static void run_image_on_cpu(const void *job) {
 
 const hr_kernel hr_image_kernel = {
     .job_size = sizeof(hr_image_job),
-    .passes = {&hr_image_taps_pass, &hr_image_pass, &hr_image_window_pass, &hr_image_bands_pass},
+    .passes = {&hr_image_taps_pass, &hr_image_pass, &hr_image_window_pass, &hr_image_bands_pass,
+               &hr_pillow_rows_pass, &hr_pillow_columns_pass},
     .scratch_bytes = image_scratch_bytes,
     .run_on_cpu = run_image_on_cpu,
 };

@@ -17,6 +17,8 @@ typedef enum hr_filter {
     HR_FILTER_CUBIC,
     HR_FILTER_LANCZOS3,
     HR_FILTER_GAUSSIAN,
+    HR_FILTER_BOX, /* this and the next exist only in Pillow's arithmetic */
+    HR_FILTER_HAMMING,
 } hr_filter;
 
 /* Strides are in elements. */
@@ -39,6 +41,9 @@ typedef struct hr_image_axis {
      * is. */
     int kept_begin, kept_end;
     int size; /* of the resampled image */
+    /* For Pillow's arithmetic, where `origin` counts from `kept_begin`. */
+    int weight_bits;
+    double exact_scale;
 } hr_image_axis;
 
 /* With a second output, the kernel writes the input's height and width there as int32. */
@@ -47,7 +52,7 @@ typedef struct hr_image_job {
     hr_image_view input, output; /* channels that only the output has are padding */
     hr_image_axis y, x;
     bool resamples, normalizes;
-    bool is_pillows; /* bytes are resampled with Pillow's very arithmetic, which is slower */
+    bool is_pillows; /* bytes are resampled with Pillow's very arithmetic */
     /* Values are rounded to this, as they would be without fusion: float32, or else the input's
      * type, which is then uint8, int16 or uint16. */
     hr_dtype resampled_dtype;
@@ -65,6 +70,12 @@ void hr_image_axis_set_window(hr_image_axis *axis, int extent, int start, int si
 /* Resamples input coordinates [from, to) of an axis that has `extent` to `size` indices. */
 void hr_image_axis_set_resampling(hr_image_axis *axis, int extent, float from, float to, int size,
                                   hr_filter filter, bool antialias);
+/* The same in Pillow's arithmetic. `kept_begin` and `kept_end` must be set, and [from, to) lies
+ * between them and counts from the first. */
+void hr_image_axis_set_pillow_resampling(hr_image_axis *axis, int extent, float from, float to,
+                                         int size, hr_filter filter);
+/* Rounds those weights as PyTorch does, so that the largest fits in 15 bits. */
+void hr_image_axis_round_as_torch(hr_image_axis *axis);
 /* Makes `job` do the work of `next` too. `job` neither pads, normalises nor changes the layout, and
  * converts only by resampling. `next` does not resample. */
 void hr_image_job_append(hr_image_job *job, const hr_image_job *next);

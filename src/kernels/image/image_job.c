@@ -1,5 +1,5 @@
 /* Building and merging image jobs. */
-#include "kernels/image/resample.h"
+#include "kernels/image/pillow_resample.h"
 
 /* Bounds the work for one output pixel, whatever the region. */
 #define MAX_RADIUS 4096.0F
@@ -32,6 +32,32 @@ void hr_image_axis_set_resampling(hr_image_axis *axis, int extent, float from, f
     float widening = antialias ? fmaxf(fabsf(axis->scale), 1) : 1;
     axis->radius = fminf(radii[filter] * widening, MAX_RADIUS);
     axis->taps = hr_min(hr_filter_support(axis), extent);
+}
+
+void hr_image_axis_set_pillow_resampling(hr_image_axis *axis, int extent, float from, float to,
+                                         int size, hr_filter filter) {
+    hr_image_axis_set_window(axis, size, 0, size, false);
+    axis->size = size;
+    axis->origin = from;
+    axis->exact_scale = (double)(to - from) / size;
+    axis->filter = filter;
+    axis->weight_bits = HR_PILLOW_BITS;
+    double width = 2 * hr_pillow_support(filter) * fmax(axis->exact_scale, 1);
+    /* Rounding can put one more pixel under the filter. Only a box gives that one any weight. */
+    axis->taps = (int)fmin(ceil(width) + (filter == HR_FILTER_BOX), extent);
+}
+
+void hr_image_axis_round_as_torch(hr_image_axis *axis) {
+    double largest = 0;
+    for (int i = 0; i < axis->size; i++) {
+        hr_pillow_window window = hr_pillow_window_at(axis, i);
+        int nearest = hr_clamp((int)window.centre, window.begin, window.end - 1);
+        largest = fmax(largest, hr_pillow_weight(axis->filter, window, nearest) /
+                                    hr_pillow_total(axis->filter, window));
+    }
+    axis->weight_bits = 0;
+    while (axis->weight_bits < HR_PILLOW_BITS && 0.5 + largest * (2 << axis->weight_bits) < 1 << 15)
+        axis->weight_bits++;
 }
 
 static void append_axis(hr_image_axis *axis, const hr_image_axis *next) {
@@ -67,7 +93,12 @@ static void find_span(const hr_image_axis *axis, bool resamples, int extent, int
 
 hr_rect hr_image_job_footprint(const hr_image_job *job) {
     hr_rect rect = {0};
-    if (job->y.begin < job->y.end && job->x.begin < job->x.end) {
+    if (job->y.begin >= job->y.end || job->x.begin >= job->x.end)
+        return rect;
+    if (job->is_pillows) {
+        hr_pillow_span(&job->y, job->input.height, &rect.top, &rect.bottom);
+        hr_pillow_span(&job->x, job->input.width, &rect.left, &rect.right);
+    } else {
         find_span(&job->y, job->resamples, job->input.height, &rect.top, &rect.bottom);
         find_span(&job->x, job->resamples, job->input.width, &rect.left, &rect.right);
     }

@@ -28,8 +28,23 @@ static size_t sum_row_bytes(const hr_image_job *job) {
                     32);
 }
 
+static size_t input_row_bytes(const hr_image_job *job) {
+    return hr_align((size_t)job->input.width * (size_t)job->input.channels + HR_ROW_SLACK, 32);
+}
+
+/* The CPU has a row of output pixels, the footprint's rows once they are filtered, with some to
+ * spare, and copies of input rows. The GPU has a word for each filtered pixel. */
+static size_t pillow_scratch_bytes(const hr_image_job *job) {
+    hr_rect footprint = hr_image_job_footprint(job);
+    size_t rows = (size_t)(footprint.bottom - footprint.top);
+    size_t on_cpu =
+        pixel_row_bytes(job) * (1 + rows + HR_PILLOW_ROWS) + input_row_bytes(job) * HR_PILLOW_ROWS;
+    size_t on_gpu = rows * (size_t)job->output.width * sizeof(uint32_t);
+    return on_cpu > on_gpu ? on_cpu : on_gpu;
+}
+
 size_t hr_image_rows_scratch_bytes(const hr_image_job *job) {
-    return job->is_pillows ? pixel_row_bytes(job) * (1 + (size_t)job->input.height)
+    return job->is_pillows ? pillow_scratch_bytes(job)
                            : 2 * (pixel_row_bytes(job) + sum_row_bytes(job));
 }
 
@@ -143,38 +158,36 @@ static const uint8_t *resampled_row(const hr_image_job *job, const hr_row_functi
     return pair[0];
 }
 
-/* Row y of the input, once it is filtered, lies after the row of output pixels. */
+/* Row `y` of the footprint, once it is filtered, lies after the row of output pixels. */
 static uint8_t *filtered_row(const hr_image_job *job, uint8_t *pixels, int y) {
     return pixels + pixel_row_bytes(job) * (size_t)(1 + y);
 }
 
-static void filter_rows_as_pillow(const hr_image_job *job, hr_rect footprint, uint8_t *pixels) {
-    hr_taps taps = hr_x_taps(job);
-    int channels = job->input.channels, count = job->x.taps, width = job->output.width;
-    for (int y = footprint.top; y < footprint.bottom; y++) {
-        const uint8_t *row = input_pixel(job, y, 0);
-        uint8_t *to = filtered_row(job, pixels, y);
-        for (int x = 0; x < width; x++)
-            for (int c = 0; c < channels; c++)
-                *to++ = (uint8_t)hr_pillow_filter(row + (ptrdiff_t)taps.first[x] * channels + c,
-                                                  channels, hr_pillow_weights(taps, x), count);
+/* The image's last rows are copied, since they lack the slack that may be read. */
+static void filter_rows_as_pillow(const hr_image_job *job, const hr_row_functions *functions,
+                                  hr_rect footprint, uint8_t *pixels) {
+    const int count = footprint.bottom - footprint.top;
+    const size_t length = (size_t)job->input.width * (size_t)job->input.channels;
+    uint8_t *copies = filtered_row(job, pixels, count + HR_PILLOW_ROWS);
+    for (int first = 0; first < count; first += HR_PILLOW_ROWS) {
+        const uint8_t *rows[HR_PILLOW_ROWS];
+        for (int i = 0; i < HR_PILLOW_ROWS; i++) {
+            int y = footprint.top + hr_min(first + i, count - 1);
+            rows[i] = input_pixel(job, y, 0);
+            if ((size_t)(job->input.height - 1 - y) * length < HR_ROW_SLACK)
+                rows[i] = memcpy(copies + (size_t)i * input_row_bytes(job), rows[i], length);
+        }
+        functions->filter_pillow_rows(filtered_row(job, pixels, first), pixel_row_bytes(job), rows,
+                                      hr_x_taps(job), job->output.width, job->input.channels);
     }
 }
 
-/* Filters the columns in runs of a fixed length, which the compiler vectorises. Rows are padded to
- * whole runs. */
-static const uint8_t *pillow_row(const hr_image_job *job, int y, uint8_t *pixels) {
-    enum { RUN = 32 };
+static const uint8_t *pillow_row(const hr_image_job *job, const hr_row_functions *functions,
+                                 hr_rect footprint, int y, uint8_t *pixels) {
     hr_taps taps = hr_y_taps(job);
-    const int32_t *weights = hr_pillow_weights(taps, y);
-    for (int first = 0; first < job->output.width * job->input.channels; first += RUN) {
-        int sums[RUN] = {0};
-        for (int k = 0; k < job->y.taps; k++)
-            for (int i = 0; i < RUN; i++)
-                sums[i] += weights[k] * filtered_row(job, pixels, taps.first[y] + k)[first + i];
-        for (int i = 0; i < RUN; i++)
-            pixels[first + i] = (uint8_t)hr_pillow_round(sums[i]);
-    }
+    functions->filter_pillow_columns(
+        pixels, filtered_row(job, pixels, taps.first[y] - footprint.top), pixel_row_bytes(job),
+        hr_pillow_weights(taps, y), taps.stride, job->output.width * job->input.channels);
     return pixels;
 }
 
@@ -188,10 +201,10 @@ void hr_image_rows_run(const hr_image_job *job, const hr_row_functions *function
         return;
     }
     if (job->is_pillows)
-        filter_rows_as_pillow(job, footprint, pixels);
+        filter_rows_as_pillow(job, functions, footprint, pixels);
     for (int y = 0; y < job->output.height; y++)
         store_row(&store, job, functions, y,
-                  job->is_pillows  ? pillow_row(job, y, pixels)
+                  job->is_pillows  ? pillow_row(job, functions, footprint, y, pixels)
                   : job->resamples ? resampled_row(job, functions, footprint, y, pixels)
                                    : window_row(job, functions, y, pixels));
 }

@@ -7,6 +7,8 @@
  * image. */
 enum { HR_ROW_SLACK = 64 };
 
+enum { HR_PILLOW_ROWS = 4 };
+
 typedef struct hr_row_functions {
     /* Filters `count` columns of the `taps` rows from `rows` on, into a scratch row. */
     void (*filter_columns)(int16_t *to, const uint8_t *rows, size_t row_stride,
@@ -19,6 +21,15 @@ typedef struct hr_row_functions {
                                 const float *multiplier, const float *offset);
     /* Writes `width` pixels, from the one at `last` backwards, and nothing past them. */
     void (*reverse_row)(uint8_t *to, const uint8_t *last, int width, int channels);
+
+    /* These two use Pillow's arithmetic. This one filters several rows, which have the slack of
+     * scratch rows, into scratch rows of `width` pixels that are `to_stride` apart. */
+    void (*filter_pillow_rows)(uint8_t *to, size_t to_stride,
+                               const uint8_t *const rows[HR_PILLOW_ROWS], hr_taps taps, int width,
+                               int channels);
+    /* Filters `count` columns of `taps` scratch rows, which is an even number, into another. */
+    void (*filter_pillow_columns)(uint8_t *to, const uint8_t *rows, size_t row_stride,
+                                  const int32_t *weights, int taps, int count);
 } hr_row_functions;
 
 extern hr_row_functions hr_row_dispatch;

@@ -167,6 +167,7 @@ typedef enum hr_image_method {
     HR_IMAGE_ANY_PIXELS,
     HR_IMAGE_BYTE_WINDOW,
     HR_IMAGE_BYTE_BANDS,
+    HR_IMAGE_PILLOW_BYTES,
 } hr_image_method;
 
 enum { HR_IMAGE_BAND_SUMS = 2048 };
@@ -187,6 +188,8 @@ HR_INLINE hr_image_method hr_image_method_of(const hr_image_job *job) {
         return HR_IMAGE_ANY_PIXELS;
     if (!job->resamples)
         return HR_IMAGE_BYTE_WINDOW;
+    if (job->is_pillows)
+        return HR_IMAGE_PILLOW_BYTES;
     return hr_resamples_in_fixed_point(job) && hr_image_band_width(job) ? HR_IMAGE_BYTE_BANDS
                                                                         : HR_IMAGE_ANY_PIXELS;
 }

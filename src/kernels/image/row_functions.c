@@ -1,5 +1,7 @@
 #include "kernels/image/image_rows.h"
 
+#include "kernels/image/pillow_resample.h"
+
 enum { STRIP = 256 };
 
 static void filter_columns(int16_t *to, const uint8_t *rows, size_t row_stride,
@@ -49,8 +51,34 @@ static void reverse_row(uint8_t *to, const uint8_t *last, int width, int channel
             to[x * channels + c] = last[c - x * channels];
 }
 
-const hr_row_functions hr_portable_rows = {filter_columns, filter_rows, normalize_to_planes,
-                                           reverse_row};
+static void filter_pillow_rows(uint8_t *to, size_t to_stride,
+                               const uint8_t *const rows[HR_PILLOW_ROWS], hr_taps taps, int width,
+                               int channels) {
+    for (int i = 0; i < HR_PILLOW_ROWS; i++, to += to_stride)
+        for (int x = 0; x < width; x++)
+            for (int c = 0; c < channels; c++)
+                to[x * channels + c] =
+                    (uint8_t)hr_pillow_filter(rows[i] + (ptrdiff_t)taps.first[x] * channels + c,
+                                              channels, hr_pillow_weights(taps, x), taps.stride);
+}
+
+/* Runs of a fixed length let the compiler vectorise. */
+static void filter_pillow_columns(uint8_t *to, const uint8_t *rows, size_t row_stride,
+                                  const int32_t *weights, int taps, int count) {
+    enum { RUN = 32 };
+    for (int first = 0; first < count; first += RUN) {
+        int sums[RUN] = {0};
+        for (int k = 0; k < taps; k++)
+            for (int i = 0; i < RUN; i++)
+                sums[i] += weights[k] * (rows + (size_t)k * row_stride)[first + i];
+        for (int i = 0; i < RUN; i++)
+            to[first + i] = (uint8_t)hr_pillow_round(sums[i]);
+    }
+}
+
+const hr_row_functions hr_portable_rows = {filter_columns,      filter_rows,
+                                           normalize_to_planes, reverse_row,
+                                           filter_pillow_rows,  filter_pillow_columns};
 
 hr_row_functions hr_row_dispatch;
 

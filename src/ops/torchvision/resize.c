@@ -70,6 +70,12 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     job->y.kept_end = window.bottom;
     job->x.kept_begin = window.left;
     job->x.kept_end = window.right;
+    if (job->is_pillows) {
+        hr_image_axis_set_pillow_resampling(&job->y, height, 0, (float)(window.bottom - window.top),
+                                            sides[0], job->y.filter);
+        hr_image_axis_set_pillow_resampling(&job->x, width, 0, (float)(window.right - window.left),
+                                            sides[1], job->x.filter);
+    }
     return hr_shape_image(call, &job->output, NULL);
 }
 

@@ -41,6 +41,7 @@ static const pass_check checks[] = {
     {"map_strips", "cast", HR_CPU, IMAGE, {NUMBER("dtype", HR_INT8)}},
     {"normalize", "normalize", HR_CPU, IMAGE, {NUMBERS("axes", 0, 1)}},
     {"paste", "paste", HR_CPU, IMAGE, {NUMBER("ratio", 1.5), NUMBER("fill_value", 7)}},
+    {"pillow_columns", "_vision_resize", HR_GPU, IMAGE, {NUMBER("size", 45), NUMBER("exact", 1)}},
     {"speckle", "noise.salt_and_pepper", HR_CPU},
     {"warp", "rotate", HR_CPU, IMAGE, {NUMBER("angle", 25)}},
 };

@@ -1,6 +1,7 @@
 #include "variants/trial.h"
 
 #include "kernels/image/image_rows.h"
+#include "kernels/image/pillow_resample.h"
 
 static int draw_width(void) {
     return draw(1, draw(0, 2) ? 500 : 40);
@@ -72,10 +73,48 @@ static void check_reverse_row(trial *t) {
     trial_record(t, to, bytes);
 }
 
+static void draw_pillow_weights(int32_t *weights, int count) {
+    const int most = (3 << HR_PILLOW_BITS) / 2 / count;
+    for (int k = 0; k < count; k++)
+        weights[k] = draw(-most / 3, most);
+}
+
+static void check_filter_pillow_rows(trial *t) {
+    int width = draw_width(), channels = draw_channels(), count = 2 * draw(1, 6);
+    int input_width = count + draw_width();
+    hr_taps taps = {trial_buffer(t, (size_t)width * sizeof(int32_t)),
+                    trial_buffer(t, (size_t)width * (size_t)count * sizeof(int32_t)), count};
+    for (ptrdiff_t x = 0; x < width; x++) {
+        taps.first[x] = draw(0, input_width - count + 1);
+        draw_pillow_weights((int32_t *)taps.weights + x * count, count);
+    }
+    const uint8_t *rows[HR_PILLOW_ROWS];
+    for (int i = 0; i < HR_PILLOW_ROWS; i++)
+        rows[i] = trial_buffer(t, (size_t)input_width * (size_t)channels + HR_ROW_SLACK);
+    size_t bytes = (size_t)width * (size_t)channels, stride = bytes + HR_ROW_SLACK;
+    uint8_t *to = trial_buffer(t, HR_PILLOW_ROWS * stride);
+    TIMED(t, hr_row_dispatch.filter_pillow_rows(to, stride, rows, taps, width, channels));
+    for (size_t i = 0; i < HR_PILLOW_ROWS; i++)
+        trial_record(t, to + i * stride, bytes);
+}
+
+static void check_filter_pillow_columns(trial *t) {
+    int count = draw_width(), taps = 2 * draw(1, 4);
+    size_t stride = (size_t)count + HR_ROW_SLACK;
+    const uint8_t *rows = trial_buffer(t, (size_t)taps * stride);
+    int32_t *weights = trial_buffer(t, (size_t)taps * sizeof *weights);
+    uint8_t *to = trial_buffer(t, stride);
+    draw_pillow_weights(weights, taps);
+    TIMED(t, hr_row_dispatch.filter_pillow_columns(to, rows, stride, weights, taps, count));
+    trial_record(t, to, (size_t)count);
+}
+
 const entry_check row_checks[] = {
     CHECK(hr_row_dispatch, filter_columns),
     CHECK(hr_row_dispatch, filter_rows),
     CHECK(hr_row_dispatch, normalize_to_planes),
     CHECK(hr_row_dispatch, reverse_row),
+    CHECK(hr_row_dispatch, filter_pillow_rows),
+    CHECK(hr_row_dispatch, filter_pillow_columns),
     {0},
 };
