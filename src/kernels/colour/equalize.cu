@@ -74,7 +74,13 @@ HR_INLINE uint32_t count_equalized_channels(const hr_equalize_job *job) {
 HR_INLINE uint32_t equalized_level(const hr_equalize_job *job, const ranking_space *space,
                                    uint32_t level) {
     uint32_t total = equalized_pixels(job);
-    if (job->follows_pillow) {
+    if (job->method == HR_STRETCH_AS_PILLOW) {
+        if (space->brightest <= space->darkest)
+            return level;
+        double scale = 255.0 / (space->brightest - space->darkest);
+        return (uint32_t)hr_clamp_to_byte((int)(level * scale - space->darkest * scale));
+    }
+    if (job->method == HR_FLATTEN_AS_PILLOW) {
         uint32_t step = space->below[space->brightest] / 255;
         return step ? (uint32_t)hr_min((int)((space->below[level] + step / 2) / step), 255) : level;
     }
@@ -94,9 +100,9 @@ HR_INLINE void rank_levels(const hr_equalize_job *job, uint32_t channel, ranking
     uint32_t total = hr_block_scan(space->below, 256, &space->scan);
     HR_PARALLEL_FOR (level, 256) {
         uint32_t below = space->below[level], up_to = level < 255 ? space->below[level + 1] : total;
-        if (below == 0 && up_to > 0)
+        if (below <= job->ignored[0] && up_to > job->ignored[0])
             space->darkest = level;
-        if (below < total && up_to == total)
+        if (below < total - job->ignored[1] && up_to >= total - job->ignored[1])
             space->brightest = level;
     }
     hr_barrier();

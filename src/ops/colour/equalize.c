@@ -13,7 +13,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 }
 
 static hr_error *prepare_like_pillow(const hr_call *call, void *job) {
-    ((hr_equalize_job *)job)->follows_pillow = true;
+    ((hr_equalize_job *)job)->method = HR_FLATTEN_AS_PILLOW;
     return prepare(call, job);
 }
 

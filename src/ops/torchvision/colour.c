@@ -30,10 +30,11 @@ static hr_error *begin_job(const hr_call *call, hr_jitter_job *job, int channels
         return hr_fail(HR_ERROR_DATA, "expected 1 or 3 channels of uint8 or float32");
     image.output.channels = channels ? channels : input.channels;
     HR_TRY(hr_shape_image(call, &image.output, NULL));
+    bool is_pillows = hr_flag(call, &pillow) && input.dtype == HR_UINT8;
     *job = (hr_jitter_job){.input = input,
                            .output = image.output,
                            .count = (uint32_t)(input.height * input.width),
-                           .follows_pillow = hr_flag(call, &pillow) && input.dtype == HR_UINT8,
+                           .formulas = is_pillows ? HR_PILLOW_FORMULAS : HR_TENSOR_FORMULAS,
                            .contrast_step = -1};
     return NULL;
 }
@@ -58,9 +59,9 @@ static hr_error *prepare_jitter(const hr_call *call, void *opaque) {
                high = hr_number_at(call, &ranges[kind], 1);
         float amount = (float)(low + (high - low) * hr_random_unit(call->random, 4 + kind));
         job->contrast_step = kind == HR_CONTRAST ? job->step_count : job->contrast_step;
-        job->steps[job->step_count].kind = kind;
-        job->steps[job->step_count++].amount =
-            kind == HR_HUE && job->follows_pillow ? (float)trunc(amount * 255.0) : amount;
+        if (kind == HR_HUE && job->formulas == HR_PILLOW_FORMULAS)
+            amount = (float)trunc(amount * 255.0);
+        job->steps[job->step_count++] = (hr_jitter_step){kind, amount, 1 - amount};
     }
     return NULL;
 }
