@@ -16,6 +16,8 @@ LAYERS = [
     "formats",
     "codecs",
     "op",
+    "decoding",
+    "replay",
     "ops",
     "graph",
     "plan",
@@ -26,7 +28,7 @@ LAYERS = [
 MOST_LOOSE_FILES = 25
 # These layers work on any operator, so they may not see a kernel family's jobs or a file format.
 GENERIC = ("op", "graph", "plan", "exec")
-PARTICULAR = re.compile(r"kernels/\w+/|codecs/|formats/")
+PARTICULAR = re.compile(r"kernels/\w+/|codecs/|formats/|decoding/|replay/")
 
 
 def objection(source: Path, header: str) -> str | None:

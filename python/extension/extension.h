@@ -10,7 +10,7 @@
 #include <string.h>
 
 extern PyMethodDef batch_functions[], callback_functions[], statistics_functions[],
-    dlpack_functions[], graph_functions[], op_functions[], pipeline_functions[];
+    dlpack_functions[], graph_functions[], op_functions[], pipeline_functions[], replay_functions[];
 
 extern PyObject *all_skipped_error;
 
@@ -36,6 +36,7 @@ bool is_calling_back(void);
 int to_batch(PyObject *capsule, void *batch);
 int to_graph(PyObject *capsule, void *graph);
 int to_pipeline(PyObject *capsule, void *pipeline);
+int to_runtime(PyObject *capsule, void *runtime);
 int to_options(PyObject *tuple, void *options);
 int to_address(PyObject *integer, void *address);
 int to_optional_bytes(PyObject *bytes, void *text);

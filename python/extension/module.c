@@ -88,9 +88,9 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "headrace._core", NULL, 
                                  library_functions};
 
 PyMODINIT_FUNC PyInit__core(void) {
-    PyMethodDef *groups[] = {batch_functions,   callback_functions, statistics_functions,
-                             dlpack_functions,  graph_functions,    op_functions,
-                             pipeline_functions};
+    PyMethodDef *groups[] = {batch_functions,    callback_functions, statistics_functions,
+                             dlpack_functions,   graph_functions,    op_functions,
+                             pipeline_functions, replay_functions};
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < sizeof groups / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, groups[i]) < 0)

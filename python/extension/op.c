@@ -13,7 +13,7 @@ static void destroy_op(PyObject *capsule) {
     WITHOUT_GIL(hr_op_destroy(op));
 }
 
-static int to_runtime(PyObject *capsule, void *runtime) {
+int to_runtime(PyObject *capsule, void *runtime) {
     return (*(void **)runtime = PyCapsule_GetPointer(capsule, runtime_name)) != NULL;
 }
 

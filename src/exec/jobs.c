@@ -1,9 +1,6 @@
 /* Running a sample's jobs on the CPU. */
 #include "exec/iteration.h"
 
-/* A worker keeps up to this much scratch memory however little it needs. */
-enum { SCRATCH_KEPT_BYTES = 16 << 20 };
-
 hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample, int index) {
     static const hr_job_offsets none;
     const hr_job_list *list = hr_jobs_at(it, step, sample);
@@ -38,16 +35,7 @@ size_t hr_measure_scratch(const hr_iteration *it, const hr_step *step, int sampl
 }
 
 hr_error *hr_take_scratch(hr_iteration *it, int worker, size_t bytes, char **memory) {
-    hr_runtime *runtime = it->shared->runtime;
-    hr_block **block = worker == HR_CALLING_THREAD ? &it->own_scratch : &runtime->scratch[worker];
-    size_t capacity = *block ? (*block)->capacity : 0;
-    if (!*block || capacity < bytes || (capacity > SCRATCH_KEPT_BYTES && capacity / 4 > bytes)) {
-        hr_block_release(*block);
-        *block = NULL;
-        HR_TRY(hr_pool_take(runtime->host_pool, HR_MEMORY_HOST, bytes, NULL, block));
-    }
-    *memory = (*block)->data;
-    return NULL;
+    return hr_runtime_scratch(it->shared->runtime, worker, &it->own_scratch, bytes, memory);
 }
 
 typedef struct sample_jobs {

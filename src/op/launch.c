@@ -79,7 +79,8 @@ typedef struct package {
 } package;
 
 static size_t own_constant_bytes(hr_job *const *jobs, size_t index) {
-    bool is_shared = index && jobs[index]->constants == jobs[index - 1]->constants;
+    bool is_shared = index && jobs[index]->constants == jobs[index - 1]->constants &&
+                     jobs[index]->constant_bytes <= jobs[index - 1]->constant_bytes;
     return is_shared ? 0 : jobs[index]->constant_bytes;
 }
 

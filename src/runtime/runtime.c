@@ -8,6 +8,8 @@
 /* Taken at once, so that a worker which is seldom woken allocates nothing later. Its pages cost
  * nothing until they are touched. */
 enum { FIRST_SCRATCH_BYTES = 2 << 20 };
+/* A worker keeps up to this much scratch memory however little it needs. */
+enum { SCRATCH_KEPT_BYTES = 16 << 20 };
 
 static hr_error *start(hr_runtime *runtime) {
     HR_TRY(hr_workers_create(runtime->threads, &runtime->workers));
@@ -76,6 +78,19 @@ hr_error *hr_runtime_pool(hr_runtime *runtime, hr_device *device, hr_pool **resu
     *result = *pool;
     pthread_mutex_unlock(&runtime->lock);
     return error;
+}
+
+hr_error *hr_runtime_scratch(hr_runtime *runtime, int worker, hr_block **own, size_t bytes,
+                             char **memory) {
+    hr_block **block = worker == HR_CALLING_THREAD ? own : &runtime->scratch[worker];
+    size_t capacity = *block ? (*block)->capacity : 0;
+    if (!*block || capacity < bytes || (capacity > SCRATCH_KEPT_BYTES && capacity / 4 > bytes)) {
+        hr_block_release(*block);
+        *block = NULL;
+        HR_TRY(hr_pool_take(runtime->host_pool, HR_MEMORY_HOST, bytes, NULL, block));
+    }
+    *memory = (*block)->data;
+    return NULL;
 }
 
 void hr_runtime_tick(hr_runtime *runtime, hr_pool *pool, uint64_t batch) {

@@ -22,6 +22,9 @@ struct hr_runtime {
 hr_error *hr_runtime_retain(hr_runtime *runtime);
 /* The pool for work on a GPU or, if `device` is NULL, on the host alone. The runtime owns it. */
 hr_error *hr_runtime_pool(hr_runtime *runtime, hr_device *device, hr_pool **pool);
+/* A worker's scratch memory, which is valid until it next asks. The calling thread's is `own`. */
+hr_error *hr_runtime_scratch(hr_runtime *runtime, int worker, hr_block **own, size_t bytes,
+                             char **memory);
 /* Says that a batch begins, so that memory which has long been idle is freed. Many operators that
  * run for the same batch count as one. */
 void hr_runtime_tick(hr_runtime *runtime, hr_pool *pool, uint64_t batch);

@@ -47,6 +47,8 @@ struct hr_codec {
     hr_error *(*read_header)(hr_bytes file, hr_image_header *header);
     /* Notices a truncated file, whatever the target's region. */
     hr_error *(*decode)(const hr_decoding *decoding);
+    /* Optional: whether the file is whole and plain enough for every decoder to take it. */
+    bool (*verify)(hr_bytes file);
 };
 
 extern const hr_codec hr_jpeg_codec, hr_png_codec, hr_webp_codec, hr_tiff_codec, hr_bmp_codec,
@@ -59,6 +61,15 @@ hr_error *hr_image_decode(const hr_decoding *decoding);
 
 static inline bool hr_orientation_transposes(int orientation) {
     return orientation >= 5;
+}
+
+/* These two speak of the upright image's axes. */
+static inline bool hr_orientation_reverses_x(int orientation) {
+    return orientation % 4 >= 2; /* 2, 3, 6 and 7 */
+}
+
+static inline bool hr_orientation_reverses_y(int orientation) {
+    return (orientation - 1) % 4 >= 2; /* 3, 4, 7 and 8 */
 }
 
 static inline void hr_upright_size(const hr_image_header *header, int *height, int *width) {

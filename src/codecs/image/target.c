@@ -25,8 +25,8 @@ hr_decode_target hr_decode_target_for(const hr_image_header *header, hr_colour c
                                       hr_rect window, hr_rect needed) {
     int orientation = header->orientation, channels = hr_colour_channels(colour, header);
     bool transposed = hr_orientation_transposes(orientation);
-    bool x_reversed = orientation % 4 >= 2;       /* 2, 3, 6 and 7 */
-    bool y_reversed = (orientation - 1) % 4 >= 2; /* 3, 4, 7 and 8 */
+    bool x_reversed = hr_orientation_reverses_x(orientation);
+    bool y_reversed = hr_orientation_reverses_y(orientation);
     axis_map across = map_axis(transposed ? header->height : header->width, x_reversed, window.left,
                                needed.left, needed.right, channels);
     axis_map down = map_axis(transposed ? header->width : header->height, y_reversed, window.top,

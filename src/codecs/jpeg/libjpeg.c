@@ -1,5 +1,5 @@
 /* JPEG on the CPU, through libjpeg-turbo. */
-#include "codecs/jpeg/header.h"
+#include "codecs/jpeg/scans.h"
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -221,4 +221,5 @@ const hr_codec hr_jpeg_codec = {
     .recognises = recognises,
     .read_header = hr_jpeg_read_header,
     .decode = decode,
+    .verify = hr_jpeg_verify,
 };

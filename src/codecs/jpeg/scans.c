@@ -77,3 +77,15 @@ bool hr_jpeg_describe_scans(hr_bytes file, hr_jpeg_job *job, hr_jpeg_scans *scan
     }
     return false;
 }
+
+bool hr_jpeg_verify(hr_bytes file) {
+    hr_jpeg_job job;
+    hr_jpeg_scans scans;
+    if (!hr_jpeg_describe_job(file, &job))
+        return hr_jpeg_describe_scans(file, &job, &scans);
+    const uint8_t *last = file.data + file.size - 1;
+    const uint8_t *marker = find_marker(file.data + job.scan_at, last);
+    while (marker && (marker[1] == 0xFF || (marker[1] & ~7) == FIRST_RESTART))
+        marker = find_marker(marker + 1, last);
+    return marker && marker[1] == EOI;
+}

@@ -1,4 +1,4 @@
-/* The scans of a progressive JPEG. */
+/* Finding a JPEG's scans, and where they end. */
 #pragma once
 
 #include "codecs/jpeg/header.h"
@@ -22,3 +22,5 @@ typedef struct hr_jpeg_scans {
 /* Like hr_jpeg_describe_job. It takes only a file without restart markers, whose scans give every
  * bit of every value once and in order, and which then ends. */
 bool hr_jpeg_describe_scans(hr_bytes file, hr_jpeg_job *job, hr_jpeg_scans *scans);
+/* Whether the file is such a one, or a baseline JPEG whose one scan leads to its end. */
+bool hr_jpeg_verify(hr_bytes file);

@@ -1,8 +1,7 @@
-/* Decoding a window of each image, on the CPU or the GPU. */
+/* The arguments that the image decoders share, and their jobs. */
 #pragma once
 
-#include "codecs/jpeg/header.h"
-#include "op/operator.h"
+#include "decoding/image.h"
 
 extern const hr_parameter hr_output_type, hr_adjust_orientation, hr_adjust_tiff_orientation,
     hr_decoded_dtype, hr_use_fast_idct, hr_max_pixels, hr_allow_truncated, hr_palette_indices;
@@ -18,19 +17,6 @@ extern const hr_parameter hr_output_type, hr_adjust_orientation, hr_adjust_tiff_
         HR_HINT("memory_stats"), HR_HINT("preallocate_height_hint"),                               \
         HR_HINT("preallocate_width_hint"), HR_HINT("split_stages"), HR_HINT("use_chunk_allocator")
 
-typedef struct hr_decode_job {
-    hr_jpeg_job jpeg; /* only its hr_job and its target are set unless `is_baseline` */
-    bool is_baseline; /* the file is a baseline JPEG that our own decoder for the device will try */
-    hr_bytes file;
-    hr_image_header header;
-    int height, width; /* upright */
-    hr_colour colour;
-    hr_dtype dtype;
-    bool keeps_indices, allows_truncation;
-    hr_rect window;
-    size_t output_bytes;
-} hr_decode_job;
-
 /* Reads the headers of the first input. The header's orientation is set to 1 (upright) unless the
  * arguments ask for it to be applied. */
 hr_error *hr_peek_at_image(const hr_call *call, hr_bytes *file, hr_image_header *header);
@@ -41,7 +27,4 @@ hr_error *hr_begin_decode_job(const hr_call *call, hr_decode_job *job);
 /* Gives the output the size of `window`, a part of the upright image that is not empty. */
 hr_error *hr_finish_decode_job(const hr_call *call, hr_decode_job *job, hr_rect window);
 
-/* On the GPU, a file that the kernel does not support, or finds damaged, is decoded on CPU threads
- * and uploaded. */
-extern const hr_decoder hr_image_decoder;
 extern const hr_fusion hr_decoder_fusion;

@@ -1,6 +1,7 @@
 #include "codecs/image/png/chunks.h"
 
 #include <png.h>
+#include <zlib.h>
 
 enum { LENGTH_AND_NAME_BYTES = 8, CHECKSUM_BYTES = 4, HEADER_BYTES = 13 };
 
@@ -17,6 +18,16 @@ bool hr_png_next_chunk(hr_bytes *rest, hr_png_chunk *chunk) {
                             after_name.size >= length + CHECKSUM_BYTES};
     *rest = hr_bytes_after(after_name, length + CHECKSUM_BYTES);
     return !hr_png_chunk_is(*chunk, "IEND");
+}
+
+bool hr_png_verify(hr_bytes file) {
+    hr_bytes rest = hr_bytes_after(file, strlen(HR_PNG_SIGNATURE));
+    hr_png_chunk chunk = {0};
+    while (hr_png_next_chunk(&rest, &chunk))
+        if (!chunk.is_whole || crc32_z(0, chunk.name, 4 + chunk.data.size) !=
+                                   hr_read_big_endian(chunk.data.data + chunk.data.size, 4))
+            return false;
+    return chunk.name && hr_png_chunk_is(chunk, "IEND");
 }
 
 static bool is_valid_depth(int depth, int colour_type) {

@@ -27,3 +27,5 @@ bool hr_png_next_chunk(hr_bytes *rest, hr_png_chunk *chunk);
 bool hr_png_chunk_is(hr_png_chunk chunk, const char *name);
 /* Reads no image data, and checks no checksum. */
 hr_error *hr_png_find_contents(hr_bytes file, hr_png_contents *contents);
+/* Whether every chunk is whole and has the right checksum, up to an IEND. */
+bool hr_png_verify(hr_bytes file);

@@ -154,4 +154,5 @@ const hr_codec hr_png_codec = {
     .recognises = recognises,
     .read_header = read_header,
     .decode = decode,
+    .verify = hr_png_verify,
 };
