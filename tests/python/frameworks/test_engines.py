@@ -138,7 +138,7 @@ def test_lightning_trains_and_resumes(python, one_a_class, tmp_path, ranks):
     process = python("fit.py", one_a_class, ranks, env=LOOPBACK)
     runs = [json.loads(found) for found in re.findall(r"runs (.*)", process.stdout)]
     assert len(runs) == ranks
-    assert "cannot compile" not in process.stderr
+    assert "were accelerated" not in process.stderr
     steps = 6 // ranks
     for epoch in (0, 1):
         labels = [n for whole, _ in runs for e, batch in whole if e == epoch for n in batch]

@@ -20,7 +20,7 @@ from torchvision.datasets import ImageFolder  # noqa: E402
 
 from headrace.plugin.pytorch import DataLoader, Views, pil_to_tensor, to_tensor  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings("error:Headrace cannot compile", "ignore:bad data")
+pytestmark = pytest.mark.filterwarnings("error:Headrace", "ignore:bad data")
 PLAIN = t.Compose([t.CenterCrop(16), t.ToTensor()])
 RANDOM = t.Compose([t.RandomResizedCrop(16), t.RandomHorizontalFlip(), t.ToTensor()])
 
@@ -118,35 +118,32 @@ class Doubled(ImageFolder):
 
 
 @pytest.mark.parametrize(
-    ("make", "options", "named"),
+    ("make", "options"),
     [
-        (
-            lambda f: ImageFolder(f, t.Compose([t.Lambda(lambda x: x), PLAIN])),
-            {},
-            "the transform Lambda",
-        ),
-        (
-            lambda f: ImageFolder(f, t.Compose([t.Resize(20, 0), PLAIN])),
-            {},
-            "Resize with InterpolationMode.NEAREST",
-        ),
+        (lambda f: ImageFolder(f, t.Compose([t.Lambda(lambda x: x), PLAIN])), {}),
+        (lambda f: ImageFolder(f, t.Compose([t.Resize(20, 0), PLAIN])), {}),
         (
             lambda f: ImageFolder(
                 f, t.Compose([t.RandomCrop(16, 2, padding_mode="reflect"), PLAIN])
             ),
             {},
-            "RandomCrop",
         ),
-        (lambda f: ImageFolder(f, PLAIN, loader=Image.open), {}, "the image loader open"),
-        (lambda f: Doubled(f, PLAIN), {"num_workers": 1}, "the data set Doubled"),
-        (lambda f: ImageFolder(f, PLAIN), {"collate_fn": len}, "collate_fn"),
+        (lambda f: ImageFolder(f, PLAIN, loader=Image.open), {}),
+        (lambda f: Doubled(f, PLAIN), {"num_workers": 1}),
+        (lambda f: ImageFolder(f, PLAIN), {"collate_fn": list}),
     ],
 )
-def test_what_cannot_be_compiled_still_works(image_folder, make, options, named):
-    with pytest.warns(match=f"Headrace cannot compile .*{named}") as caught:
-        batches = epochs(DataLoader(make(image_folder), 5, True, **options))
-    assert len([warning for warning in caught if "Headrace" in str(warning.message)]) == 1
-    assert_equal(batches, epochs(data.DataLoader(make(image_folder), 5, True, **options)))
+def test_what_cannot_be_compiled_is_recorded(image_folder, make, options):
+    loader = DataLoader(make(image_folder), 5, True, **options)
+    assert_equal(epochs(loader), epochs(data.DataLoader(make(image_folder), 5, True, **options)))
+    assert loader.explain() == "100% of the samples were accelerated: 48 of 48."
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_an_image_folder_is_compiled(image_folder, order):
+    loader = DataLoader(numbered(image_folder, RANDOM), **ORDERS[order]())
+    next(iter(loader))
+    assert "compiled to a pipeline" in loader.explain()
 
 
 @pytest.fixture
@@ -192,12 +189,11 @@ def test_resuming_gives_the_very_same_batches(spoilt, tmp_path, order, by_pickle
     assert_equal([*rest, *resumed], expected)
 
 
-def test_resuming_pytorchs_own_loader(image_folder):
+def test_resuming_a_recorded_data_set(image_folder):
     loaders = [DataLoader(Doubled(image_folder, RANDOM), 4, True, num_workers=2) for _ in range(2)]
     batches = iter(loaders[0])
-    with pytest.warns(match="cannot compile"):
-        next(batches)
-        loaders[1].load_state_dict(loaders[0].state_dict())
+    next(batches)
+    loaders[1].load_state_dict(loaders[0].state_dict())
     assert_equal(list(loaders[1]), list(batches))
 
 

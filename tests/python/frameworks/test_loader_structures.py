@@ -15,7 +15,7 @@ vision = pytest.importorskip("torchvision")
 
 from headrace.plugin.pytorch import DataLoader  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings("ignore:Headrace cannot compile")
+pytestmark = pytest.mark.filterwarnings("ignore:Headrace. .* were accelerated")
 
 IMAGE, DEPTH, POINTS = (
     torch.zeros(2, 3, 4, 4),

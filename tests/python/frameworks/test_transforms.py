@@ -16,14 +16,17 @@ from torchvision import transforms as v1  # noqa: E402
 from torchvision.datasets import ImageFolder  # noqa: E402
 from torchvision.transforms import v2  # noqa: E402
 
-from headrace.plugin.pytorch import DataLoader, Views, _compiled, _transforms  # noqa: E402
+from headrace.plugin.pytorch import DataLoader, Views, _compiled, _epoch, _transforms  # noqa: E402
 from helpers import apply  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings(
-    "error:Headrace cannot compile", "ignore:The transform `ToTensor"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToTensor")
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 BICUBIC, LANCZOS = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.LANCZOS
+
+
+@pytest.fixture(autouse=True)
+def everything_is_compiled(monkeypatch):
+    monkeypatch.setattr(_epoch, "RecordedBatches", lambda *_: pytest.fail("it was not compiled"))
 
 
 @pytest.fixture(params=[v1, v2], ids=["v1", "v2"])

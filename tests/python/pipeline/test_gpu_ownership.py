@@ -173,7 +173,7 @@ def test_a_jax_array_is_fed_only_once_it_has_been_computed(jax):
 
 
 @pytest.mark.parametrize("has_collate_fn", [False, True])
-@pytest.mark.filterwarnings("ignore:Headrace cannot compile")
+@pytest.mark.filterwarnings("ignore:Headrace. .* were accelerated")
 def test_the_loader_pins_its_batches(torch, image_folder, has_collate_fn):
     vision = pytest.importorskip("torchvision")
     from headrace.plugin.pytorch import DataLoader

@@ -13,7 +13,7 @@ from interrupting import PACKAGE, interrupted_at
 from numbered import numbered_folder, numbers_in
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:an interrupted source is started again", "ignore:Headrace cannot compile"
+    "ignore:an interrupted source is started again", "ignore:Headrace. .* were accelerated"
 )
 
 

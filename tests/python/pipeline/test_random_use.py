@@ -17,7 +17,7 @@ from numbered import numbered_folder, numbered_image, numbers_in
 pytestmark = pytest.mark.filterwarnings(
     "ignore:bad data is being skipped",
     "ignore:an interrupted source is started again",
-    "ignore:Headrace cannot compile",
+    "ignore:Headrace. .* were accelerated",
 )
 
 COUNT, BAD = 40, {3, 4, 17, 26, 38}

@@ -10,13 +10,13 @@ PACKAGE = os.path.dirname(headrace.__file__)
 
 def interrupted_at(point, action):
     """Runs `action`, and gives whether it was interrupted, and otherwise its result."""
-    left = point
+    left, process = point, os.getpid()  # a loader's workers inherit the hook
 
     def count(frame, event, argument):
         nonlocal left
         is_destructor = frame.f_code.co_name == "_close"  # where Python would ignore it
         if event in ("call", "c_return") and frame.f_code.co_filename.startswith(PACKAGE):
-            left -= not is_destructor
+            left -= not is_destructor and os.getpid() == process
             if left < 0:
                 raise KeyboardInterrupt
 

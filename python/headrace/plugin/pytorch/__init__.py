@@ -1,7 +1,8 @@
-"""PyTorch: a `DataLoader` that compiles torchvision's transforms, and DALI's iterators."""
+"""PyTorch: a `DataLoader` that accelerates any data set, and DALI's iterators."""
 
 from ..base_iterator import LastBatchPolicy
 from ._conversion import pil_to_tensor, to_tensor
+from ._everywhere import use_everywhere
 from ._iterators import (
     DALIClassificationIterator,
     DALIGenericIterator,
@@ -21,4 +22,5 @@ __all__ = [
     "feed_ndarray",
     "pil_to_tensor",
     "to_tensor",
+    "use_everywhere",
 ]

@@ -1,4 +1,4 @@
-"""The two ways in which an epoch gets its batches. _base/handover.py says what a commit is.
+"""Batches from a compiled pipeline. _base/handover.py says what a commit is.
 
 `peek` gives the next batch or its error, and gives the same again until `advance`. If an
 interruption has cost a batch, `is_broken` says so, and the epoch starts over at its present step.
@@ -7,13 +7,11 @@ interruption has cost a batch, `is_broken` says so, and the epoch starts over at
 from __future__ import annotations
 
 import collections
-import traceback
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 
 from ...pipeline import _internal
 from ._compiled import Compiled
@@ -86,57 +84,3 @@ class CompiledBatches:
         """Part of the caller's commit."""
         del self._fed[0]
         self._taken = None
-
-
-class PlainBatches:
-    """From PyTorch's own loader, where a step can be reached only by making those before it."""
-
-    def __init__(self, loader: Any, step: int, place: Callable[[Any], Any]) -> None:
-        self.is_broken = False
-        self._place = place
-        self._has_workers = loader.num_workers > 0
-        self._taken: list[Any] = []
-        with torch.device("cpu"):
-            self._batches: Iterator[Any] = torch.utils.data.DataLoader.__iter__(loader)
-        # A sampler may draw its random numbers only as its first batch is asked for.
-        self._fetch()
-        for passed in range(1, step + 1):
-            if isinstance(self._taken[0], StopIteration):
-                break
-            self.advance()
-            if passed < step:
-                self._fetch()
-
-    def _fetch(self) -> None:
-        self.is_broken = True
-        try:
-            with torch.device("cpu"):  # samplers and data sets must not follow the default device
-                self._taken = [next(self._batches)]
-        except Exception as error:
-            self._taken = [error]
-        except BaseException as error:
-            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-            self.is_broken = not (self._has_workers and frame.f_code.co_name in ("select", "wait"))
-            raise
-        self.is_broken = False
-
-    def peek(self) -> Any:
-        if not self._taken:
-            self._fetch()
-        if isinstance(self._taken[0], StopIteration):
-            raise StopIteration
-        try:
-            return (
-                self._taken[0]
-                if isinstance(self._taken[0], Exception)
-                else self._place(self._taken[0])
-            )
-        except Exception as error:
-            return error
-
-    def facts(self, checksum: int) -> dict[str, int]:
-        return {}
-
-    def advance(self) -> None:
-        """Part of the caller's commit."""
-        self._taken = []

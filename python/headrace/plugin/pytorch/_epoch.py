@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 from ... import distributed as ranks
 from ..._base.handover import Handover, Result
 from . import _order
-from ._batches import CompiledBatches, PlainBatches, add_to_checksum
+from ._batches import CompiledBatches, add_to_checksum
 from ._compiled import Recipe
+from ._recorded import RecordedBatches
 
 if TYPE_CHECKING:
     from ._loader import DataLoader
@@ -56,7 +57,7 @@ class Tracker:
 class Epoch:
     """It starts at its first batch, since frameworks call `set_epoch` after `iter`."""
 
-    _batches: CompiledBatches | PlainBatches | None = None
+    _batches: CompiledBatches | RecordedBatches | None = None
 
     def __init__(self, loader: DataLoader) -> None:
         self._loader = loader
@@ -111,13 +112,15 @@ class Epoch:
         """Goes to the present step: at the start, or after an interruption that lost a batch."""
         loader, progress = self._loader, self._tracker.latest
         recipe = loader._recipe()
+        loader._is_compiled, loader._recording.options = bool(recipe), loader._options()
         is_replay = self._has_started or self._saved is not None
-        batches: CompiledBatches | PlainBatches
+        batches: CompiledBatches | RecordedBatches
         with _order.replaying(loader, progress.random, progress.sampler_epoch, is_replay):
             if recipe:
                 batches, progress = self._open_compiled(recipe)
             else:
-                batches = PlainBatches(loader, progress.step, loader._place)
+                batches = RecordedBatches(loader, loader._recording)
+                batches.go_to(progress.step)
                 progress = progress.having(data=size_of(loader.dataset))
         try:
             self._length = len(loader)
@@ -141,7 +144,7 @@ class Epoch:
     def _note_skips(self, batches: CompiledBatches) -> None:
         pipeline = batches.compiled.pipeline
         if (count := len(pipeline._built().skips.entries)) > self._known_skips:
-            self._loader._skipped |= dict.fromkeys(pipeline.skipped())
+            self._loader._recording.report.skipped |= dict.fromkeys(pipeline.skipped())
             self._known_skips = count
 
     def _commit_next(self) -> Result:

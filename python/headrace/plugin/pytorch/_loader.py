@@ -1,11 +1,14 @@
 from __future__ import annotations
 
+import sys
+import types
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch.utils.data import DistributedSampler, default_collate
+from torch.utils.data.dataloader import DataLoader as TorchLoader
 
 from ... import distributed as ranks
 from ...pipeline import _checkpoint
@@ -14,8 +17,10 @@ from . import _order, _placing
 from ._compiled import Compiled, Recipe, Settings
 from ._epoch import Epoch, Progress, Tracker, size_of
 from ._images import Unsupported
+from ._recorded import Recording
 
 _FORMAT, _VERSION = "headrace loader state", 1
+_ACCELERATE, _CONTEXT = "accelerate.data_loader", TorchLoader.multiprocessing_context
 _FIELDS = {
     "step": int,
     "is_finished": bool,
@@ -26,17 +31,19 @@ _FIELDS = {
 }
 
 
-def _resolve(device: Any) -> Any:
+def resolve_device(device: Any) -> Any:
     if isinstance(device, str) and device in ("auto", "rank"):
         gpu = ranks.local_gpu() if device == "rank" else None
         device = torch.device("cuda", gpu) if torch.cuda.is_available() else "cpu"
     return torch.device("cpu" if device is None else device)
 
 
-class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
-    """PyTorch's loader, which compiles an `ImageFolder` and its transform to a pipeline.
+class DataLoader(TorchLoader):  # type: ignore[misc]
+    """PyTorch's loader, with the decoding and the pixels done by Headrace for the whole batch.
 
-    It takes PyTorch's arguments. `num_workers` is a number of threads, and 0 is all the cores.
+    It takes PyTorch's arguments. An `ImageFolder` with torchvision's transforms is compiled to a
+    pipeline. Any other data set runs in PyTorch's workers, on images that record what is done to
+    them. `num_workers` is also the number of Headrace's threads, where 0 is all the cores.
 
     device: Where the batches are made. The default is the CPU. "auto" is a GPU if there is one, and
         "rank" is that of `torchrun`'s local rank.
@@ -45,6 +52,8 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
     distributed: Gives each rank its share, in equally many steps, and in a new order each epoch.
     on_error: With "skip", another of the sampler's samples, with its label, replaces a bad file.
     """
+
+    _warns_of_accelerate = True
 
     def __init__(
         self,
@@ -73,39 +82,47 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         super().__init__(
             dataset, batch_size, shuffle, sampler, batch_sampler, *arguments, **keywords
         )
-        self.device, self.dtype, self.memory_format = _resolve(device), dtype, memory_format
+        self.device, self.dtype, self.memory_format = resolve_device(device), dtype, memory_format
         self.distributed, self.on_error = distributed, on_error
         self.pin_memory: bool = self.pin_memory and torch.cuda.is_available()
         self._idle: Compiled | None = None
         self._epoch: Tracker | None = None
         self._resumed: dict[str, Any] | None = None
-        self._skipped: dict[Skipped, None] = {}
-        self._has_warned = False
+        self._recording = Recording(self._options())
+        self._is_compiled = False
+
+    def _options(self) -> types.SimpleNamespace:
+        names = ("device", "dtype", "memory_format", "on_error")
+        return types.SimpleNamespace(**{name: getattr(self, name) for name in names})
+
+    def _multiprocessing_context(self) -> Any:
+        """Accelerate reads this as it copies a loader, which is the only sign that it does."""
+        if self._warns_of_accelerate and sys._getframe(1).f_globals.get("__name__") == _ACCELERATE:
+            warnings.warn(
+                "Accelerate is replacing Headrace's loader with PyTorch's, which is slower and has "
+                "no `device`, `dtype` or `on_error`. Call "
+                "headrace.plugin.pytorch.use_everywhere() before `prepare` to keep them",
+                stacklevel=2,
+            )
+        return _CONTEXT.fget(self)
+
+    multiprocessing_context = property(_multiprocessing_context, _CONTEXT.fset)
 
     def _recipe(self) -> Recipe | None:
-        """How to compile the data set, or None if PyTorch's own loader is to run it."""
+        """How to compile the data set, or None if it is to be recorded."""
         channels_last = self.memory_format == torch.channels_last
         threads, depth = self.num_workers or ranks._cores(), self.prefetch_factor or 2
         pins = self.pin_memory and self.device.type == "cpu"
         settings = Settings(
             self.device, self.dtype, channels_last, threads, depth, self.on_error, pins
         )
-        try:
-            if self.batch_sampler is None or self.collate_fn is not default_collate:
-                raise Unsupported(
-                    "a `collate_fn`" if self.batch_sampler is not None else "`batch_size=None`"
-                )
-            recipe = Recipe(self.dataset, settings)
-            return recipe if recipe.samples else None
-        except Unsupported as cause:
-            if not self._has_warned:
-                self._has_warned = True
-                also = ", and bad files are not skipped" * (self.on_error == "skip")
-                warnings.warn(
-                    f"Headrace cannot compile {cause}, so PyTorch's loader is used{also}",
-                    stacklevel=2,
-                )
+        if self.batch_sampler is None or self.collate_fn is not default_collate:
             return None
+        try:
+            recipe = Recipe(self.dataset, settings)
+        except Unsupported:
+            return None
+        return recipe if recipe.samples else None
 
     def _compile(self, recipe: Recipe, capacity: int, is_fed_replacements: bool) -> Compiled:
         """The idle pipeline if it fits. A second loop at the same time gets another."""
@@ -136,7 +153,13 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
 
     def skipped(self) -> list[Skipped]:
         """The source and reason of each bad file so far."""
-        return list(self._skipped)
+        return list(self._recording.report.skipped)
+
+    def explain(self) -> str:
+        """The share of the samples so far that were accelerated, and what held the others back."""
+        if self._is_compiled:
+            return "100% of the samples were accelerated: the data set is compiled to a pipeline."
+        return self._recording.report.explain(self.dataset)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was returned. One rank's state serves them all."""
@@ -177,3 +200,10 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         is_under_way = self._epoch and not self._epoch.progress().is_finished
         resumed = self.state_dict() if is_under_way else self._resumed
         return vars(self) | {"_idle": None, "_epoch": None, "_iterator": None, "_resumed": resumed}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from release 0.1.0 has its skipped files in place of a recording."""
+        vars(self).update({"_is_compiled": False} | state)
+        if "_recording" not in state:
+            self._recording = Recording(self._options())
+            self._recording.report.skipped = state["_skipped"]

@@ -18,7 +18,7 @@ _TARGET_WORDS = {
 }  # fmt: skip
 
 
-def _entries(batch: Any) -> Iterable[tuple[Any, Any]]:
+def entries_of(batch: Any) -> Iterable[tuple[Any, Any]]:
     """The keys and values of a container. Anything else has none."""
     if isinstance(batch, Mapping):
         return batch.items()
@@ -31,10 +31,10 @@ def _entries(batch: Any) -> Iterable[tuple[Any, Any]]:
     return vars(batch).items() if isinstance(batch, types.SimpleNamespace) else ()
 
 
-def _rebuilt(batch: Any, changes: dict[Any, Any]) -> Any:
+def rebuilt(batch: Any, changes: dict[Any, Any]) -> Any:
     """A container of the same type, with some other values."""
     if isinstance(batch, tuple):
-        values = [changes.get(key, value) for key, value in _entries(batch)]
+        values = [changes.get(key, value) for key, value in entries_of(batch)]
         return batch._make(values) if hasattr(batch, "_make") else type(batch)(values)
     if isinstance(batch, Mapping) and not isinstance(batch, MutableMapping):
         return type(batch)({**batch, **changes})  # type: ignore[call-arg]
@@ -50,7 +50,7 @@ def _rebuilt(batch: Any, changes: dict[Any, Any]) -> Any:
 def _could_be_images(value: Any) -> bool:
     if isinstance(value, torch.Tensor):
         return bool(value.ndim == 4 and value.is_floating_point())
-    return any(_could_be_images(item) for _, item in _entries(value))
+    return any(_could_be_images(item) for _, item in entries_of(value))
 
 
 def _words(key: Any) -> set[str]:
@@ -86,13 +86,13 @@ def place(batch: Any, device: Any, dtype: Any, memory_format: Any) -> Any:
             its_type = dtype if is_input and value.is_floating_point() else None
             layout = memory_format or torch.preserve_format
             return value.to(device, its_type, is_async, memory_format=layout)
-        entries = dict(_entries(value))
+        entries = dict(entries_of(value))
         own_move: Callable[[Any], Any] | None = getattr(value, "to", None)
         if isinstance(value, torch.nn.utils.rnn.PackedSequence) or not entries:
             return own_move(device) if callable(own_move) and not isinstance(value, type) else value
         inputs = _image_keys(entries, is_sample) if is_input and dtype is not None else set()
         moved = {key: move(item, key in inputs, False) for key, item in entries.items()}
         changes = {key: item for key, item in moved.items() if item is not entries[key]}
-        return _rebuilt(value, changes) if changes else value
+        return rebuilt(value, changes) if changes else value
 
     return move(batch, True, True)
