@@ -62,8 +62,7 @@ HR_INLINE float blend(float value, float other, hr_jitter_step step, hr_formulas
                   : formulas == HR_TORCHVISION_2_FORMULAS
                       ? add_product(step.amount * value, step.rest, other)
                       : step.amount * value + step.rest * other;
-    mixed = hr_smaller(hr_larger(mixed, 0), is_bytes ? 255 : 1);
-    return is_bytes ? (float)(int)mixed : mixed;
+    return is_bytes ? (float)hr_clamp_to_byte((int)mixed) : hr_smaller(hr_larger(mixed, 0), 1);
 }
 
 HR_INLINE hr_rgb blend_colour(hr_rgb c, float other, hr_jitter_step step, hr_formulas formulas,

@@ -6,16 +6,26 @@
 #ifdef __CUDACC__
 typedef double pixel_levels;
 enum { CHANNELS_AT_ONCE = 1 };
-#define LOAD_LEVELS(bytes, channels) ((double)*(bytes))
+#define LOAD_LEVELS(bytes) ((double)*(bytes))
 #define LEVEL_OF(levels, channel) (levels)
 #else
 typedef double pixel_levels __attribute__((vector_size(32)));
-typedef int32_t whole_levels __attribute__((vector_size(16)));
+typedef uint64_t pixel_bits __attribute__((vector_size(32)));
+typedef uint32_t repeated_word __attribute__((vector_size(32)));
 enum { CHANNELS_AT_ONCE = 3 };
-#define LOAD_LEVELS(bytes, channels)                                                               \
-    __builtin_convertvector(                                                                       \
-        ((whole_levels){(bytes)[0], (bytes)[(channels) / 3], (bytes)[(channels)-1]}),              \
-        pixel_levels)
+/* It reads four bytes, so some may be in the slack that follows every block. */
+HR_INLINE uint32_t load_word(const uint8_t *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+/* Each byte is put in the low bits of 2^52, which is faster than converting it. */
+#define LOAD_LEVELS(bytes)                                                                         \
+    ((pixel_levels)(((pixel_bits)((repeated_word){0} + load_word(bytes)) >>                        \
+                         (pixel_bits){0, 8, 16, 24} &                                              \
+                     255) |                                                                        \
+                    0x4330000000000000) -                                                          \
+     0x1p52)
 #define LEVEL_OF(levels, channel) (levels)[channel]
 #endif
 
@@ -34,11 +44,20 @@ HR_INLINE void interpolate_levels(pixel_levels *v, double part, int taps) {
 HR_INLINE void sample_like_pillow(const hr_image_view *in, const uint8_t *image, double x, double y,
                                   uint8_t *to, int taps, int channels) {
     const double left = floor(x - 0.5), top = floor(y - 0.5);
+    const int first_column = (int)left + 1 - taps / 2, first_row = (int)top + 1 - taps / 2;
     int columns[4], rows[4];
     HR_UNROLL_WHOLLY
     for (int k = 0; k < taps; k++) {
-        columns[k] = hr_clamp((int)left + 1 - taps / 2 + k, 0, in->width - 1) * channels;
-        rows[k] = hr_clamp((int)top + 1 - taps / 2 + k, 0, in->height - 1) * in->row_stride;
+        columns[k] = (first_column + k) * channels;
+        rows[k] = (first_row + k) * in->row_stride;
+    }
+    if ((first_column | first_row | (in->width - taps - first_column) |
+         (in->height - taps - first_row)) < 0) {
+        HR_UNROLL_WHOLLY
+        for (int k = 0; k < taps; k++) {
+            columns[k] = hr_clamp(first_column + k, 0, in->width - 1) * channels;
+            rows[k] = hr_clamp(first_row + k, 0, in->height - 1) * in->row_stride;
+        }
     }
     HR_ROLLED
     for (int first = 0; first < channels; first += CHANNELS_AT_ONCE) {
@@ -47,7 +66,7 @@ HR_INLINE void sample_like_pillow(const hr_image_view *in, const uint8_t *image,
         for (int j = 0; j < taps; j++) {
             HR_UNROLL_WHOLLY
             for (int k = 0; k < taps; k++)
-                across[k] = LOAD_LEVELS(image + rows[j] + columns[k] + first, channels);
+                across[k] = LOAD_LEVELS(image + rows[j] + columns[k] + first);
             interpolate_levels(across, x - 0.5 - left, taps);
             down[j] = across[0];
         }

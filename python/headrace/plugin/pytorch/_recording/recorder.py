@@ -10,6 +10,7 @@ import collections
 import contextlib
 import copy
 import dataclasses
+import gc
 import itertools
 import random
 from collections.abc import Iterator
@@ -110,6 +111,7 @@ class Recorder:
         if self._start_worker:
             self._start_worker(number)
         self._is_in_worker = True
+        gc.freeze()  # or each batch's notes would make the collector go through all of PyTorch
         self._begin_batch()
 
     @contextlib.contextmanager

@@ -19,6 +19,7 @@ from .watching import NotRecordable, require
 
 Rule = Callable[..., Any]
 RULES: dict[str, Rule] = {}
+_SCALARS = frozenset({int, float, bool, str, type(None)})
 _FILTERS = {"_upsample_lanczos2d_aa": 1, "_upsample_bilinear2d_aa": 2, "_upsample_bicubic2d_aa": 3}
 
 
@@ -45,8 +46,11 @@ def snapshot(tensor: Any) -> Any:
 
 def key_of(value: Any) -> Any:
     """Equal for arguments that have the same effect. 1 and 1.0 have not."""
+    if type(value) in _SCALARS:
+        return type(value), value
     if isinstance(value, list | tuple):
-        return tuple(map(key_of, value))
+        kinds = (*map(type, value),)
+        return (kinds, *value) if _SCALARS.issuperset(kinds) else (*map(key_of, value),)
     if isinstance(value, torch.Tensor):
         require(not isinstance(value, RecordedTensor) and value.numel() <= 3)
         return value.dtype, value.shape, *value.flatten().tolist()

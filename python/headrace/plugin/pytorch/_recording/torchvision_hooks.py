@@ -23,6 +23,8 @@ _FUNCTIONAL = "torchvision.transforms.functional"
 _FOR_PILLOW = "torchvision.transforms._functional_pil"
 _V1 = "torchvision.transforms._functional_tensor"
 _V2 = "torchvision.transforms.v2.functional"
+_MOST_FUNCTIONS = 64
+_functions: dict[Any, Callable[[Any], Any]] = {}  # each with a copy of its arguments
 
 
 def _channels_to_decode(data: bytes, mode: str, stored: int, has_palette: bool) -> int:
@@ -164,11 +166,11 @@ def _on_each_element(original: Any, image: RecordedTensor, *arguments: Any, **ke
     """One table for the whole function is quicker than one for each of its operations."""
     require(image.ndim >= 3 and not keywords.get("inplace") and not any(arguments[2:]))
     key = (original, rules.key_of(arguments), rules.key_of(keywords))
-    arguments, keywords = replace_leaves((arguments, keywords), torch.Tensor, rules.snapshot)
-
-    def function(real: Any) -> Any:
-        return original(real, *arguments, **keywords)
-
+    if (function := _functions.get(key)) is None:
+        arguments, keywords = replace_leaves((arguments, keywords), torch.Tensor, rules.snapshot)
+        if len(_functions) == _MOST_FUNCTIONS:
+            _functions.clear()
+        function = _functions[key] = lambda real: original(real, *arguments, **keywords)
     return image.with_frames(lambda frame: frame.mapped(key, function))
 
 
