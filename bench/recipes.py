@@ -1,10 +1,11 @@
-"""Hand-written data sets, as PyTorch's users have them. The loader records these."""
+"""Hand-written data sets, as PyTorch's users have them."""
 
 import random
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image, ImageFilter
 from torchvision import transforms as t
@@ -76,4 +77,42 @@ class MultiCrop:
         return [view(image) for view in self.views]
 
 
-RECIPES: dict[str, Callable[[], Any]] = {"plain": plain, "timm": timm, "multi-crop": MultiCrop}
+class Arrays(Photos):
+    """Like CIFAR, it holds small images in memory, which leaves nothing to accelerate."""
+
+    def __init__(self, root: Path, samples: int) -> None:
+        steps = [
+            t.RandomCrop(32, 4),
+            t.RandomHorizontalFlip(),
+            t.ToTensor(),
+            t.Normalize(MEAN, STD),
+        ]
+        super().__init__(root, t.Compose(steps), samples)
+        self.arrays = [
+            np.array(Image.open(p).convert("RGB").resize((32, 32))) for p, _ in self.files
+        ]
+
+    def __getitem__(self, index: int) -> tuple[Any, int]:
+        return self.transform(Image.fromarray(self.arrays[index % len(self.arrays)])), index
+
+
+class WithOpenCv(Photos):
+    """OpenCV's arrays cannot be recorded."""
+
+    def __init__(self, root: Path, samples: int) -> None:
+        super().__init__(root, t.Compose([t.ToTensor(), t.Normalize(MEAN, STD)]), samples)
+
+    def __getitem__(self, index: int) -> tuple[Any, int]:
+        import cv2
+
+        path, label = self.files[index % len(self.files)]
+        return self.transform(cv2.resize(cv2.imread(path), (224, 224))), label
+
+
+RECIPES: dict[str, Callable[[Path, int], Any]] = {
+    "plain": lambda root, samples: Photos(root, plain(), samples),
+    "timm": lambda root, samples: Photos(root, timm(), samples),
+    "multi-crop": lambda root, samples: Photos(root, MultiCrop(), samples),
+    "arrays": Arrays,
+    "opencv": WithOpenCv,
+}

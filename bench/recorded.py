@@ -5,14 +5,16 @@ import os
 import statistics
 import sys
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from headrace.plugin.pytorch import DataLoader
-from recipes import RECIPES, Photos
+from recipes import RECIPES
 
+NO_SLOWER = 0.95  # within the noise
 TARGETS = {
     "gpu": {"plain": 10, "timm": 10, "multi-crop": 10},
     "cpu": {"plain": 3, "timm": 2.5, "multi-crop": 2.5},
@@ -47,11 +49,12 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=4, help="for each run")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "Headrace: 0% of the samples")
     on_gpu, is_met = options.device == "gpu", True
     print(f"{'recipe':12}{'batch':>6}{'Headrace':>10}{'PyTorch':>10}{'ratio':>7}{'target':>7}")
     for name in options.recipes:
         batch = (256 if on_gpu else 64) // (4 if name == "multi-crop" else 1)
-        dataset = Photos(options.photos, RECIPES[name](), 1_000_000)
+        dataset = RECIPES[name](options.photos, 1_000_000)
         common = {"shuffle": True, "num_workers": options.workers, "pin_memory": on_gpu}
         loaders = [
             DataLoader(dataset, batch, device="cuda" if on_gpu else None, **common),
@@ -62,7 +65,7 @@ def main() -> int:
             for _ in range(options.rounds)
         ]
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-        target = TARGETS[options.device][name]
+        target = TARGETS[options.device].get(name, NO_SLOWER)
         print(
             f"{name:12}{batch:6}{ours:10,.0f}{theirs:10,.0f}{ours / theirs:7.1f}{target:7}",
             flush=True,

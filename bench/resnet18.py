@@ -17,9 +17,9 @@ from loader import training_set
 BATCH, TARGET = 256, 0.95
 
 
-def rate(batches: Iterator[Any], mixed: bool, seconds: float) -> float:
+def rate(batches: Iterator[Any], mixed: bool, seconds: float, name: str = "resnet18") -> float:
     layout = torch.channels_last if mixed else torch.contiguous_format
-    model = torchvision.models.resnet18().to("cuda", memory_format=layout)
+    model = torchvision.models.get_model(name).to("cuda", memory_format=layout)
     optimizer = torch.optim.SGD(model.parameters(), 0.01, 0.9)
 
     def train(steps: int) -> float:

@@ -1,5 +1,5 @@
 find_library(CMOCKA cmocka REQUIRED)
-add_library(test_support STATIC support.c jpeg_comparison.c scenario.c)
+add_library(test_support STATIC support.c jpeg_comparison.c recordings.c scenario.c)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC headrace_core ${CMOCKA})
 

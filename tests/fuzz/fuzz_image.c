@@ -1,8 +1,11 @@
 /* Every format, to a window in any colours and type. */
 #include "input.h"
 
+#include <headrace/replay.h>
+
 void fuzz(hr_bytes input) {
     static const hr_dtype dtypes[] = {HR_UINT8, HR_UINT8, HR_UINT16, HR_FLOAT32};
+    hr_screen_image(input.data, input.size, &(hr_image_info){sizeof(hr_image_info)});
     hr_image_header header;
     if (!succeeds(hr_image_read_header(input, &header)) ||
         (int64_t)header.height * header.width > 1 << 14)

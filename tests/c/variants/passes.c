@@ -1,7 +1,9 @@
-/* The wide passes. Their jobs come from real operators, and their memory from the pools. */
+/* The wide passes. Their jobs come from real operators or recordings, and their memory from the
+ * pools. */
 #include "variants/trial.h"
 
 #include "kernels/kernel.h"
+#include "recordings.h"
 #include "scenario.h"
 #include "tensor/tensor.h"
 
@@ -10,12 +12,20 @@ typedef struct pass_check {
     hr_placement placement; /* some passes run on the host only for the emulated GPU */
     enum { IMAGE, TWO_IMAGES, JPEG_FILE } input;
     hr_argument arguments[2];
+    hr_replay_kind recorded; /* without an operator */
 } pass_check;
 
 #define NUMBERS(name, ...)                                                                         \
     { name, (const double[]){__VA_ARGS__}, .count = HR_COUNT_OF(((double[]){__VA_ARGS__})) }
 
 static const pass_check checks[] = {
+    {"blend", .recorded = HR_REPLAY_BLEND},
+    {"box_sweep_0", .recorded = HR_REPLAY_BOX_BLUR},
+    {"box_sweep_1", .recorded = HR_REPLAY_BOX_BLUR},
+    {"box_sweep_2", .recorded = HR_REPLAY_BOX_BLUR},
+    {"box_sweep_3", .recorded = HR_REPLAY_BOX_BLUR},
+    {"box_sweep_4", .recorded = HR_REPLAY_BOX_BLUR},
+    {"box_sweep_5", .recorded = HR_REPLAY_BOX_BLUR},
     {"colour_space",
      "color_space_conversion",
      HR_CPU,
@@ -34,6 +44,8 @@ static const pass_check checks[] = {
     {"image_bands", "resize", HR_GPU, IMAGE, {NUMBER("size", 45)}},
     {"image_taps", "resize", HR_CPU, IMAGE, {NUMBER("size", 45)}},
     {"image_window", "flip", HR_GPU},
+    {"jitter", .recorded = HR_REPLAY_ADJUST},
+    {"jitter_sum", "_vision_jitter", HR_CPU, IMAGE, {NUMBER("contrast", 1.4), NUMBER("hue", 0.1)}},
     {"join", "cat", HR_CPU, TWO_IMAGES, {NUMBER("axis", 1)}},
     {"jpeg_blocks", "decoders.image", HR_MIXED, JPEG_FILE},
     {"linear", "hsv", HR_CPU, IMAGE, {NUMBER("hue", 40)}},
@@ -41,7 +53,10 @@ static const pass_check checks[] = {
     {"map_strips", "cast", HR_CPU, IMAGE, {NUMBER("dtype", HR_INT8)}},
     {"normalize", "normalize", HR_CPU, IMAGE, {NUMBERS("axes", 0, 1)}},
     {"paste", "paste", HR_CPU, IMAGE, {NUMBER("ratio", 1.5), NUMBER("fill_value", 7)}},
+    {"pick", .recorded = HR_REPLAY_PICK},
     {"pillow_columns", "_vision_resize", HR_GPU, IMAGE, {NUMBER("size", 45), NUMBER("exact", 1)}},
+    {"pillow_filter", .recorded = HR_REPLAY_FILTER},
+    {"pillow_warp", .recorded = HR_REPLAY_AFFINE},
     {"speckle", "noise.salt_and_pepper", HR_CPU},
     {"warp", "rotate", HR_CPU, IMAGE, {NUMBER("angle", 25)}},
 };
@@ -113,13 +128,7 @@ static hr_pipeline *make_pipeline(const pass_check *check) {
     return pipeline;
 }
 
-void run_pass_check(trial *t, const hr_cpu_table *table) {
-    const pass_check *check = find_check(table);
-    hr_block_function **entry = table->entries;
-    observed.variant = *entry;
-    observed.trial = t;
-    observed.blocks = 0;
-    *entry = observe;
+static void run_operator(trial *t, const pass_check *check) {
     hr_tensor input = draw_input(t, check);
     hr_pipeline *pipeline = make_pipeline(check);
     for (int i = 0; i < t->repeats; i++) {
@@ -132,7 +141,34 @@ void run_pass_check(trial *t, const hr_cpu_table *table) {
         hr_batch_release(batch);
     }
     hr_pipeline_destroy(pipeline);
+}
+
+/* It is one chain, so that one thread runs it. */
+static void run_recording(trial *t, const pass_check *check) {
+    notes n = {0};
+    const int source = add_step(&n, HR_REPLAY_PIXELS, -1);
+    for (int i = 0; i < 8; i++)
+        add_step(&n, HR_REPLAY_STORE, add_step(&n, check->recorded, source));
+    hr_replayer *replayer = make_replayer(HR_CPU, 1);
+    for (int i = 0; i < t->repeats; i++) {
+        hr_bytes outputs;
+        assert_ok(replay_notes(replayer, &n, (bool[MOST_STEPS]){0}, &outputs));
+        trial_record(t, outputs.data, outputs.size);
+        free((void *)outputs.data);
+    }
+    hr_replayer_destroy(replayer);
+    free(n.data);
+}
+
+void run_pass_check(trial *t, const hr_cpu_table *table) {
+    const pass_check *check = find_check(table);
+    hr_block_function **entry = table->entries;
+    observed.variant = *entry;
+    observed.trial = t;
+    observed.blocks = 0;
+    *entry = observe;
+    (check->op ? run_operator : run_recording)(t, check);
     *entry = observed.variant;
     if (!observed.blocks)
-        fail_msg("%s did not run the pass %s", check->op, check->pass);
+        fail_msg("the check of the pass %s did not run it", check->pass);
 }

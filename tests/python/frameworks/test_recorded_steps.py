@@ -6,7 +6,15 @@ import random
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps, JpegImagePlugin
+from PIL import (
+    Image,
+    ImageDraw,
+    ImageEnhance,
+    ImageFilter,
+    ImageOps,
+    JpegImagePlugin,
+    PngImagePlugin,
+)
 
 from helpers import encode, picture
 
@@ -404,8 +412,9 @@ def test_a_mistake_raises_the_librarys_own_error(paths, mistake):
 
 
 def png_with_late_exif():
-    data = encode(picture(30, 50), "PNG", orientation=6)
-    start, end = data.index(b"eXIf") - 4, data.index(b"IDAT") - 4
+    (text := PngImagePlugin.PngInfo()).add_text("prompt", "a cat")
+    data = encode(picture(30, 50), "PNG", orientation=6, pnginfo=text)
+    start, end = data.index(b"tEXt") - 4, data.index(b"IDAT") - 4
     return data[:start] + data[end:-12] + data[start:end] + data[-12:]
 
 
@@ -449,7 +458,7 @@ def test_kinds_of_file(device, name):
         upright = ImageOps.exif_transpose(image)
         views = [pil_to_tensor(upright.convert(mode)) for mode in ("RGB", "L")]
         facts = (image.format, image.mode, image.size, isinstance(image, Image.Image))
-        return views, facts, repr(upright.info), dict(image.getexif())
+        return views, facts, repr(upright.info), getattr(image, "text", 0), dict(image.getexif())
 
     check([make()], device, describe, lambda data: Image.open(io.BytesIO(data)), share=share)
 

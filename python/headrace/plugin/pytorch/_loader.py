@@ -203,7 +203,7 @@ class DataLoader(TorchLoader):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle from release 0.1.0 has its skipped files in place of a recording."""
-        vars(self).update({"_is_compiled": False} | state)
+        self.__dict__.update({"_is_compiled": False} | state)
         if "_recording" not in state:
             self._recording = Recording(self._options())
             self._recording.report.skipped = state["_skipped"]

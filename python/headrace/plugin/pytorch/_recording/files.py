@@ -7,7 +7,7 @@ import io
 from collections.abc import Callable
 from typing import Any
 
-from PIL import Image, PngImagePlugin
+from PIL import PngImagePlugin
 
 from .... import _core
 from . import steps
@@ -25,7 +25,7 @@ def screen(data: bytes) -> tuple[int, int, int, int, bool, bool] | None:
     return facts if facts and watch and (facts[-1] or watch.takes_unverified) else None
 
 
-def _info_after_pixels(data: bytes) -> Any:
+def _read_last_chunks(image: Any, data: bytes) -> None:
     """Pillow reads a PNG's last chunks only as it decodes it. It is shown them in front instead."""
     first = last = place = 8
     while (name := data[place + 4 : place + 8]) != b"IEND":
@@ -33,10 +33,12 @@ def _info_after_pixels(data: bytes) -> Any:
             first = place
         place += 12 + int.from_bytes(data[place : place + 4], "big")
         last = place if name == b"IDAT" else last
-    if last == place:
-        return {}
-    reordered = data[:first] + data[last:place] + data[first : first + 8]
-    return PngImagePlugin.PngImageFile(io.BytesIO(reordered)).info
+    whole: Any = image
+    if last < place:
+        reordered = data[:first] + data[last:place] + data[first : first + 8]
+        whole = PngImagePlugin.PngImageFile(io.BytesIO(reordered))
+        image.info |= whole.info
+    image._text = whole.png.im_text
 
 
 def _decode_with(factory: Callable[..., Any], data: bytes) -> Any:
@@ -81,7 +83,7 @@ class _RecordedFile(RecordedImage):
         if mode in ("RGB", "L", "P"):
             self._step = decode(len(mode), mode == "P")
         if self.format == "PNG":
-            self.info |= _info_after_pixels(data)
+            _read_last_chunks(self, data)
         elif self.format == "WEBP":
             self.info |= {"timestamp": 0, "duration": 0}
         self._call, self._decode, self.tile = file.call, decode, []
@@ -113,14 +115,14 @@ def _recorded_class(real: type) -> type:
     return type(real.__name__, (_RecordedFile, real), members)
 
 
-def open_image(factory: Callable[..., Any], stream: Any, filename: Any = None) -> Image.Image:
+def open_image(factory: Callable[..., Any], stream: Any, filename: Any = None) -> Any:
     """Stands in for a format's factory in Pillow's registry."""
     image = factory(stream, filename)
     if (watch := thread.watch) and watch.records:
         is_still = image.format == "MPO" or not getattr(image, "is_animated", False)
         if is_still and image.mode in _MODES:
-            image.__class__ = _recorded_class(type(image))
+            image.__class__ = _recorded_class(image.__class__)
             image._unread = (factory, watch.last_file, image.size, image.mode)
         else:
             note_real_pixels(UNUSUAL_FILE)
-    return image  # type: ignore[no-any-return]
+    return image

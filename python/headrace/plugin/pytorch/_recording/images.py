@@ -214,7 +214,7 @@ class RecordedImage(Image.Image, metaclass=Disguised):
         width, height = size = tuple(map(operator.index, size))
         resample = Image.Resampling(_BICUBIC if resample is None else resample)
         whole = (0, 0, *self.size)
-        box = whole if box is None else tuple(np.float32(box).tolist())
+        box = whole if box is None else tuple(np.array(box, np.float32).tolist())
         if reducing_gap is not None:  # it must be too wide to take effect
             shrinking = max((box[2] - box[0]) / width, (box[3] - box[1]) / height)
             require(reducing_gap >= 1 and shrinking / reducing_gap < 1.999)

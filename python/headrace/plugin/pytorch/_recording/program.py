@@ -140,8 +140,8 @@ class Writer:
         pieces = [*self._pieces, b"".join(records)]
         is_large = self._size + len(pieces[-1]) > _MOST_PICKLED_BYTES
         names = {numbers[first]: first.file.name for first in self._chains if first.file}
-        data = _SharedBytes(pieces) if is_shared and is_large else b"".join(pieces)
-        return Program(data, self._size, self.output_bytes, names)
+        whole = _SharedBytes(pieces) if is_shared and is_large else b"".join(pieces)
+        return Program(whole, self._size, self.output_bytes, names)
 
     def first_steps(self) -> Iterable[Step]:
         return self._chains

@@ -242,7 +242,9 @@ def _resize(operator: Any, tensor: RecordedTensor, size: list[int], aligns: bool
     arithmetic = steps.TORCH_ARITHMETIC if has_bytes else steps.FLOAT_ARITHMETIC
     function = _on_batch_of_one(operator, size, aligns)
     return tensor.with_frames(
-        lambda f: f.averaged(lambda step: steps.resize(step, *size, filter, arithmetic), function)
+        lambda f: f.averaged(
+            lambda step: steps.resize(step, size[0], size[1], filter, arithmetic), function
+        )
     )
 
 

@@ -206,6 +206,8 @@ def gaussian_blur(step: Step, sizes: Sequence[int], sigmas: Sequence[float]) -> 
         bell = [math.exp(-0.5 * ((k - size // 2) / sigma) ** 2) for k in range(size)]
         total = sum(bell)
         weights += [value / total for value in bell]
-    result = keeping_shape(Kind.CONVOLVE, step, sizes[::-1], np.float32(weights).tobytes())
+    result = keeping_shape(
+        Kind.CONVOLVE, step, sizes[::-1], np.array(weights, np.float32).tobytes()
+    )
     result.is_exact = False
     return result

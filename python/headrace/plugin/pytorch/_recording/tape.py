@@ -123,7 +123,8 @@ def write_tape(wanted: Iterable[Value]) -> tuple[list[Frames], list[Instruction]
             waiting += fresh
     leaves = [value for value in found if isinstance(value, Frames)]
     operations = sorted((v for v in found if isinstance(v, Operation)), key=lambda v: v.serial)
-    numbers = {value: number for number, value in enumerate([*leaves, *operations])}
+    in_order: list[Value] = [*leaves, *operations]
+    numbers = {value: number for number, value in enumerate(in_order)}
     last_users = {item: operation for operation in operations for item in operation.inputs}
     instructions = [
         Instruction(

@@ -100,7 +100,7 @@ class RecordedTensor(torch.Tensor, metaclass=_DisguisedTensor):  # type: ignore[
         plain = self.plain_tensor(call)
         return plain if self.real_class is torch.Tensor else plain.as_subclass(self.real_class)
 
-    def as_subclass(self, cls: type) -> Any:
+    def as_subclass(self, cls: Any) -> Any:
         if cls is torch.Tensor or issubclass(cls, RecordedTensor):
             recorded = cls if cls is not torch.Tensor else RecordedTensor
         elif cls.__module__.startswith("torchvision.") and cls.__name__ in (
@@ -196,4 +196,4 @@ def tensor_of(
     require(not is_flat or size[0] == 1)
     for extent in reversed(leading):
         view, step = ((extent, *view[0]), (step, *view[1])), step * extent
-    return over(Memory(value), View(value, *view, 0), value.dtype)
+    return over(Memory(value), View(value, view[0], view[1], 0), value.dtype)
