@@ -28,6 +28,7 @@ from torchvision.io import decode_image  # noqa: E402
 
 from headrace import _core  # noqa: E402
 from headrace.plugin.pytorch import DataLoader  # noqa: E402
+from headrace.plugin.pytorch._recording import hooks  # noqa: E402
 from recording import (  # noqa: E402
     Photos,
     assert_same,
@@ -322,6 +323,23 @@ def test_another_pillow_costs_speed_but_not_correctness(paths, workers, monkeypa
     with pytest.warns(match="other pixels than Headrace"):
         loader = compare(Photos(paths, rarely), share=None, epochs=4, num_workers=workers)
     assert share_of(loader) < 50
+
+
+def test_a_shortcut_is_taken_only_if_torchvision_agrees(paths, monkeypatch):
+    def flip_less_often(transform, img):
+        return t.functional.hflip(img) if torch.rand(2).max() < transform.p else img
+
+    def taken():
+        compare(Photos(paths, RANDOM))
+        return {hook.name.partition(".")[0] for hook in shortcuts if hook.swap}
+
+    shortcuts = [hook for hook in hooks._hooks if hook.module.endswith("transforms.transforms")]
+    assert len(taken()) == len(shortcuts) == 5
+    monkeypatch.setattr(t.RandomHorizontalFlip, "forward", flip_less_often)
+    for hook in shortcuts:
+        monkeypatch.setattr(hook, "is_prepared", False)
+        monkeypatch.setattr(hook, "swap", None)
+    assert len(taken()) == 4 and "RandomHorizontalFlip" not in taken()
 
 
 def by_numpy(image):

@@ -71,6 +71,7 @@ def _reshape_in_place(operator: Any, tensor: RecordedTensor, *arguments: Any) ->
     """Such as `unsqueeze_`. Only a tensor of the same kind can give this one another shape."""
     meta = operator(_meta(tensor), *arguments)
     tensor.data = over(tensor.memory, _view_like(meta), tensor.dtype)
+    tensor.is_one_frame = False
     return tensor
 
 
@@ -109,6 +110,10 @@ def _put_on_tape(operator: Any, *arguments: Any, **keywords: Any) -> Any:
     depth = 1 + max(value.depth for value in inputs)
     require(depth <= _MOST_DEPTH or (thread.watch and thread.watch.is_collating))
     require(meta.numel() and not meta.is_complex())
+    if name in _SMOOTH and not all(value.dtype.is_floating_point for value in inputs):
+        # Without elements, PyTorch misses some of the errors that it raises for integers.
+        require(name in ("add", "div", "mul", "rsub", "sub") and not in_place)
+        require(all(value.dtype != torch.bool for value in inputs))
     is_exact = all(value.is_exact for value in inputs)
     if not meta.is_floating_point() and not is_exact:  # rounding would widen a small difference
         require(name in _MOVING and all(value.dtype == meta.dtype for value in inputs))

@@ -18,24 +18,24 @@ _MOST_RADIUS, _GAUSSIAN_SWEEPS = 127, 3
 _FLOAT = struct.Struct("f")
 
 
-def _single(value: float) -> float:
+def single(value: float) -> float:
     """Rounds as C does, when it stores a float."""
     return float(_FLOAT.unpack(_FLOAT.pack(value))[0])
 
 
 def _box_radius(sigma: float) -> float:
     """The radius of the box blurs that make up a Gaussian one, with Pillow's roundings."""
-    sigma = _single(sigma)
-    variance = _single(_single(sigma * sigma) / _GAUSSIAN_SWEEPS)
-    whole = math.floor((_single(math.sqrt(12 * variance + 1)) - 1) / 2)
-    part = _single((2 * whole + 1) * _single(whole * (whole + 1) - _single(3 * variance)))
-    return _single(whole + _single(part / _single(6 * _single(variance - (whole + 1) ** 2))))
+    sigma = single(sigma)
+    variance = single(single(sigma * sigma) / _GAUSSIAN_SWEEPS)
+    whole = math.floor((single(math.sqrt(12 * variance + 1)) - 1) / 2)
+    part = single((2 * whole + 1) * single(whole * (whole + 1) - single(3 * variance)))
+    return single(whole + single(part / single(6 * single(variance - (whole + 1) ** 2))))
 
 
 def _blur(step: Step, radius: Any, is_gaussian: bool) -> Step:
     radii = [radius, radius] if isinstance(radius, int | float) else [*radius]
     require(len(radii) == 2 and min(radii) >= 0)
-    radii = [*map(_box_radius if is_gaussian else _single, radii)]
+    radii = [*map(_box_radius if is_gaussian else single, radii)]
     require(all(0 <= radius <= _MOST_RADIUS for radius in radii))
     sweeps = _GAUSSIAN_SWEEPS if is_gaussian else 1
     return steps.keeping_shape(Kind.BOX_BLUR, step, (*radii, sweeps), way=sweeps)

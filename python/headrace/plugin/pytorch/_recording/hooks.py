@@ -7,6 +7,7 @@ catches `from torchvision.io import decode_image` and the kernels in torchvision
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import importlib
@@ -27,10 +28,10 @@ Plan = Callable[..., Any]  # it takes the original function, and then that funct
 class _Hook:
     module: str
     name: str
-    applies: Callable[[tuple[Any, ...]], bool]
-    plan: Plan
-    # Once the module has been imported: the function, its own code, and the hook's.
-    swap: tuple[types.FunctionType, types.CodeType, types.CodeType] | None = None
+    # It takes a copy of the function, and gives what is to run in its place, or None.
+    make: Callable[[Any], Plan | None]
+    is_prepared: bool = False
+    swap: tuple[types.FunctionType, types.CodeType, types.CodeType] | None = None  # old, and new
 
 
 _hooks: list[_Hook] = []
@@ -38,17 +39,43 @@ _lock = ProcessLock()
 _users: set[object] = set()
 
 
-def hook(
-    module: str, *names: str, given: type | None = None, at: int = 0
-) -> Callable[[Plan], Plan]:
+def hook(module: str, *names: str, given: type = object, at: int = 0) -> Callable[[Plan], Plan]:
     """The plan runs if argument `at` is a `given`. If it fails, the original function runs."""
 
-    def applies(arguments: tuple[Any, ...]) -> bool:
-        return given is None or (len(arguments) > at and isinstance(arguments[at], given))
+    def make(plan: Plan, original: Any) -> Plan:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            if given is object or (len(arguments) > at and isinstance(arguments[at], given)):
+                try:
+                    return plan(original, *arguments, **keywords)
+                except Exception:
+                    pass
+            return original(*arguments, **keywords)
+
+        return call
 
     def register(plan: Plan) -> Plan:
-        _hooks.extend(_Hook(module, name, applies, plan) for name in names)
+        _hooks.extend(_Hook(module, name, functools.partial(make, plan)) for name in names)
         return plan
+
+    return register
+
+
+def shortcut(
+    module: str, name: str, applies: Callable[[Any], bool], agrees: Callable[[Plan, Plan], bool]
+) -> Callable[[Plan], Plan]:
+    """Replaces a function with a quicker one that `agrees` with it, whose errors are its own."""
+
+    def make(quicker: Plan, original: Any) -> Plan | None:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            return (quicker if applies(arguments) else original)(*arguments, **keywords)
+
+        with contextlib.suppress(Exception):
+            return call if agrees(original, quicker) else None
+        return None
+
+    def register(quicker: Plan) -> Plan:
+        _hooks.append(_Hook(module, name, functools.partial(make, quicker)))
+        return quicker
 
     return register
 
@@ -69,25 +96,21 @@ def _prepare(hook: _Hook) -> None:
         function.__code__, function.__globals__, function.__name__, function.__defaults__
     )
     original.__kwdefaults__ = function.__kwdefaults__
-    applies, plan = hook.applies, hook.plan
-
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        if applies(arguments):
-            try:
-                return plan(original, *arguments, **keywords)
-            except Exception:
-                pass
-        return original(*arguments, **keywords)
-
-    code = _trampoline.__code__
-    constants = tuple(call if isinstance(item, str) else item for item in code.co_consts)
-    hook.swap = (function, function.__code__, code.replace(co_consts=constants))
+    if call := hook.make(original):
+        code = _trampoline.__code__
+        constants = tuple(call if isinstance(item, str) else item for item in code.co_consts)
+        hook.swap = (function, function.__code__, code.replace(co_consts=constants))
 
 
 @functools.cache
 def _load_formats() -> None:
     Image.preinit()
     importlib.import_module("PIL.WebPImagePlugin")
+
+
+def _is_imported(name: str) -> bool:
+    module = sys.modules.get(name)
+    return bool(module) and not getattr(getattr(module, "__spec__", None), "_initializing", False)
 
 
 def _is_ours(factory: Any) -> bool:
@@ -100,8 +123,9 @@ def install(user: object) -> None:
     with _lock.current:
         _users.add(user)
         for hook in _hooks:
-            if hook.swap is None and hook.module in sys.modules:
+            if not hook.is_prepared and _is_imported(hook.module):
                 _prepare(hook)
+                hook.is_prepared = True
             if hook.swap and hook.swap[0].__code__ is hook.swap[1]:
                 hook.swap[0].__code__ = hook.swap[2]
         for name in Image.OPEN.keys() & files.FORMATS:

@@ -26,13 +26,20 @@ _ORIENTATIONS = {2: 8, 4: 6, 5: 5, 6: 7}
 _FLIPS = {0: (False, True), 1: (True, False), 3: (True, True)}
 # What the data set may have changed or may still use, and a real run knows nothing of.
 _OWN_ATTRIBUTES = {"info", "filename", "fp", "_fp", "_exif", "_exclusive_fp"}
+_BLANK = vars(Image.Image()) | {"_step": None, "_call": None}
 
 
 def recorded_image(step: Step | None, call: Call, mode: str, size: Any, info: Any) -> RecordedImage:
-    image: Any = Image.Image()
-    image._mode, image._size, image.info = mode, size, info
-    image.__class__, image._step, image._call = RecordedImage, step, call
-    return image  # type: ignore[no-any-return]
+    image = object.__new__(RecordedImage)
+    image.__dict__ = own = _BLANK.copy()
+    own["_mode"], own["_size"], own["info"], own["_step"], own["_call"] = (
+        mode,
+        size,
+        info,
+        step,
+        call,
+    )
+    return image
 
 
 def _recording(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -148,7 +155,8 @@ class RecordedImage(Image.Image, metaclass=Disguised):
         image = recorded_image(
             step, Call(call, self._call), mode or self.mode, size, self.info.copy()
         )
-        image.palette = self.palette.copy() if self.palette and not mode else None
+        if self.palette and not mode:
+            image.palette = self.palette.copy()
         return image
 
     def _after_method(self, step: Step, name: str, *arguments: Any) -> RecordedImage:

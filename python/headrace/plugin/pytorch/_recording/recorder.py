@@ -23,7 +23,7 @@ from torch.utils.data._utils.pin_memory import pin_memory
 
 from ....pipeline._skips import Skipped
 from .. import _placing
-from . import hooks, packing, pillow_hooks, rules, torchvision_hooks, transformers_hooks  # noqa: F401
+from . import hooks, packing, rules
 from .checking import Checker
 from .collating import RecordedZeros
 from .images import RecordedImage

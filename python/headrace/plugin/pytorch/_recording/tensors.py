@@ -20,6 +20,8 @@ from .frames import Frame
 from .tape import Frames, View
 from .watching import NotRecordable, note_real_pixels, require
 
+_CPU = torch.device("cpu")
+
 
 class Memory:
     """What a tensor shares with its views: a value or, once that was needed, its real elements."""
@@ -74,6 +76,7 @@ class _DisguisedTensor(Disguised, torch._C._TensorMeta):  # type: ignore[misc]
 class RecordedTensor(torch.Tensor, metaclass=_DisguisedTensor):  # type: ignore[misc]
     __torch_function__ = torch._C._disabled_torch_function_impl
     real_class: ClassVar[type] = torch.Tensor
+    is_one_frame = False  # it is known to be (channels, height, width), and all of its memory
 
     @classmethod
     def __torch_dispatch__(
@@ -114,11 +117,13 @@ class RecordedTensor(torch.Tensor, metaclass=_DisguisedTensor):  # type: ignore[
         return over(self.memory, self.as_view(), self.dtype, recorded)
 
     def selection(self) -> Selection:
+        if self.is_one_frame and isinstance(whole := self.memory.value, Frames):
+            return Selection(whole, [0], None, False)
         value, size, stride, offset = self.as_view()
         if not isinstance(value, Frames) or len(size) < 2 or 0 in size:
             raise NotRecordable
         shape, strides = value.frames[0].shape, value.strides
-        if size == shape and stride == strides and len(value.frames) == 1:  # the usual case
+        if size == shape and stride == strides and len(value.frames) == 1:
             return Selection(value, [0], None, False)
         size, stride = (1, *size), (0, *stride)
         spreads = (shape[0], size[-3], stride[-3]) == (1, 3, 0)
@@ -144,6 +149,8 @@ class RecordedTensor(torch.Tensor, metaclass=_DisguisedTensor):  # type: ignore[
         if is_interleaved is None:
             is_interleaved = selection.value.is_interleaved
         frames = [change(frame) for frame in selection.frames()]
+        if self.is_one_frame:
+            return tensor_of(frames, (), is_interleaved)
         return tensor_of(frames, self.shape[:-3], is_interleaved, self.ndim == 2)
 
 
@@ -175,10 +182,8 @@ def _recorded_class(real: Any) -> type:
     return type(real.__name__, (real, RecordedTensor), members)
 
 
-def over(memory: Memory, view: View, dtype: Any, cls: Any = RecordedTensor) -> Any:
-    tensor = torch.Tensor._make_wrapper_subclass(
-        cls, view.size, view.stride, view.offset, dtype=dtype, device="cpu"
-    )
+def over(memory: Memory, view: tuple[Any, ...], dtype: Any, cls: Any = RecordedTensor) -> Any:
+    tensor = torch.Tensor._make_wrapper_subclass(cls, *view[1:], dtype=dtype, device=_CPU)
     tensor.memory = memory
     return tensor
 
@@ -191,7 +196,12 @@ def tensor_of(
 ) -> Any:
     """Its shape is (*leading, channels, height, width), or if it is flat only the last two."""
     value = Frames(tuple(frames), is_interleaved)
-    size, stride, step = frames[0].shape, value.strides, math.prod(frames[0].shape)
+    size, stride = frames[0].shape, value.strides
+    if not leading and not is_flat:
+        tensor = over(Memory(value), (value, size, stride, 0), value.dtype)
+        tensor.is_one_frame = True
+        return tensor
+    step = math.prod(size)
     view: Any = (size[1:], stride[1:]) if is_flat else (size, stride)
     require(not is_flat or size[0] == 1)
     for extent in reversed(leading):

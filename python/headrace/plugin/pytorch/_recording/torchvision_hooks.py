@@ -121,6 +121,19 @@ def _without_info(image: RecordedImage, step: Step, call: Callable[[Any], Any], 
     return result
 
 
+def _enhance(adjustment: int, original: Any, img: RecordedImage, factor: Any) -> Any:
+    """It is quicker than the way through ImageEnhance."""
+    require(type(factor) is float and "transparency" not in img.info and img.mode == "RGB")
+    step = steps.adjust(img.step(), adjustment, steps.PILLOW_FORMULAS, factor)
+    info = img.info.copy() if adjustment == steps.SATURATION else {}
+    call = Call(lambda real: original(real, factor), img._call)
+    return recorded_image(step, call, "RGB", img.size, info)
+
+
+for _adjustment, _name in enumerate(("adjust_brightness", "adjust_contrast", "adjust_saturation")):
+    hook(_FOR_PILLOW, _name, given=RecordedImage)(functools.partial(_enhance, _adjustment))
+
+
 @hook(_FOR_PILLOW, "adjust_hue", given=RecordedImage)
 def _turn_hue(original: Any, img: RecordedImage, hue_factor: Any) -> Any:
     require(type(hue_factor) is float and abs(hue_factor) <= 0.5)
@@ -159,19 +172,40 @@ def _pad_with_colour(
     )
 
 
-@hook(_V1, "normalize", "adjust_brightness", "solarize", given=RecordedTensor)
-@hook(f"{_V2}._color", "adjust_brightness_image", "solarize_image", given=RecordedTensor)
-@hook(f"{_V2}._misc", "normalize_image", given=RecordedTensor)
-def _on_each_element(original: Any, image: RecordedTensor, *arguments: Any, **keywords: Any) -> Any:
-    """One table for the whole function is quicker than one for each of its operations."""
-    require(image.ndim >= 3 and not keywords.get("inplace") and not any(arguments[2:]))
-    key = (original, rules.key_of(arguments), rules.key_of(keywords))
+def _numbers_in(values: Any) -> tuple[Any, ...]:
+    if type(values) is torch.Tensor:
+        return values.dtype, values.shape, *values.tolist()
+    require(type(values) in (list, tuple) and type(values[0]) is float)
+    return (*values,)
+
+
+def _look_up(key: Any, original: Any, image: RecordedTensor, arguments: Any, keywords: Any) -> Any:
+    """One table for a whole function is quicker than one for each of its operations."""
     if (function := _functions.get(key)) is None:
         arguments, keywords = replace_leaves((arguments, keywords), torch.Tensor, rules.snapshot)
         if len(_functions) == _MOST_FUNCTIONS:
             _functions.clear()
         function = _functions[key] = lambda real: original(real, *arguments, **keywords)
+    require(image.ndim >= 3)
     return image.with_frames(lambda frame: frame.mapped(key, function))
+
+
+@hook(_FUNCTIONAL, "normalize", given=RecordedTensor)
+@hook(f"{_V2}._misc", "normalize_image", given=RecordedTensor)
+def _normalize(
+    original: Any, image: RecordedTensor, mean: Any, std: Any, inplace: bool = False
+) -> Any:
+    require(not inplace)
+    return _look_up(
+        (original, _numbers_in(mean), _numbers_in(std)), original, image, (mean, std), {}
+    )
+
+
+@hook(_V1, "adjust_brightness", "solarize", given=RecordedTensor)
+@hook(f"{_V2}._color", "adjust_brightness_image", "solarize_image", given=RecordedTensor)
+def _on_each_element(original: Any, image: RecordedTensor, *arguments: Any, **keywords: Any) -> Any:
+    key = (original, rules.key_of(arguments), rules.key_of(keywords))
+    return _look_up(key, original, image, arguments, keywords)
 
 
 def _adjust(
