@@ -23,6 +23,14 @@ def photos(image_folder):
     return Photos(image_folder.rglob("*.jpg"), RANDOM)
 
 
+def test_persistent_workers_on_either_side_of_the_block(photos):
+    loader = data.DataLoader(photos, 24, num_workers=1, persistent_workers=True)
+    with use_everywhere():
+        batches = [*loader, *loader]
+    assert [images.shape for images, _ in (*batches, *loader)] == [(24, 3, 32, 32)] * 3
+    assert loader.explain() == "100% of the samples were accelerated: 48 of 48."
+
+
 def test_a_plain_loader_until_the_block_ends(photos):
     def batches_of(loader):
         seed_all(1)

@@ -72,6 +72,11 @@ def letterbox(image):
     return canvas
 
 
+def shrink(image, side=70):
+    image.thumbnail((side, side))
+    return image
+
+
 def enhancing(kind):
     return lambda image: kind(image).enhance(uniform(0, 2.5))
 
@@ -81,6 +86,8 @@ PILLOW = {
     "convert": lambda i: i.convert("L").convert(random.choice(["L", "RGB"])),
     "getchannel": lambda i: i.convert("RGB").getchannel(random.choice(["R", 1, "B"])),
     "crop": lambda i: i.crop(box_in(i)),
+    "bands": lambda i: Image.merge("RGB", random.choices(i.convert("RGB").split(), k=3)),
+    "thumbnail": lambda i: shrink(i.copy(), max(i.size) // 3 + 1),
     "crop outside": lambda i: i.crop((randint(-20, 20), randint(-20, 20), 150, 120)),
     "transpose": lambda i: i.transpose(randint(0, 6)),
     **{f"resize {n}": functools.partial(lambda n, i: i.resize(size(), n), n) for n in range(6)},
@@ -306,11 +313,6 @@ def set_pixel(image):
     return image
 
 
-def shrink(image):
-    image.thumbnail((30, 30))
-    return image
-
-
 def draft(image):
     image.draft("L", (40, 40))
     return image.copy()
@@ -323,7 +325,8 @@ REAL = {
     "median": lambda i: i.filter(ImageFilter.MedianFilter()),
     "drawing": draw_after_pasting,
     "pixel access": set_pixel,
-    "thumbnail": shrink,
+    "thumbnail by draft": lambda i: pil_to_tensor(shrink(i, 20)),
+    "thumbnail of a file": lambda i: (shrink(i).size, i.format, np.array(i)),
     "draft": draft,
     "equality": lambda i: (i.copy() == i.copy(), i == i.rotate(3)),
     "saving": lambda i: encode(i.rotate(5), "PNG"),

@@ -75,11 +75,10 @@ class use_everywhere:
         setattr(holder, name, value)
 
     def _iterate(self, loader: Any) -> Iterator[Any]:
-        has_old_workers = loader._iterator is not None and "_headrace" not in vars(loader)
-        if has_old_workers or type(loader)._get_iterator is not TorchLoader._get_iterator:
+        if type(loader)._get_iterator is not TorchLoader._get_iterator:
             return plain_iterator(loader)  # type: ignore[no-any-return]
         if "_headrace" not in vars(loader):
-            loader._headrace = Recording(self._options, expects_images=False)
+            loader._headrace = Recording(self._options, is_for_own_loader=False)
             loader.explain = functools.partial(loader._headrace.report.explain, loader.dataset)
         return _Loop(loader, loader._headrace)
 

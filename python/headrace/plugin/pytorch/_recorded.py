@@ -38,13 +38,14 @@ plain_iterator = TorchLoader.__iter__  # `use_everywhere` replaces it
 class Recording:
     """What a loader keeps between its epochs."""
 
-    def __init__(self, options: Any, expects_images: bool = True) -> None:
+    def __init__(self, options: Any, is_for_own_loader: bool = True) -> None:
         """`options` has the loader's `device`, `dtype`, `memory_format` and `on_error`."""
-        self.options, self.expects_images = options, expects_images
+        self.options, self.is_for_own_loader = options, is_for_own_loader
         self.report, self.checker = Report(), Checker()
         self._replayer: Replayer | None = None
         self._settings: Any = None
         self._process = 0
+        self._iterator: Any = None  # PyTorch's, if its workers are persistent
 
     def replayer(self, threads: int, gpu: int | None, pins_memory: bool) -> Replayer:
         settings = (threads, gpu, pins_memory)
@@ -57,7 +58,7 @@ class Recording:
         return self._replayer
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_replayer": None}
+        return vars(self) | {"_replayer": None, "_iterator": None}
 
 
 class _Pending:
@@ -112,7 +113,7 @@ def _tape_stream(device: Any) -> Any:
 
 def _on_cpu() -> Any:
     """Samplers and data sets must not follow the default device. The mode slows every call."""
-    return contextlib.nullcontext() if torch.get_default_device() == _CPU else _CPU
+    return contextlib.nullcontext() if torch.empty(0).is_cpu else _CPU
 
 
 def _stand_in(loader: Any, recorder: Recorder, skips: bool) -> Any:
@@ -152,9 +153,12 @@ class RecordedBatches:
             message = "bad files are not skipped, since this data set cannot be asked for another"
             recording.report.warn_once("iterable", f"Headrace: {message}")
         stand_in = _stand_in(loader, self._recorder, skips)
+        # Another library's loader may be iterated without Headrace later, so it keeps no workers.
+        keeper = loader if recording.is_for_own_loader else recording
+        stand_in._iterator = keeper._iterator
         with _on_cpu():
             self._batches: Iterator[Any] = plain_iterator(stand_in)
-        loader._iterator = stand_in._iterator  # persistent workers
+        keeper._iterator = stand_in._iterator
 
     def go_to(self, step: int) -> None:
         """The batches before it are recorded, to draw their random numbers, but not replayed."""
@@ -274,7 +278,7 @@ class RecordedBatches:
         self._top_up()
         pending, report = self._pending[0], self._recording.report
         if isinstance(pending.fetched, StopIteration):
-            report.warn(self._dataset, True, self._recording.expects_images)
+            report.warn(self._dataset, True, self._recording.is_for_own_loader)
             raise StopIteration
         if isinstance(pending.fetched, Exception):
             return pending.fetched
@@ -289,7 +293,7 @@ class RecordedBatches:
             report.add(pending.fetched)
             if pending.fetched.checker:
                 self._recording.checker.learn_from(pending.fetched.checker)
-        report.warn(self._dataset, False, self._recording.expects_images)
+        report.warn(self._dataset, False, self._recording.is_for_own_loader)
         return pending.ready[0]
 
     def facts(self, checksum: int) -> dict[str, int]:

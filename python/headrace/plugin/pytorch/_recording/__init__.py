@@ -4,4 +4,4 @@ docs/recording.md follows a sample through these modules.
 """
 
 # These register their hooks as they are imported.
-from . import collating, pillow_hooks, shortcuts, torchvision_hooks, transformers_hooks  # noqa: F401
+from . import collating, dispatching, pillow_hooks, shortcuts, torchvision_hooks, transformers_hooks  # noqa: F401

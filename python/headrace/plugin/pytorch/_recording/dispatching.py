@@ -13,6 +13,7 @@ from typing import Any
 import torch
 
 from . import rules
+from .hooks import replacement
 from .tape import Operation, View, replace_leaves
 from .tensors import Memory, RecordedTensor, over
 from .watching import require, thread
@@ -155,6 +156,30 @@ def _is_composite(operator: Any) -> bool:
     return bool(torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), _COMPOSITE))
 
 
+def _is_foreign(arguments: tuple[Any, ...]) -> bool:
+    name = vars(arguments[0]).get("_qualified_op_name") or arguments[0].name()
+    return not name.startswith("aten::") and any(map(_has_recorded, arguments[1:]))
+
+
+def _has_recorded(item: Any) -> bool:
+    is_list = type(item) in (list, tuple)
+    return any(map(_has_recorded, item)) if is_list else isinstance(item, RecordedTensor)
+
+
+@replacement("torch._ops", "OpOverload.__call__", _is_foreign)
+@replacement("torch._ops", "OpOverloadPacket.__call__", _is_foreign)
+def _call_foreign(operator: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """An extension's operator, such as `encode_jpeg`, may read memory without being dispatched."""
+    return _run_for_real(operator, str(operator), arguments, keywords)
+
+
+def _run_for_real(operator: Any, name: str, arguments: Any, keywords: Any) -> Any:
+    positional, named = replace_leaves(
+        (arguments, keywords), RecordedTensor, lambda tensor: tensor.plain_tensor(name)
+    )
+    return operator(*positional, **named)
+
+
 def dispatch(operator: Any, arguments: Any, keywords: Any) -> Any:
     if _is_composite(operator):
         return operator._op_dk(_COMPOSITE, *arguments, **keywords)
@@ -164,8 +189,4 @@ def dispatch(operator: Any, arguments: Any, keywords: Any) -> Any:
                 return way(operator, *arguments, **keywords)
             except Exception:  # on real pixels, it works or raises PyTorch's own error
                 continue
-        name = rules.name_of(operator)
-        positional, named = replace_leaves(
-            (arguments, keywords), RecordedTensor, lambda tensor: tensor.plain_tensor(name)
-        )
-        return operator(*positional, **named)
+        return _run_for_real(operator, rules.name_of(operator), arguments, keywords)

@@ -60,22 +60,28 @@ def hook(module: str, *names: str, given: type = object, at: int = 0) -> Callabl
     return register
 
 
-def shortcut(
-    module: str, name: str, applies: Callable[[Any], bool], agrees: Callable[[Plan, Plan], bool]
+def replacement(
+    module: str,
+    name: str,
+    applies: Callable[[Any], bool],
+    agrees: Callable[[Plan, Plan], bool] = lambda *_: True,
 ) -> Callable[[Plan], Plan]:
-    """Replaces a function with a quicker one that `agrees` with it, whose errors are its own."""
+    """Where it applies, another function runs instead, provided that it `agrees` with the original.
 
-    def make(quicker: Plan, original: Any) -> Plan | None:
+    Unlike a plan it may have effects, so its errors are passed on.
+    """
+
+    def make(other: Plan, original: Any) -> Plan | None:
         def call(*arguments: Any, **keywords: Any) -> Any:
-            return (quicker if applies(arguments) else original)(*arguments, **keywords)
+            return (other if applies(arguments) else original)(*arguments, **keywords)
 
         with contextlib.suppress(Exception):
-            return call if agrees(original, quicker) else None
+            return call if agrees(original, other) else None
         return None
 
-    def register(quicker: Plan) -> Plan:
-        _hooks.append(_Hook(module, name, functools.partial(make, quicker)))
-        return quicker
+    def register(other: Plan) -> Plan:
+        _hooks.append(_Hook(module, name, functools.partial(make, other)))
+        return other
 
     return register
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -100,6 +101,21 @@ class _Pixels:
     def _real(self) -> Any:
         RecordedImage.become_real(self._image, "load")
         return self._image.load()
+
+
+class _Shrinking:
+    """Stands for an image in `thumbnail`, which would take the resized one's pixels."""
+
+    def __init__(self, image: RecordedImage) -> None:
+        self._image = image
+        self.result: Any = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._image, name)
+
+    def resize(self, *arguments: Any, **keywords: Any) -> Any:
+        self.result = self._image.resize(*arguments, **keywords)
+        return types.SimpleNamespace(im=self._image)
 
 
 class RecordedImage(Image.Image, metaclass=Disguised):
@@ -197,6 +213,20 @@ class RecordedImage(Image.Image, metaclass=Disguised):
         step = steps.choose_channels(self.step("RGB"), (index,))
         require("transparency" not in self.info)
         return self.after(step, operator.methodcaller("getchannel", channel), "L")
+
+    @_recording
+    def split(self) -> Any:
+        require(self.step("RGB") and "transparency" not in self.info)
+        return tuple(map(self.getchannel, range(3)))
+
+    def thumbnail(self, *arguments: Any, **keywords: Any) -> None:
+        """Pillow's own code chooses the size, and this image becomes the resized one."""
+        Image.Image.thumbnail(shrinking := _Shrinking(self), *arguments, **keywords)  # type: ignore[arg-type]
+        if isinstance(smaller := shrinking.result, RecordedImage):
+            self._step, self._call, self._decode = smaller._step, smaller._call, None
+        elif smaller:
+            self.im, self.readonly = smaller.im, 0
+        self._size = (smaller or self).size
 
     @_recording
     def crop(self, box: Any = None) -> Any:

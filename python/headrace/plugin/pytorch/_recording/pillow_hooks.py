@@ -77,6 +77,20 @@ def _blend(original: Any, first: RecordedImage, second: RecordedImage, alpha: An
     return recorded_image(step, call, first.mode, first.size, first.info.copy())
 
 
+@hook("PIL.Image", "merge")
+def _merge(original: Any, mode: str, bands: Any) -> Any:
+    """The bands must be channels of one image, as after `split`."""
+    require(mode == "RGB" and type(bands) in (list, tuple))
+    require(all(isinstance(band, RecordedImage) for band in bands))
+    red, green, blue = parts = [band.step("L") for band in bands]
+    require(
+        all(part.way == "channels" for part in parts) and red.inputs == green.inputs == blue.inputs
+    )
+    step = steps.choose_channels(red.inputs[0], [int(part.numbers[0]) for part in parts])
+    call = Call(lambda *real: original(mode, real), *(band._call for band in bands))
+    return recorded_image(step, call, mode, bands[0].size, bands[0].info.copy())
+
+
 def _holders(image: Image.Image) -> int:
     return sys.getrefcount(image.im)
 

@@ -187,7 +187,7 @@ class Recorder:
         fetched, watch = Fetched(None, len(samples) if is_list else 1), thread.watch
         known = (self._checker.passes.total(), self._checker.failures)
         try:
-            if watch and watch.records and (watch.has_recorded or self._fruitless_samples == 0):
+            if watch and watch.records:
                 self._collate_recorded(samples, watch, fetched)
             else:
                 fetched.batch = self._collate(samples)

@@ -176,7 +176,7 @@ def _concatenate(operator: Any, tensors: list[Any], dim: int = 0) -> Any:
 @_rule("repeat")
 def _repeat(operator: Any, tensor: RecordedTensor, counts: list[int]) -> Any:
     require(list(counts) == [*[1] * (tensor.ndim - 3), 3, 1, 1] and tensor.shape[-3] == 1)
-    return tensor.with_frames(lambda frame: frame.with_channels((0, 0, 0)))
+    return tensor.with_frames(lambda frame: frame.with_channels((0, 0, 0)), is_interleaved=False)
 
 
 @_rule("index")
@@ -209,7 +209,7 @@ def pad_with(tensor: RecordedTensor, sides: Any, fill: Any, function: Function) 
         levels = frame.table.levels_for(fill)
         return frame.moved(lambda s: steps.crop(s, -top, -left, height, width, levels), function)
 
-    return tensor.with_frames(pad)
+    return tensor.with_frames(pad, None if tensor.ndim == 4 else False)
 
 
 @_rule("constant_pad_nd")

@@ -18,7 +18,7 @@ import torch
 from PIL import Image
 
 from .filters import single
-from .hooks import Plan, shortcut
+from .hooks import Plan, replacement
 from .images import RecordedImage
 
 _TRANSFORMS = "torchvision.transforms.transforms"
@@ -56,7 +56,7 @@ def _instead_of(name: str, make_cases: Callable[[Any, Any], Any], at: int = 1) -
         is_recorded = len(arguments) > at and isinstance(arguments[at], RecordedImage)
         return is_recorded and torch.get_default_dtype() is torch.float32
 
-    return shortcut(_TRANSFORMS, name, applies, functools.partial(_agrees, make_cases))
+    return replacement(_TRANSFORMS, name, applies, functools.partial(_agrees, make_cases))
 
 
 def _functional() -> Any:

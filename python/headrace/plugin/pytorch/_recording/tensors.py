@@ -147,7 +147,7 @@ class RecordedTensor(torch.Tensor, metaclass=_DisguisedTensor):  # type: ignore[
         """A new tensor, with each of this one's frames changed."""
         selection = self.selection()
         if is_interleaved is None:
-            is_interleaved = selection.value.is_interleaved
+            is_interleaved = selection.value.is_interleaved and not selection.spreads
         frames = [change(frame) for frame in selection.frames()]
         if self.is_one_frame:
             return tensor_of(frames, (), is_interleaved)
