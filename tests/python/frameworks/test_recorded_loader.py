@@ -405,6 +405,24 @@ def test_pinned_memory(paths, workers, real_gpu):
     assert all(images.is_pinned() and labels.is_pinned() for images, labels in loader)
 
 
+@pytest.mark.parametrize("has_tape", [False, True])
+def test_a_stream_that_lags_behind_the_loop_gets_its_own_batches(paths, real_gpu, has_tape):
+    def collate(samples):
+        images, _ = data.default_collate(samples)
+        return images.roll(1, 0) if has_tape else images
+
+    options = {"batch_size": 8, "collate_fn": collate, "num_workers": 2}
+    dataset, stream, copies = Photos(paths * 40, RANDOM), torch.cuda.Stream(), []
+    seed_all(1)
+    for images in DataLoader(dataset, device="cuda", **options):
+        with torch.cuda.stream(stream):
+            torch.cuda._sleep(20_000_000)
+            copies.append(images.clone())
+    stream.synchronize()
+    seed_all(1)
+    assert_same(copies, list(data.DataLoader(dataset, **options)), device="cuda")
+
+
 def test_the_default_device_is_not_followed(paths):
     expected = run(data.DataLoader(Photos(paths, RANDOM), 4, True))
     loader, batches = DataLoader(Photos(paths, RANDOM), 4, True), []

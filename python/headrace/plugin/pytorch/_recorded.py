@@ -6,12 +6,10 @@ _batches.py says what `peek`, `advance` and `is_broken` mean.
 from __future__ import annotations
 
 import _thread
-import atexit
 import collections
 import contextlib
 import functools
 import os
-import queue
 import traceback
 from collections.abc import Iterator
 from typing import Any
@@ -25,6 +23,7 @@ from ... import distributed as ranks
 from . import _placing
 from ._recording.checking import Checker
 from ._recording.packing import Packed
+from ._recording.pending import Pending
 from ._recording.recorder import Fetched, Recorder
 from ._recording.replayer import Replayer
 from ._recording.report import Report
@@ -50,60 +49,12 @@ class Recording:
     def replayer(self, threads: int, gpu: int | None, pins_memory: bool) -> Replayer:
         settings = (threads, gpu, pins_memory)
         if not self._replayer or (self._settings, self._process) != (settings, os.getpid()):
-            self._replayer, self._settings, self._process = (
-                Replayer(*settings),
-                settings,
-                os.getpid(),
-            )
+            self._replayer = Replayer(*settings)
+            self._settings, self._process = settings, os.getpid()
         return self._replayer
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_replayer": None, "_iterator": None}
-
-
-class _Pending:
-    """A batch that has been fetched, or an error. A thread of its own may be replaying it."""
-
-    def __init__(self, fetched: Fetched | Exception, owed_requests: list[None] | None) -> None:
-        self.fetched = fetched
-        self.is_started = self.is_reported = False
-        self.owed_requests = owed_requests  # see `_fetch_early`
-        self.outcome: list[Any] = []  # the replay's result or error
-        self.ready: list[Any] = []  # the batch or its error
-        self._ended: queue.SimpleQueue[None] = queue.SimpleQueue()
-
-    @property
-    def needs_replay(self) -> bool:
-        return isinstance(self.fetched, Fetched) and isinstance(self.fetched.batch, Packed)
-
-    def run(self, replay: Any) -> None:
-        try:
-            self.outcome += [replay()]
-        except Exception as error:
-            self.outcome += [error]
-        self._ended.put(None)
-
-    def run_beside(self, replay: Any) -> None:
-        try:
-            _running[self] = None
-            self.run(replay)
-        finally:
-            _running.pop(self, None)
-
-    def wait(self) -> Any:
-        while not self.outcome:
-            self._ended.get()
-        return self.outcome[0]
-
-
-_running: dict[_Pending, None] = {}
-os.register_at_fork(after_in_child=_running.clear)
-
-
-@atexit.register
-def _await_replays() -> None:
-    for pending in [*_running]:
-        pending.wait()
 
 
 @functools.cache
@@ -134,10 +85,8 @@ class RecordedBatches:
         self.is_broken = False
         self._recording, self._dataset, options = recording, loader.dataset, recording.options
         self._form = (options.device, options.dtype, options.memory_format)
-        self._has_workers, self._threads = (
-            loader.num_workers > 0,
-            loader.num_workers or ranks._cores(),
-        )
+        self._has_workers = loader.num_workers > 0
+        self._threads = loader.num_workers or ranks._cores()
         self._pins_memory = (
             loader.pin_memory and options.device == _CPU and torch.cuda.is_available()
         )
@@ -147,7 +96,7 @@ class RecordedBatches:
         self._most_ahead = min(_MOST_AHEAD, loader.num_workers * (loader.prefetch_factor or 0) // 2)
         is_in_order = getattr(loader, "in_order", True)
         self._has_sampler = is_in_order and not isinstance(loader.dataset, IterableDataset)
-        self._pending: collections.deque[_Pending] = collections.deque()
+        self._pending: collections.deque[Pending] = collections.deque()
         skips = options.on_error == "skip"
         if skips and isinstance(loader.dataset, IterableDataset | IterDataPipe | MapDataPipe):
             message = "bad files are not skipped, since this data set cannot be asked for another"
@@ -178,16 +127,16 @@ class RecordedBatches:
                 _on_cpu(),
                 contextlib.nullcontext() if self._has_workers else self._recorder.recording(),
             ):
-                self._pending += [_Pending(next(self._batches), owed)]
+                self._pending += [Pending(next(self._batches), owed)]
         except Exception as error:
-            self._pending += [_Pending(error, owed)]
+            self._pending += [Pending(error, owed)]
         except BaseException as error:
             *_, (frame, _) = traceback.walk_tb(error.__traceback__)
             self.is_broken = not (self._has_workers and frame.f_code.co_name in ("select", "wait"))
             raise
         self.is_broken = False
 
-    def _start(self, pending: _Pending) -> None:
+    def _start(self, pending: Pending) -> None:
         """After an interruption it may start a replay twice, and either result will do."""
         if pending.is_started or not pending.needs_replay:
             return
@@ -203,7 +152,10 @@ class RecordedBatches:
             if device.type == "cuda":
                 return outputs
             batch = packed.unpack(outputs, _CPU)
-            return pin_memory(batch) if pins else batch
+            if not pins:
+                return batch
+            with torch.cuda.device(gpu):  # a new thread would open the first GPU
+                return pin_memory(batch)
 
         if self._has_workers:
             _thread.start_new_thread(pending.run_beside, (replay,))
@@ -256,7 +208,7 @@ class RecordedBatches:
         stream.synchronize()
         return batch
 
-    def _finish(self, pending: _Pending) -> Any:
+    def _finish(self, pending: Pending) -> Any:
         fetched = pending.fetched
         assert isinstance(fetched, Fetched)
         if not pending.needs_replay:
