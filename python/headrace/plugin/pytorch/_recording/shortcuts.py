@@ -49,7 +49,9 @@ def _agrees(make_cases: Callable[[Any, Any], Any], original: Plan, quicker: Plan
     return outcomes[0] == outcomes[1]
 
 
-def _instead_of(name: str, make_cases: Callable[[Any, Any], Any], at: int = 1) -> Any:
+def _instead_of(
+    name: str, make_cases: Callable[[Any, Any], Any], at: int = 1
+) -> Callable[[Plan], Plan]:
     """`make_cases` takes the module and an image, and gives lists of arguments to try."""
 
     def applies(arguments: tuple[Any, ...]) -> bool:
