@@ -62,6 +62,8 @@ static hr_error *run_job(void *context, int index, int worker) {
 hr_error *hr_run_jobs(hr_iteration *it, const hr_step *step, int sample, char *scratch) {
     int count = hr_jobs_at(it, step, sample)->count;
     sample_jobs jobs = {it, step, sample, scratch};
+    if (count == 1)
+        return run_job(&jobs, 0, HR_CALLING_THREAD);
     return hr_workers_share(it->workspace.workers, it->workspace.batch_number, count, run_job,
                             &jobs);
 }

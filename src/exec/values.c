@@ -21,7 +21,7 @@ static hr_error *check_agreement(const hr_iteration *it, int value, const hr_ten
             continue;
         first = first ? first : sample;
         if (sample->dtype != first->dtype || sample->ndim != first->ndim ||
-            (*sample->layout && *first->layout && strcmp(sample->layout, first->layout) != 0))
+            (*sample->layout && *first->layout && !hr_same_layout(sample->layout, first->layout)))
             return refuse_mixture(it, value, first, sample);
         first = *first->layout ? first : sample;
     }

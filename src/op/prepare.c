@@ -10,7 +10,7 @@ static bool has_frames(const hr_tensor *tensor) {
 
 static bool is_listed(const hr_layouts *layouts, const char *layout, int ndim) {
     for (const char *const *name = layouts->names; *name; name++)
-        if (*layout ? strcmp(*name, layout) == 0 : (int)strlen(*name) == ndim)
+        if (*layout ? hr_same_layout(*name, layout) : hr_layout_length(*name) == ndim)
             return true;
     return false;
 }

@@ -17,7 +17,7 @@ static hr_error *check(const hr_tensor *tensor, int first) {
     if (tensor->ndim < 0 || tensor->ndim > HR_MAX_DIMENSIONS)
         return hr_fail(HR_ERROR_DATA, "a sample has %d dimensions; the limit is %d", tensor->ndim,
                        HR_MAX_DIMENSIONS);
-    int letters = (int)strnlen(tensor->layout, sizeof tensor->layout);
+    int letters = hr_layout_length(tensor->layout);
     if (letters && letters != tensor->ndim)
         return hr_fail(HR_ERROR_DATA, "the layout \"%.*s\" does not fit a sample of %d dimensions",
                        letters, tensor->layout, tensor->ndim);

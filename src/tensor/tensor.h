@@ -31,6 +31,20 @@ typedef void *hr_copier(void *to, const void *from, size_t bytes); /* such as me
 /* Copies host samples back to back. */
 void hr_samples_gather(const hr_tensor *samples, int count, void *to, hr_copier *copy);
 
+/* These two run for each sample of each step, and a layout is too short to be worth a call. */
+static inline int hr_layout_length(const char *layout) {
+    int length = 0;
+    while (length <= HR_MAX_DIMENSIONS && layout[length])
+        length++;
+    return length;
+}
+
+static inline bool hr_same_layout(const char *a, const char *b) {
+    for (; *a && *a == *b; a++)
+        b++;
+    return *a == *b;
+}
+
 /* Stands for a sample that a condition has left out. It takes no bytes. */
 #define HR_ABSENT_FIELDS .dtype = HR_UINT8, .ndim = 1, .layout = "\x01"
 #define HR_ABSENT_TENSOR ((hr_tensor){HR_ABSENT_FIELDS})

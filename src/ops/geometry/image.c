@@ -41,7 +41,8 @@ static void read_shape(const hr_tensor *sample, const char *layout, hr_image_vie
 }
 
 static bool is_image_layout(const char *layout) {
-    return strcmp(layout, "HWC") == 0 || strcmp(layout, "CHW") == 0 || strcmp(layout, "HW") == 0;
+    return hr_same_layout(layout, "HWC") || hr_same_layout(layout, "CHW") ||
+           hr_same_layout(layout, "HW");
 }
 
 hr_error *hr_view_image(const hr_tensor *sample, hr_image_view *view) {
@@ -64,7 +65,7 @@ hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *l
     if (!layout || !*layout)
         layout = hr_image_layout(call->inputs[0]);
     layout += call->is_frame && *layout == 'F'; /* the framework puts that axis back */
-    if (!is_image_layout(layout) || (!strchr(layout, 'C') && view->channels != 1))
+    if (!is_image_layout(layout) || (view->channels != 1 && !layout[2]))
         return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be HWC or CHW, not \"%s\"",
                        layout);
     output->dtype = view->dtype;
