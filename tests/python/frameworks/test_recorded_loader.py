@@ -27,7 +27,7 @@ from torchvision import transforms as t  # noqa: E402
 from torchvision.io import decode_image  # noqa: E402
 
 from headrace import _core  # noqa: E402
-from headrace.plugin.pytorch import DataLoader  # noqa: E402
+from headrace.plugin.pytorch import DataLoader, _placing  # noqa: E402
 from headrace.plugin.pytorch._recording import hooks  # noqa: E402
 from recording import (  # noqa: E402
     Photos,
@@ -403,6 +403,24 @@ def test_a_batch_is_an_ordinary_tensor(paths):
 def test_pinned_memory(paths, workers, real_gpu):
     loader = compare(Photos(paths, RANDOM), num_workers=workers, pin_memory=True)
     assert all(images.is_pinned() and labels.is_pinned() for images, labels in loader)
+
+
+@each_way
+def test_a_gpu_that_only_pytorch_can_use_gets_batches_from_the_cpu(paths, workers, monkeypatch):
+    def refuse(gpu):
+        raise RuntimeError("the driver is too old")
+
+    def collate(samples):
+        return data.default_collate(samples)[0].roll(1, 0)
+
+    options = {"batch_size": 4, "collate_fn": collate, "num_workers": workers}
+    expected = run(data.DataLoader(Photos(paths, RANDOM), **options), 2)
+    monkeypatch.setattr(_core, "gpu_stream", refuse)
+    monkeypatch.setattr(_placing, "place", lambda batch, device, *_: (batch, str(device)))
+    loader = DataLoader(Photos(paths, RANDOM), device="cuda:0", **options)
+    with pytest.warns(UserWarning, match="on the CPU: the driver is too old") as caught:
+        assert_same(run(loader, 2), [((batch, "cuda:0"), draws) for batch, draws in expected])
+    assert len(caught) == 1 and share_of(loader) == 100
 
 
 @pytest.mark.parametrize("has_tape", [False, True])

@@ -19,6 +19,7 @@ from torch.utils.data import IterableDataset, IterDataPipe, MapDataPipe
 from torch.utils.data._utils.pin_memory import pin_memory
 from torch.utils.data.dataloader import DataLoader as TorchLoader
 
+from ... import _core
 from ... import distributed as ranks
 from . import _placing
 from ._recording.checking import Checker
@@ -46,10 +47,21 @@ class Recording:
         self._process = 0
         self._iterator: Any = None  # PyTorch's, if its workers are persistent
 
+    def _can_use(self, gpu: int) -> bool:
+        """PyTorch may be able to use a GPU that Headrace cannot, and then it moves the batches."""
+        try:
+            _core.gpu_stream(gpu)
+        except RuntimeError as error:
+            self.report.warn_once("gpu", f"Headrace makes the batches on the CPU: {error}")
+            return False
+        return True
+
     def replayer(self, threads: int, gpu: int | None, pins_memory: bool) -> Replayer:
         settings = (threads, gpu, pins_memory)
         if not self._replayer or (self._settings, self._process) != (settings, os.getpid()):
-            self._replayer = Replayer(*settings)
+            if gpu is not None and not self._can_use(gpu):
+                gpu, pins_memory = None, False
+            self._replayer = Replayer(threads, gpu, pins_memory)
             self._settings, self._process = settings, os.getpid()
         return self._replayer
 
@@ -82,7 +94,7 @@ def _stand_in(loader: Any, recorder: Recorder, skips: bool) -> Any:
 
 class RecordedBatches:
     def __init__(self, loader: Any, recording: Recording) -> None:
-        self.is_broken = False
+        self.is_broken = self._is_on_gpu = False
         self._recording, self._dataset, options = recording, loader.dataset, recording.options
         self._form = (options.device, options.dtype, options.memory_format)
         self._has_workers = loader.num_workers > 0
@@ -146,10 +158,11 @@ class RecordedBatches:
         if gpu is None and (device.type == "cuda" or pins):
             gpu = torch.cuda.current_device()
         replayer = self._recording.replayer(self._threads, gpu, pins)
+        self._is_on_gpu = replayer.is_on_gpu
 
         def replay() -> Any:
             outputs = replayer.run(packed.program)
-            if device.type == "cuda":
+            if replayer.is_on_gpu:
                 return outputs
             batch = packed.unpack(outputs, _CPU)
             if not pins:
@@ -215,9 +228,8 @@ class RecordedBatches:
             return fetched.batch
         outcome = pending.wait()
         if not isinstance(outcome, Exception):
-            is_made = self._form[0].type != "cuda"
-            self.is_broken = not is_made  # the tape changes the outputs as it runs
-            return outcome if is_made else self._unpack_on_gpu(fetched.batch, outcome)
+            self.is_broken = self._is_on_gpu  # the tape changes the outputs as it runs
+            return self._unpack_on_gpu(fetched.batch, outcome) if self._is_on_gpu else outcome
         if not (fetched.start and is_from_bad_file(outcome)):
             raise outcome
         self.is_broken = True

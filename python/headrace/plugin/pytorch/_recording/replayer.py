@@ -16,7 +16,8 @@ class Replayer:
 
     def __init__(self, threads: int, gpu: int | None = None, pins_memory: bool = False) -> None:
         """With `pins_memory`, the work is done on the CPU, and the GPU only pins the results."""
-        self._options = (gpu is not None and not pins_memory, gpu or 0, pins_memory)
+        self.is_on_gpu = gpu is not None and not pins_memory
+        self._options = (self.is_on_gpu, gpu or 0, pins_memory)
         self._runtime = _core.runtime_create(threads)
         self._idle: list[_core.Replayer] = []
 
