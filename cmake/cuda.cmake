@@ -12,14 +12,22 @@ get_filename_component(nvcc_folder ${NVCC} REALPATH)
 get_filename_component(nvcc_folder ${nvcc_folder} DIRECTORY)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${nvcc_folder}/../include REQUIRED)
 
+# Machine code also runs on later GPUs of its major version. Any others compile the PTX.
+set(architectures -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=compute_80)
+execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE known COMMAND_ERROR_IS_FATAL ANY)
+foreach(code sm_80 sm_90 sm_100 sm_120)
+  if(known MATCHES "${code}\n")
+    list(APPEND architectures -gencode arch=compute_80,code=${code})
+  endif()
+endforeach()
+
 # Compiles NAME.cu of the build folder to a fatbin, which C finds as hr_NAME_image.
 function(embed_fatbin name)
   set(source ${PROJECT_BINARY_DIR}/${name}.cu)
   set(fatbin ${PROJECT_BINARY_DIR}/${name}.fatbin)
   add_custom_command(
     OUTPUT ${fatbin}
-    COMMAND ${NVCC} -fatbin -O3 -fmad=false --threads 0 ${ARGN}
-            -arch=compute_80 -code=sm_80,sm_90,compute_80
+    COMMAND ${NVCC} -fatbin -O3 -fmad=false --threads 0 ${ARGN} ${architectures}
             -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
             -Xcompiler=-idirafter,${RANDOM123_INCLUDE_DIR}
             -MD -MF ${fatbin}.d -o ${fatbin} ${source}

@@ -27,6 +27,10 @@ hr_error *hr_device_describe(int index, hr_gpu_info *info) {
     return check_emulated_index(index);
 }
 
+bool hr_device_is_present(void) {
+    return emulating() || hr_cuda_is_present();
+}
+
 hr_error *hr_device_finish(hr_device *device, hr_stream stream) {
     hr_event done = NULL;
     hr_error *error = device->methods->finish(device, stream, &done);

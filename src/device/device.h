@@ -57,6 +57,8 @@ struct hr_device {
  * the emulated one. */
 hr_error *hr_device_open(int index, hr_device **device);
 hr_error *hr_device_describe(int index, hr_gpu_info *info);
+/* Whether the driver shows the process any GPU, usable or not. */
+bool hr_device_is_present(void);
 /* Sleeps until the stream has finished its queued work. */
 hr_error *hr_device_finish(hr_device *device, hr_stream stream);
 

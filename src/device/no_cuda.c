@@ -12,3 +12,7 @@ hr_error *hr_cuda_open(int index, hr_device **device) {
 hr_error *hr_cuda_describe(int index, hr_gpu_info *info) {
     return refuse();
 }
+
+bool hr_cuda_is_present(void) {
+    return false;
+}

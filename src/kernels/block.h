@@ -7,6 +7,19 @@ typedef struct hr_scan_space {
     uint32_t warp_totals[32];
 } hr_scan_space;
 
+#ifdef __CUDACC__
+/* Gives every thread of a warp the sum of their values. */
+HR_INLINE uint32_t hr_warp_sum(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(~0u, value);
+#else
+    for (int distance = 16; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(~0u, value, distance);
+    return value;
+#endif
+}
+#endif
+
 /* Replaces each value with the sum of those before it, and returns the total. Every thread calls
  * it; it has a barrier at each end. */
 HR_INLINE uint32_t hr_block_scan(uint32_t *values, uint32_t count, hr_scan_space *space) {
@@ -25,10 +38,10 @@ HR_INLINE uint32_t hr_block_scan(uint32_t *values, uint32_t count, hr_scan_space
             space->warp_totals[warp] = sum;
         __syncthreads();
         uint32_t warp_total = in_warp < blockDim.x / 32 ? space->warp_totals[in_warp] : 0;
-        uint32_t before = __reduce_add_sync(~0u, in_warp < warp ? warp_total : 0);
+        uint32_t before = hr_warp_sum(in_warp < warp ? warp_total : 0);
         if (index < count)
             values[index] = total + before + sum - value;
-        total += __reduce_add_sync(~0u, warp_total);
+        total += hr_warp_sum(warp_total);
         __syncthreads();
     }
 #else

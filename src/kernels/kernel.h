@@ -45,6 +45,13 @@ HR_INLINE void hr_barrier(void) {
     __syncthreads();
 }
 
+/* How many threads a multiprocessor holds if each has so many registers. */
+#if __CUDA_ARCH__ == 750
+#define HR_RESIDENT_THREADS(registers) ((registers) < 64 ? 1024 : 65536 / (registers))
+#else
+#define HR_RESIDENT_THREADS(registers) (65536 / (registers))
+#endif
+
 #define HR_ENTRY(name, job_type, shared_type, body, ...)                                           \
     extern "C" __global__ void __launch_bounds__(__VA_ARGS__) name(hr_launch launch) {             \
         __shared__ shared_type shared;                                                             \
@@ -56,7 +63,7 @@ HR_INLINE void hr_barrier(void) {
 #define HR_PASS(name, job_type, shared_type, threads, count_blocks, body)                          \
     HR_ENTRY(name, job_type, shared_type, body, threads)
 #define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
-    HR_ENTRY(name, job_type, shared_type, body, threads, 65536 / (threads) / (registers))
+    HR_ENTRY(name, job_type, shared_type, body, threads, HR_RESIDENT_THREADS(registers) / (threads))
 
 #else
 

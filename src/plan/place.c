@@ -120,6 +120,17 @@ static hr_error *place_node(placer *p, size_t index) {
     return NULL;
 }
 
+/* A machine with no GPU is nothing to warn of. One whose GPU cannot be used is. */
+static hr_error *fall_back_to_cpu(hr_plan *plan, hr_error *cause) {
+    hr_error *error = NULL;
+    if (hr_device_is_present())
+        error =
+            hr_strings_add(&plan->warnings, "the GPU cannot be used, so this runs on the CPU: %s",
+                           hr_error_message(cause));
+    hr_error_free(cause);
+    return error;
+}
+
 static hr_error *open_gpu(placer *p, const bool *live, int gpu) {
     const hr_graph *graph = p->plan->graph;
     for (size_t i = 0; gpu != HR_GPU_NONE && i < graph->node_count; i++) {
@@ -134,8 +145,7 @@ static hr_error *open_gpu(placer *p, const bool *live, int gpu) {
             return hr_error_in_node(
                 hr_error_within(error, "it needs a GPU (device_id=\"auto\" falls back to the CPU)"),
                 node);
-        hr_error_free(error);
-        break;
+        return error ? fall_back_to_cpu(p->plan, error) : NULL;
     }
     return NULL;
 }

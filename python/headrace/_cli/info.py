@@ -17,6 +17,10 @@ def _gpus() -> list[str]:
         except RuntimeError as error:
             return lines or [f"none: {error}"]
         lines.append(f"{index}: {name}, {memory / 2**30:.0f} GiB, capability {major}.{minor}")
+        try:
+            _core.gpu_stream(index)  # loads the kernels
+        except (RuntimeError, MemoryError) as error:
+            lines[index] += f"; unusable: {error}"
 
 
 def run(options: argparse.Namespace) -> None:

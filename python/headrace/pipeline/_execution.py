@@ -22,6 +22,8 @@ from ._running import Running
 class Execution(Definition):
     """The part of `Pipeline` that makes batches."""
 
+    _warned: frozenset[str] = frozenset()
+
     def __init__(self, given: dict[str, Any]) -> None:
         super().__init__(given)
         self._building = ProcessLock()
@@ -70,8 +72,11 @@ class Execution(Definition):
         return SourcePlace(epoch, iteration, tuple(draws))
 
     def _warn(self, messages: list[str]) -> None:
+        """Each only once, since in debug mode every operator may give the same."""
         for message in messages:
-            warnings.warn(message, stacklevel=3)
+            if message not in self._warned:
+                self._warned |= {message}
+                warnings.warn(message, stacklevel=3)
 
     def _hand_to_library(self) -> Running:
         edges, options, saved = self._edges(), self._options(), self._restored

@@ -1,5 +1,7 @@
 #include "device/cuda/driver.h"
 
+#include "device/backends.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -14,27 +16,57 @@ static const struct {
     void *pointer;
 } symbols[] = {HR_CUDA_FUNCTIONS(SYMBOL)};
 
-static const char *load_failure;
+static const char *missing_function;
+static int driver_version; /* the newest CUDA that it runs: 12020 is 12.2 */
 static _Thread_local CUstreamCaptureMode callers_capture_mode;
 
 static void load(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        load_failure = "no NVIDIA driver is installed (libcuda.so.1 was not found)";
-        return;
-    }
-    for (size_t i = 0; i < HR_COUNT_OF(symbols); i++) {
+    for (size_t i = 0; library && i < HR_COUNT_OF(symbols); i++) {
         void *function = dlsym(library, symbols[i].name);
         if (!function)
-            load_failure = "the NVIDIA driver is too old";
+            missing_function = symbols[i].name;
         memcpy(symbols[i].pointer, &function, sizeof function);
     }
+    if (hr_cuda.cuDriverGetVersion)
+        hr_cuda.cuDriverGetVersion(&driver_version);
+}
+
+static bool has_driver(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return hr_cuda.cuInit != NULL;
+}
+
+hr_error *hr_cuda_refuse_old_driver(int needed) {
+    const char *release = needed == 12000   ? " (driver 525)"
+                          : needed == 13000 ? " (driver 580)"
+                                            : "";
+    return hr_fail(HR_ERROR_DEVICE,
+                   "the NVIDIA driver is too old: it runs CUDA %d.%d, and this build of Headrace "
+                   "needs CUDA %d.%d%s or later",
+                   driver_version / 1000, driver_version % 1000 / 10, needed / 1000,
+                   needed % 1000 / 10, release);
 }
 
 hr_error *hr_cuda_load_driver(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    return load_failure ? hr_fail(HR_ERROR_DEVICE, "%s", load_failure) : NULL;
+    if (!has_driver())
+        return hr_fail(HR_ERROR_DEVICE,
+                       "no NVIDIA driver is installed (libcuda.so.1 was not found)");
+    /* Machine code loads on every driver of its toolkit's major version. */
+    int needed = CUDA_VERSION / 1000 * 1000;
+    if (driver_version < needed)
+        return hr_cuda_refuse_old_driver(needed);
+    if (missing_function)
+        return hr_fail(HR_ERROR_DEVICE, "the NVIDIA driver has no %s", missing_function);
+    return NULL;
+}
+
+bool hr_cuda_is_present(void) {
+    if (!has_driver())
+        return false;
+    CUresult result = hr_cuda.cuInit(0);
+    return result != CUDA_ERROR_NO_DEVICE && result != CUDA_ERROR_STUB_LIBRARY;
 }
 
 hr_error *hr_cuda_check(CUresult result, const char *action) {

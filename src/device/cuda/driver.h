@@ -15,7 +15,7 @@
     X(cuLaunchHostFunc) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)              \
     X(cuMemcpyAsync) X(cuPointerGetAttributes) X(cuStreamCreate) X(cuStreamDestroy)                \
     X(cuStreamQuery) X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)      \
-    X(cuEventQuery) X(cuEventSynchronize) X(cuEventElapsedTime)
+    X(cuEventQuery) X(cuEventSynchronize) X(cuEventElapsedTime) X(cuDriverGetVersion)
 /* clang-format on */
 
 #define HR_DECLARE_FUNCTION(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
@@ -35,6 +35,8 @@ typedef struct hr_cuda_device {
 extern hr_cuda_driver hr_cuda;
 
 hr_error *hr_cuda_load_driver(void);
+/* Names the driver's version and the one needed. `needed` is counted as CUDA_VERSION is. */
+hr_error *hr_cuda_refuse_old_driver(int needed);
 /* `action` completes "CUDA cannot ...". */
 hr_error *hr_cuda_check(CUresult result, const char *action);
 

@@ -9,6 +9,8 @@
 /* The fatbin of all kernels, embedded by the build. */
 extern const unsigned char hr_kernel_image[];
 
+enum { LEAST_CAPABILITY = 75 }; /* the first architecture in cmake/cuda.cmake */
+
 static hr_cuda_device devices[HR_MAX_GPUS];
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -175,16 +177,29 @@ static hr_error *find_gpu(int *index, CUdevice *handle) {
     return hr_cuda_check(hr_cuda.cuDeviceGet(handle, *index), "open the GPU");
 }
 
+static hr_error *explain_refused_kernels(int index, CUresult result) {
+    hr_gpu_info gpu;
+    HR_TRY(hr_cuda_describe(index, &gpu));
+    if (gpu.capability_major * 10 + gpu.capability_minor < LEAST_CAPABILITY)
+        return hr_fail(HR_ERROR_DEVICE,
+                       "the %s has compute capability %d.%d, and Headrace needs %d.%d or later",
+                       gpu.name, gpu.capability_major, gpu.capability_minor, LEAST_CAPABILITY / 10,
+                       LEAST_CAPABILITY % 10);
+    /* A GPU with no machine code in the fatbin compiles the PTX, which takes a newer driver. */
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return hr_cuda_refuse_old_driver(CUDA_VERSION);
+    return hr_cuda_check(result, "load Headrace's kernels");
+}
+
 static hr_error *load_kernels(hr_cuda_device *device, CUdevice handle) {
     HR_TRY(
         hr_cuda_check(hr_cuda.cuDevicePrimaryCtxRetain(&device->context, handle), "open the GPU"));
     hr_cuda_enter(&device->base);
     CUresult result = hr_cuda_leave(hr_cuda.cuModuleLoadData(&device->module, hr_kernel_image));
-    if (result != CUDA_SUCCESS)
-        hr_cuda.cuDevicePrimaryCtxRelease(handle);
-    return hr_cuda_check(result,
-                         "load Headrace's kernels, which need compute capability 8.0 and a driver "
-                         "as new as the toolkit that built them");
+    if (result == CUDA_SUCCESS)
+        return NULL;
+    hr_cuda.cuDevicePrimaryCtxRelease(handle);
+    return explain_refused_kernels(device->base.index, result);
 }
 
 hr_error *hr_cuda_open(int index, hr_device **result) {
