@@ -44,6 +44,7 @@ typedef enum hr_error_kind {
     HR_ERROR_DEVICE,
     HR_ERROR_NO_INPUT,    /* an external source has not been fed */
     HR_ERROR_ALL_SKIPPED, /* every sample that was fed for a batch was bad */
+    HR_ERROR_STORAGE,     /* the disk or the network failed, which says nothing about the data */
 } hr_error_kind;
 
 /* For a callback to return. */

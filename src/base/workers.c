@@ -121,16 +121,34 @@ hr_error *hr_workers_share(hr_workers *workers, uint64_t order, int count, hr_ta
         workers, &(loop){.order = order, .task = task, .context = context, .count = count}, true);
 }
 
-hr_error *hr_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
-                          void *context) {
+static hr_error *start_thread(pthread_t *thread, const pthread_attr_t *attributes,
+                              void *(*run)(void *), void *context) {
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int failure = pthread_create(thread, NULL, run, context);
+    int failure = pthread_create(thread, attributes, run, context);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (failure)
-        return hr_fail(HR_ERROR_MEMORY, "cannot start a thread (error %d)", failure);
+    return failure ? hr_fail(HR_ERROR_MEMORY, "cannot start a thread (error %d)", failure) : NULL;
+}
+
+hr_error *hr_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                          void *context) {
+    HR_TRY(start_thread(thread, NULL, run, context));
     pthread_setname_np(*thread, name);
+    return NULL;
+}
+
+hr_error *hr_thread_start_detached(const char *name, void *(*run)(void *), void *context) {
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 20);
+    hr_error *error = start_thread(&thread, &attributes, run, context);
+    pthread_attr_destroy(&attributes);
+    if (error)
+        return error;
+    pthread_setname_np(thread, name);
+    pthread_detach(thread);
     return NULL;
 }
 

@@ -27,3 +27,5 @@ hr_error *hr_workers_share(hr_workers *workers, uint64_t order, int count, hr_ta
 
 /* Starts a named thread that takes no signals. */
 hr_error *hr_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context);
+/* The same for one that is never joined, and has a stack of only 1 MiB. */
+hr_error *hr_thread_start_detached(const char *name, void *(*run)(void *), void *context);

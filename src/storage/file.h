@@ -1,10 +1,18 @@
 /* Reading regular files. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 /* The most that is read in one piece: a whole file, or a record in one. */
 #define HR_MAX_RECORD_BYTES INT32_MAX
+
+/* What tells a file from one that has since taken its place. Starts zeroed. */
+typedef struct hr_file_version {
+    bool is_known;
+    uint64_t size;
+    char tag[128]; /* an object's ETag or the like; empty if it has none */
+} hr_file_version;
 
 typedef struct hr_file {
     const char *path;
