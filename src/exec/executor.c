@@ -179,7 +179,7 @@ hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, const hr_pipeli
     executor->lane_count = depth + (plan->device && depth > 1 ? EXTRA_GPU_LANES : 0);
     pthread_mutex_init(&executor->lock, NULL);
     pthread_mutex_init(&executor->shared.turn_lock, NULL);
-    pthread_cond_init(&executor->finished, NULL);
+    hr_timed_condition_init(&executor->finished);
     pthread_cond_init(&executor->shared.turn_changed, NULL);
     hr_error *error = start_lanes(executor);
     if (error) {
@@ -317,8 +317,7 @@ static lane *await_next(hr_executor *executor, const struct timespec *deadline) 
             return next;
         if (late)
             return NULL;
-        late = deadline ? pthread_cond_clockwait(&executor->finished, &executor->lock,
-                                                 CLOCK_MONOTONIC, deadline)
+        late = deadline ? pthread_cond_timedwait(&executor->finished, &executor->lock, deadline)
                         : pthread_cond_wait(&executor->finished, &executor->lock);
     }
 }

@@ -94,7 +94,7 @@ hr_error *hr_quarantine_create(hr_device *device, hr_quarantine **result) {
         return hr_out_of_memory();
     q->device = device;
     pthread_mutex_init(&q->lock, NULL);
-    pthread_cond_init(&q->changed, NULL);
+    hr_timed_condition_init(&q->changed);
     return NULL;
 }
 
@@ -142,7 +142,7 @@ void hr_quarantine_throttle(hr_quarantine *q, size_t bytes) {
     struct timespec deadline = {now / 1000000000 + LONGEST_THROTTLE_SECONDS, now % 1000000000};
     pthread_mutex_lock(&q->lock);
     for (int late = 0; !late && !q->cleared.first && holds_too_much(q, bytes);)
-        late = pthread_cond_clockwait(&q->changed, &q->lock, CLOCK_MONOTONIC, &deadline);
+        late = pthread_cond_timedwait(&q->changed, &q->lock, &deadline);
     pthread_mutex_unlock(&q->lock);
 }
 
