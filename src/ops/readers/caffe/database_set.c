@@ -1,0 +1,144 @@
+#include "ops/readers/caffe/database_set.h"
+
+#include "formats/caffe/lmdb.h"
+#include "storage/queue.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+const hr_parameter hr_database_paths =
+    HR_PARAMETER(STRING, "path", "The databases: each a folder with a data.mdb, or that file.",
+                 HR_REQUIRED, .max_count = HR_ANY_COUNT);
+const hr_parameter hr_image_available =
+    HR_PARAMETER(BOOL, "image_available", "The records have an image, which is the first output.",
+                 .initial = HR_NUMBERS(1));
+
+/* A reader keeps this many databases open. It opens the others for each sample. */
+enum { MOST_KEPT_OPEN = 32 };
+
+typedef struct database {
+    const char *name; /* as the user gave it */
+    hr_text path;
+    hr_file file;
+    bool is_open;
+    hr_lmdb lmdb;
+    size_t first_sample;
+    hr_error *failure;
+} database;
+
+typedef struct database_set {
+    hr_reader reader;
+    size_t count;
+    database databases[];
+} database_set;
+
+/* An address cannot be asked whether it is a folder, so its name decides. */
+static bool names_data_file(const char *name) {
+    struct stat status;
+    const char *dot = strrchr(name, '.');
+    return stat(name, &status) == 0 ? !S_ISDIR(status.st_mode) : dot && strcmp(dot, ".mdb") == 0;
+}
+
+static hr_error *scan_database(void *context, int number, int worker) {
+    database *d = &((database_set *)context)->databases[number];
+    bool has_slash = !*d->name || d->name[strlen(d->name) - 1] == '/';
+    hr_text_append(&d->path, "%s%s", d->name,
+                   names_data_file(d->name) ? ""
+                   : has_slash              ? "data.mdb"
+                                            : "/data.mdb");
+    if (d->path.failed)
+        return hr_out_of_memory();
+    if ((d->failure = hr_file_open(d->path.data, &d->file)))
+        return NULL;
+    d->failure = hr_lmdb_scan(&d->file, &d->lmdb);
+    if (!(d->is_open = number < MOST_KEPT_OPEN))
+        hr_file_close(&d->file);
+    return NULL;
+}
+
+/* The fingerprint takes keys and sizes, so it stays the same when a database is compacted. */
+static hr_error *take_in(database_set *set, database *d, hr_skips *skips) {
+    hr_error *failure = d->failure;
+    d->failure = NULL;
+    if (failure && !(skips && hr_error_is_skippable(failure)))
+        return failure;
+    for (size_t i = 0; i < d->lmdb.keys.count; i++)
+        hr_fingerprint(&set->reader, hr_strings_at(&d->lmdb.keys, i), d->lmdb.values[i].size);
+    return failure ? hr_skips_add(skips, -1, 0, d->name, failure) : NULL;
+}
+
+hr_error *hr_create_database_set(const hr_call *call, hr_setup setup, void **state) {
+    const hr_strings *names = hr_string_list(call, &hr_database_paths);
+    database_set *set = *state = calloc(1, sizeof *set + names->count * sizeof(database));
+    if (!set)
+        return hr_out_of_memory();
+    for (; set->count < names->count; set->count++)
+        set->databases[set->count].name = hr_strings_at(names, set->count);
+    HR_TRY(hr_io_for_each((int)set->count, scan_database, set));
+    size_t samples = 0;
+    for (database *d = set->databases; d < set->databases + set->count; d++) {
+        HR_TRY(take_in(set, d, setup.skips));
+        d->first_sample = samples;
+        samples += d->lmdb.keys.count;
+    }
+    if (samples)
+        return hr_start_reader(call, setup, (int64_t)samples, &set->reader);
+    if (setup.skips && setup.skips->count)
+        return hr_fail(HR_ERROR_DATA, "no sample could be read: %s",
+                       hr_error_message(setup.skips->items->reason));
+    return hr_fail(HR_ERROR_DATA, "no samples were found in %s",
+                   set->count == 1 ? set->databases->name : "the databases");
+}
+
+void hr_destroy_database_set(void *state) {
+    database_set *set = state;
+    for (database *d = set->databases; d < set->databases + set->count; d++) {
+        if (d->is_open)
+            hr_file_close(&d->file);
+        hr_lmdb_free(&d->lmdb);
+        hr_text_free(&d->path);
+        hr_error_free(d->failure);
+    }
+    hr_reader_free(&set->reader);
+    free(set);
+}
+
+/* Finds the last database that starts at or before `sample`, and so passes over empty ones. */
+static const database *find_database(const database_set *set, size_t sample) {
+    size_t low = 0;
+    for (size_t high = set->count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        *(set->databases[middle].first_sample <= sample ? &low : &high) = middle;
+    }
+    return &set->databases[low];
+}
+
+static hr_error *load(const hr_call *call, const database *d, size_t index, hr_allocator allocator,
+                      hr_bytes *record) {
+    if (d->is_open)
+        return hr_lmdb_load(&d->file, &d->lmdb, index, allocator, record);
+    hr_file file;
+    HR_TRY(hr_file_open_at(call->directory, d->path.data, &file));
+    hr_error *error = hr_lmdb_load(&file, &d->lmdb, index, allocator, record);
+    hr_file_close(&file);
+    return error;
+}
+
+hr_error *hr_read_from_database_set(const hr_call *call, hr_bytes *record) {
+    size_t sample;
+    HR_TRY(hr_choose_sample(call, &sample));
+    const database *d = find_database(call->state, sample);
+    size_t index = sample - d->first_sample;
+    HR_TRY(hr_set_source(call, 0, "%s at key %s", d->name, hr_strings_at(&d->lmdb.keys, index)));
+    return load(call, d, index, hr_call_allocator(call), record);
+}
+
+hr_error *hr_peek_into_database_set(const hr_call *call, const void *state, hr_allocator allocator,
+                                    hr_bytes *record) {
+    return load(call, find_database(state, 0), 0, allocator, record);
+}
+
+void hr_give_output(const hr_call *call, int index, hr_tensor array) {
+    array.source = call->outputs[index]->source;
+    *call->outputs[index] = array;
+}

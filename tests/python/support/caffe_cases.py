@@ -1,0 +1,52 @@
+"""Caffe's readers, for Headrace and for DALI. As a script, it saves what DALI reads."""
+
+import os
+import pickle
+import sys
+
+import numpy as np
+
+# The paths are those that test_lmdb.py writes.
+CASES = [
+    ("readers.caffe", {"path": "files"}),
+    ("readers.caffe", {"path": "gray"}),
+    ("readers.caffe", {"path": "color"}),
+    ("readers.caffe", {"path": "no label"}),
+    ("readers.caffe", {"path": ["files", "no label"], "num_shards": 3, "shard_id": 1}),
+    ("readers.caffe", {"path": "files", "num_shards": 2, "pad_last_batch": True}),
+    ("readers.caffe2", {"path": "single", "bbox": True}),
+    ("readers.caffe2", {"path": "pixels"}),
+    ("readers.caffe2", {"path": "dense", "label_type": 2}),
+]
+
+
+def make(library, name, arguments):
+    reader = library.fn
+    for part in name.split("."):
+        reader = getattr(reader, part)
+    pipeline = library.Pipeline(4, 1, None)
+    with pipeline:
+        outputs = reader(**arguments)
+        pipeline.set_outputs(*(outputs if isinstance(outputs, list) else [outputs]))
+    return pipeline
+
+
+def read(pipeline):
+    """For each output, its layout and its samples."""
+    outputs = None
+    for _ in range(5):
+        batches = pipeline.run()
+        outputs = outputs or [(batch.layout(), []) for batch in batches]
+        for (_, samples), batch in zip(outputs, batches, strict=True):
+            samples += [np.array(sample) for sample in batch]
+    return outputs
+
+
+if __name__ == "__main__":
+    import nvidia.dali
+
+    os.chdir(sys.argv[1])
+    files = [make(nvidia.dali, *case).serialize() for case in CASES]
+    results = [read(make(nvidia.dali, *case)) for case in CASES]
+    with open("dali.pickle", "wb") as output:
+        pickle.dump((files, results), output)
