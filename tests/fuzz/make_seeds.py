@@ -3,6 +3,7 @@
 import json
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,10 @@ from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python" / "support"))
 
+import caffe_writing
 import faulty_images
 import writing
+import zip_writing
 from helpers import encode, picture
 from tiff_writing import jpeg_tiff, subsampled_tiff, tiff
 
@@ -90,6 +93,26 @@ def records():
         yield from (data, b"index0 0\n40 40\n\0" + data)
 
 
+def zips():
+    members = {"a/": b"", "a/é.jpg": b"data" * 30, "./b/../c": b"", "a/d.png": b"other"}
+    for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        yield zip_writing.pack(members, method)
+        yield b"#!stub" + zip_writing.pack(members, method, is_streamed=True, comment=b"note")
+        yield zip_writing.pack(members, method, is_zip64=True)
+    yield zip_writing.from_windows({b"caf\x82\\a.jpg": b"data"})
+    yield zip_writing.from_windows({b"?.jpg": b"data"}, unicode_name="猫.jpg")
+
+
+def databases():
+    datum = caffe_writing.datum(bytes(12), -3, (3, 2, 2), encoded=False)
+    numbers = [np.arange(3, dtype=dtype) for dtype in ("f4", "i4", "i8")]
+    records = [datum, caffe_writing.tensors(b"image", *numbers, np.zeros((2, 3), "u1"))]
+    yield from records
+    for version in (0, 1):
+        yield caffe_writing.small_database(records, version)
+        yield caffe_writing.small_database([*records, caffe_writing.datum(bytes(600))] * 3, version)
+
+
 def arrays():
     array = np.arange(24).reshape(2, 3, 4)
     yield from (writing.npy(array.astype(dtype)) for dtype in ("u1", ">i2", "f8", "?"))
@@ -113,6 +136,7 @@ def saved_pipelines():
 if __name__ == "__main__":
     makers = {"jpeg": jpegs, "exif": exifs, "image": images, "list": lists, "tar": tars}
     makers |= {"records": records, "npy": arrays, "coco": annotations, "saved": saved_pipelines}
+    makers |= {"zip": zips, "lmdb": databases}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)
