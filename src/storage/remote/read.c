@@ -1,0 +1,60 @@
+#include "storage/remote/download.h"
+#include "storage/remote/remote.h"
+#include "storage/waiting.h"
+
+#include <stdlib.h>
+
+typedef struct reading {
+    hr_target target;
+    uint64_t offset, size;
+    hr_allocator allocator;
+} reading;
+
+static hr_error *allocate(const reading *own, size_t size, void **data) {
+    return size ? own->allocator.allocate(own->allocator.context, size, data) : NULL;
+}
+
+/* The size is known, so the bytes go straight to their place. */
+static hr_error *read_known(reading *own, const hr_file_version *version, hr_bytes *bytes) {
+    uint64_t size = hr_bytes_in_range(version->size, own->offset, own->size);
+    if (size > HR_MAX_RECORD_BYTES)
+        return hr_fail_over_limit();
+    void *data = NULL;
+    HR_TRY(allocate(own, size, &data));
+    HR_TRY(hr_download_into(&own->target, version, own->offset, own->size, data));
+    *bytes = (hr_bytes){data, size};
+    return NULL;
+}
+
+/* Copying costs less than waking this thread to allocate once the size has come. */
+static hr_error *read_new(reading *own, hr_file_version *version, hr_bytes *bytes) {
+    hr_bytes staged;
+    HR_TRY(hr_download_new(&own->target, version, own->offset, own->size, &staged));
+    void *data = NULL;
+    hr_error *error = allocate(own, staged.size, &data);
+    if (!error && staged.size)
+        *bytes = (hr_bytes){memcpy(data, staged.data, staged.size), staged.size};
+    free((void *)staged.data);
+    return error;
+}
+
+static hr_error *read_object(const char *address, reading *own, hr_file_version *version,
+                             hr_bytes *bytes) {
+    HR_TRY(hr_parse_target(address, &own->target));
+    if (!*own->target.key)
+        return hr_fail(HR_ERROR_IO, "the address names no object");
+    return version->is_known ? read_known(own, version, bytes) : read_new(own, version, bytes);
+}
+
+hr_error *hr_remote_read(const char *address, hr_file_version *version, uint64_t offset,
+                         uint64_t size, hr_allocator allocator, hr_bytes *bytes) {
+    HR_TRY(hr_before_blocking());
+    reading own = {.offset = offset, .size = size, .allocator = allocator};
+    hr_bytes result = {0};
+    hr_error *error = read_object(address, &own, version, &result);
+    if (error)
+        return hr_error_at(error, "read", address);
+    /* Even no bytes have an address, so that they can be copied. */
+    *bytes = result.size ? result : (hr_bytes)HR_LITERAL_BYTES("");
+    return NULL;
+}
