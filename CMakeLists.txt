@@ -15,17 +15,19 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 
-# Without contraction, float arithmetic rounds alike on every device.
+# Without contraction, float arithmetic rounds alike on every device. A plain char is unsigned on
+# Arm unless the compiler is told otherwise.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
                     -Werror=implicit-function-declaration
-                    -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
+                    -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
+                    -fsigned-char)
 if(HEADRACE_SANITIZE)
   add_compile_options(-g1 -fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${HEADRACE_SANITIZE})
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/(.*/x86/.*|device/(no_cuda|cuda/.*))\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/(.*/(x86|arm)/.*|device/(no_cuda|cuda/.*))\\.c$")
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.cu)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE C)
 
@@ -44,6 +46,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "${avx2_options}")
   target_sources(headrace_core PRIVATE ${avx2_sources})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  file(GLOB_RECURSE arm_sources CONFIGURE_DEPENDS src/*_neon.c src/*_crc32.c)
+  set_source_files_properties(src/base/arm/checksum_crc32.c PROPERTIES
+                              COMPILE_OPTIONS -march=armv8-a+crc)
+  target_sources(headrace_core PRIVATE ${arm_sources})
 endif()
 
 include(cmake/libraries.cmake)

@@ -30,6 +30,9 @@ static void fill_dispatch(unsigned flags) {
 #ifdef __x86_64__
     if (flags & HR_CPU_AVX2)
         hr_override_checksum_avx2(&hr_checksum_dispatch);
+#elif defined(__aarch64__)
+    if (flags & HR_CPU_ARM_CRC32)
+        hr_override_checksum_arm(&hr_checksum_dispatch);
 #endif
 }
 

@@ -13,3 +13,4 @@ typedef struct hr_checksum_functions {
 extern hr_checksum_functions hr_checksum_dispatch;
 
 void hr_override_checksum_avx2(hr_checksum_functions *functions);
+void hr_override_checksum_arm(hr_checksum_functions *functions);

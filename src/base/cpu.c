@@ -10,6 +10,8 @@
 
 #ifdef __x86_64__
 #include <emmintrin.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 static unsigned flags_in_use;
@@ -21,6 +23,10 @@ static unsigned detect_flags(void) {
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
         flags |= HR_CPU_AVX2;
+#elif defined(__aarch64__)
+    flags |= HR_CPU_NEON; /* every processor that runs 64-bit Linux has it */
+    if (getauxval(AT_HWCAP) & HWCAP_CRC32)
+        flags |= HR_CPU_ARM_CRC32;
 #endif
     return flags;
 }
@@ -36,7 +42,7 @@ unsigned hr_cpu_flags(void) {
 }
 
 const char *hr_cpu_flags_name(unsigned flags) {
-    return flags & HR_CPU_AVX2 ? "avx2" : "scalar";
+    return flags & HR_CPU_AVX2 ? "avx2" : flags & HR_CPU_NEON ? "neon" : "scalar";
 }
 
 void hr_cpu_set_flags(unsigned flags) {

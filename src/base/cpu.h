@@ -7,11 +7,13 @@
 /* One flag for each instruction set that has code of its own. A later one is preferred. */
 enum {
     HR_CPU_AVX2 = 1 << 0, /* with BMI2 */
+    HR_CPU_NEON = 1 << 1,
+    HR_CPU_ARM_CRC32 = 1 << 2, /* which the first 64-bit Arm processors may lack */
 };
 
 /* The instruction sets in use: those of the processor, or none with HEADRACE_SIMD=scalar. */
 unsigned hr_cpu_flags(void);
-/* The name of the best instruction set among `flags`, or "scalar". */
+/* The name of the best vector instruction set among `flags`, or "scalar". */
 const char *hr_cpu_flags_name(unsigned flags);
 /* For tests: uses only those of `flags` that the processor has, and fills every table again. No
  * kernel may be running. */

@@ -87,22 +87,17 @@ HR_INLINE void hr_barrier(void) {
 /* The table of a wide pass has one entry, of this type. */
 typedef void hr_block_function(const void *job, uint32_t block, void *shared);
 
-/* `flatten` inlines all that the body calls, so that all of it is compiled for AVX2. */
+/* Like HR_PASS, for a body whose loops the compiler can vectorise. On the GPU it is limited to
+ * `registers`, so that enough threads run at once to hide their loads. On x86 it gets a second copy
+ * for AVX2, and `flatten` inlines all that the body calls, so that all of it is compiled for AVX2.
+ * On Arm, compilers use NEON anyway, so one copy is enough. */
 #ifdef __x86_64__
-#define HR_WIDE_TARGET flatten, target("avx2,bmi2")
-#else
-#define HR_WIDE_TARGET
-#endif
-
-/* Like HR_PASS, for a body whose loops the compiler can vectorise. It gets a second copy for AVX2.
- * On the GPU it is limited to `registers`, so that enough threads run at once to hide their loads.
- */
 #define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
     static void name##_portable(const void *job, uint32_t block, void *shared) {                   \
         body((const job_type *)job, block, shared);                                                \
     }                                                                                              \
-    __attribute__((HR_WIDE_TARGET)) static void name##_avx2(const void *job, uint32_t block,       \
-                                                            void *shared) {                        \
+    __attribute__((flatten, target("avx2,bmi2"))) static void name##_avx2(                         \
+        const void *job, uint32_t block, void *shared) {                                           \
         body((const job_type *)job, block, shared);                                                \
     }                                                                                              \
     static hr_block_function *name##_dispatch;                                                     \
@@ -111,6 +106,14 @@ typedef void hr_block_function(const void *job, uint32_t block, void *shared);
     }                                                                                              \
     HR_CPU_TABLE(name##_dispatch, name##_fill);                                                    \
     HR_PASS(name, job_type, shared_type, threads, count_blocks, name##_dispatch)
+#else
+#define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
+    __attribute__((flatten)) static void name##_flat(const job_type *job, uint32_t block,          \
+                                                     void *shared) {                               \
+        body(job, block, shared);                                                                  \
+    }                                                                                              \
+    HR_PASS(name, job_type, shared_type, threads, count_blocks, name##_flat)
+#endif
 
 void hr_pass_run_on_cpu(const hr_pass *pass, const void *job);
 void hr_kernel_run_passes(const hr_kernel *kernel, const void *job);

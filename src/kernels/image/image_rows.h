@@ -37,6 +37,7 @@ extern hr_row_functions hr_row_dispatch;
 extern const hr_row_functions hr_portable_rows;
 
 void hr_override_rows_avx2(hr_row_functions *functions);
+void hr_override_rows_neon(hr_row_functions *functions);
 
 bool hr_image_rows_accept(const hr_image_job *job);
 /* The size of the scratch rows, which follow the taps in the job's scratch memory. */

@@ -87,6 +87,9 @@ static void fill_dispatch(unsigned flags) {
 #ifdef __x86_64__
     if (flags & HR_CPU_AVX2)
         hr_override_rows_avx2(&hr_row_dispatch);
+#elif defined(__aarch64__)
+    if (flags & HR_CPU_NEON)
+        hr_override_rows_neon(&hr_row_dispatch);
 #endif
 }
 

@@ -40,6 +40,9 @@ static void fill_dispatch(unsigned flags) {
 #ifdef __x86_64__
     if (flags & HR_CPU_AVX2)
         hr_override_strips_avx2(&hr_strip_dispatch);
+#elif defined(__aarch64__)
+    if (flags & HR_CPU_NEON)
+        hr_override_strips_neon(&hr_strip_dispatch);
 #endif
 }
 

@@ -21,3 +21,4 @@ typedef struct hr_strip_functions {
 extern hr_strip_functions hr_strip_dispatch;
 
 void hr_override_strips_avx2(hr_strip_functions *functions);
+void hr_override_strips_neon(hr_strip_functions *functions);

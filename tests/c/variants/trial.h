@@ -11,8 +11,19 @@
 
 #include <stdio.h>
 
+/* The side on which buffers touch a page that can be neither read nor written. Fences catch stray
+ * accesses where no sanitizer runs, as under an emulator. */
+typedef enum trial_fence { NO_FENCE, FENCE_BEFORE, FENCE_AFTER } trial_fence;
+
+typedef struct trial_memory {
+    void *allocated;
+    char *mapped; /* the pages of a fenced copy */
+    size_t mapped_bytes;
+} trial_memory;
+
 typedef struct trial {
-    void *buffers[8];
+    trial_fence fence;
+    trial_memory buffers[8];
     int buffer_count;
     FILE *record;
     int repeats; /* of the timed call */

@@ -1,9 +1,8 @@
 /* Reading an unstuffed stream on the CPU. */
 #pragma once
 
+#include "base/loops.h"
 #include "base/portable.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 typedef struct bit_reader {
     const uint8_t *next;

@@ -82,6 +82,9 @@ static void fill_dispatch(unsigned flags) {
 #ifdef __x86_64__
     if (flags & HR_CPU_AVX2)
         hr_override_jpeg_avx2(&hr_jpeg_dispatch);
+#elif defined(__aarch64__)
+    if (flags & HR_CPU_NEON)
+        hr_override_jpeg_neon(&hr_jpeg_dispatch);
 #endif
 }
 

@@ -36,7 +36,7 @@ typedef struct hr_jpeg_functions {
     bool (*decode_progressive)(const hr_jpeg_job *job, const hr_jpeg_scans *scans);
 
     /* Gives, for each zig-zag index, the place in a block where `transform_blocks` wants that
-     * coefficient. The DC stays first. The two are overridden together. */
+     * coefficient. The DC stays first. Portable C keeps the natural order, row by row. */
     void (*order_coefficients)(uint8_t places[64]);
     /* Dequantises, and takes the inverse DCT. Returns false, with the samples undefined, if a value
      * exceeds JPEG_LARGEST_SAFE_VALUE after dequantising or after the columns' transform. */
@@ -55,6 +55,7 @@ extern hr_jpeg_functions hr_jpeg_dispatch;
 extern const hr_jpeg_functions hr_portable_jpeg;
 
 void hr_override_jpeg_avx2(hr_jpeg_functions *functions);
+void hr_override_jpeg_neon(hr_jpeg_functions *functions);
 
 /* The portable entropy decoders. */
 bool hr_jpeg_decode_baseline(const hr_jpeg_job *job);

@@ -1,4 +1,4 @@
-#include "kernels/image/image_rows.h"
+#include "kernels/image/row_variant.h"
 
 #include "kernels/image/pillow_resample.h"
 
@@ -16,9 +16,8 @@ static inline __m256i load_halves(const void *low, const void *high) {
 
 /* Taps are taken in pairs. With an odd count, the last pair reads one row twice, with a second
  * weight of zero. */
-static inline __attribute__((always_inline)) void
-filter_32_columns(int16_t *to, const uint8_t *rows, size_t row_stride, const int16_t *weights,
-                  int taps) {
+ALWAYS_INLINE void filter_32_columns(int16_t *to, const uint8_t *rows, size_t row_stride,
+                                     const int16_t *weights, int taps) {
     const __m256i zero = _mm256_setzero_si256();
     __m256i sums[4];
     for (int i = 0; i < 4; i++)
@@ -42,31 +41,6 @@ filter_32_columns(int16_t *to, const uint8_t *rows, size_t row_stride, const int
                          _mm256_packs_epi32(sums[2], sums[3]));
 }
 
-static inline __attribute__((always_inline)) void
-filter_all_columns(int16_t *restrict to, const uint8_t *rows, size_t row_stride,
-                   const int16_t *restrict weights, int taps, int count) {
-    for (int next = 0; next < count; next += 32) {
-        int first = hr_min(next, count - 32);
-        filter_32_columns(to + first, rows + first, row_stride, weights, taps);
-    }
-}
-
-static void filter_columns(int16_t *to, const uint8_t *rows, size_t row_stride,
-                           const int16_t *weights, int taps, int count) {
-    if (count < 32) {
-        hr_portable_rows.filter_columns(to, rows, row_stride, weights, taps, count);
-        return;
-    }
-    if (taps == 2) /* the usual counts get unrolled copies */
-        filter_all_columns(to, rows, row_stride, weights, 2, count);
-    else if (taps == 3)
-        filter_all_columns(to, rows, row_stride, weights, 3, count);
-    else if (taps == 4)
-        filter_all_columns(to, rows, row_stride, weights, 4, count);
-    else
-        filter_all_columns(to, rows, row_stride, weights, taps, count);
-}
-
 /* Pixel `x` of each row, one in each half, as R G B 0 in 32 bits. */
 static inline __m256i filter_pixel(const int16_t *upper, const int16_t *lower, hr_taps taps,
                                    ptrdiff_t stride, ptrdiff_t x) {
@@ -83,10 +57,8 @@ static inline __m256i filter_pixel(const int16_t *upper, const int16_t *lower, h
     return _mm256_srai_epi32(sum, HR_ROW_SHIFT);
 }
 
-static inline __attribute__((always_inline)) void filter_rgb_rows(uint8_t *const to[2],
-                                                                  int16_t *const rows[2], int left,
-                                                                  hr_taps taps, int stride,
-                                                                  int width) {
+ALWAYS_INLINE void filter_rgb_rows(uint8_t *const to[2], int16_t *const rows[2], int left,
+                                   hr_taps taps, int stride, int width) {
     const __m256i drop_fourth = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, -1, -1, -1, -1));
     const int16_t *upper = rows[0] - (ptrdiff_t)3 * left, *lower = rows[1] - (ptrdiff_t)3 * left;
@@ -102,20 +74,6 @@ static inline __attribute__((always_inline)) void filter_rgb_rows(uint8_t *const
         _mm256_storeu2_m128i((__m128i *)(to_lower + 3 * x), (__m128i *)(to_upper + 3 * x),
                              _mm256_shuffle_epi8(bytes, drop_fourth));
     }
-}
-
-static void filter_rows(uint8_t *const to[2], int16_t *const rows[2], int left, hr_taps taps,
-                        int width, int channels) {
-    if (channels != 3 || width < 4)
-        hr_portable_rows.filter_rows(to, rows, left, taps, width, channels);
-    else if (taps.stride == 2) /* the usual strides get unrolled copies */
-        filter_rgb_rows(to, rows, left, taps, 2, width);
-    else if (taps.stride == 4)
-        filter_rgb_rows(to, rows, left, taps, 4, width);
-    else if (taps.stride == 6)
-        filter_rgb_rows(to, rows, left, taps, 6, width);
-    else
-        filter_rgb_rows(to, rows, left, taps, taps.stride, width);
 }
 
 static void normalize_to_planes(float *to, size_t plane_stride, const uint8_t *pixels, int width,
@@ -179,9 +137,8 @@ static inline __m256i end_split_sum(split sum) {
 }
 
 /* Pixel `x` of rows 0 and 1, and of rows 2 and 3, a row in each half, as R G B 0 in 32 bits. */
-static inline __attribute__((always_inline)) void
-filter_pillow_pixel(__m256i pixels[2], const uint8_t *const rows[HR_PILLOW_ROWS], hr_taps taps,
-                    ptrdiff_t stride, ptrdiff_t x) {
+ALWAYS_INLINE void filter_pillow_pixel(__m256i pixels[2], const uint8_t *const rows[HR_PILLOW_ROWS],
+                                       hr_taps taps, ptrdiff_t stride, ptrdiff_t x) {
     const __m256i first_pair = _mm256_broadcastsi128_si256(
         _mm_setr_epi16(-0x8000, -0x7FFD, -0x7FFF, -0x7FFC, -0x7FFE, -0x7FFB, -0x7F80, -0x7F80));
     const __m256i second_pair = _mm256_add_epi16(first_pair, _mm256_set1_epi16(6));
@@ -204,9 +161,9 @@ filter_pillow_pixel(__m256i pixels[2], const uint8_t *const rows[HR_PILLOW_ROWS]
         pixels[i] = end_split_sum(sums[i]);
 }
 
-static inline __attribute__((always_inline)) void
-filter_pillow_rgb(uint8_t *to, size_t to_stride, const uint8_t *const given[HR_PILLOW_ROWS],
-                  hr_taps taps, int stride, int width) {
+ALWAYS_INLINE void filter_pillow_rgb(uint8_t *to, size_t to_stride,
+                                     const uint8_t *const given[HR_PILLOW_ROWS], hr_taps taps,
+                                     int stride, int width) {
     const __m256i drop_fourth = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, -1, -1, -1, -1));
     const uint8_t *const rows[] = {given[0], given[1], given[2], given[3]};
@@ -227,23 +184,6 @@ filter_pillow_rgb(uint8_t *to, size_t to_stride, const uint8_t *const given[HR_P
                              _mm_srli_si128(part, 6));
         }
     }
-}
-
-static void filter_pillow_rows(uint8_t *to, size_t to_stride,
-                               const uint8_t *const rows[HR_PILLOW_ROWS], hr_taps taps, int width,
-                               int channels) {
-    if (channels != 3 || width < 2)
-        hr_portable_rows.filter_pillow_rows(to, to_stride, rows, taps, width, channels);
-    else if (taps.stride == 2) /* the usual strides get unrolled copies */
-        filter_pillow_rgb(to, to_stride, rows, taps, 2, width);
-    else if (taps.stride == 4)
-        filter_pillow_rgb(to, to_stride, rows, taps, 4, width);
-    else if (taps.stride == 6)
-        filter_pillow_rgb(to, to_stride, rows, taps, 6, width);
-    else if (taps.stride == 8)
-        filter_pillow_rgb(to, to_stride, rows, taps, 8, width);
-    else
-        filter_pillow_rgb(to, to_stride, rows, taps, taps.stride, width);
 }
 
 static void filter_pillow_columns(uint8_t *to, const uint8_t *rows, size_t row_stride,

@@ -1,14 +1,8 @@
 #include "kernels/map/strip_functions.h"
 
-#include <immintrin.h>
+#include "base/loops.h"
 
-/* Loops over `count` elements, `step` at a time. The last step moves back to end exactly at
- * `count`. */
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define EACH_STEP(at, count, step)                                                                 \
-    for (ptrdiff_t at = 0, last = (count) - (step); at <= last;                                    \
-         at = at == last || at + (step) <= last ? at + (step) : last)
-/* NOLINTEND(bugprone-macro-parentheses) */
+#include <immintrin.h>
 
 /* Prefetches for a later strip, so that memory stays busy while the kernel computes on this one. */
 static inline void fetch_ahead(const void *address) {
