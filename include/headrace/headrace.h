@@ -294,6 +294,10 @@ typedef struct hr_pipeline_options {
     /* Only for saving and loading: `seed` was not chosen, so each load draws another. */
     bool is_unseeded;
     hr_runtime *runtime; /* in place of `threads`. If NULL, the pipeline makes one of its own */
+    /* Optional. While readers are finding their samples, the calling thread asks this 20 times a
+     * second. If it says yes, creation fails at once, however slow the storage is. */
+    bool (*is_interrupted)(void *context);
+    void *interruption_context;
 } hr_pipeline_options;
 
 /* Where a pipeline is. With its seed, this decides what its readers and random operators give. */
@@ -408,8 +412,8 @@ HR_API uint64_t hr_random_key(uint64_t seed, uint64_t number);
 
 /* The graph is one operator or callback and the external sources that stand for its inputs and
  * per-sample arguments, or a source alone. `key` orders a reader's samples. An operator's own
- * `seed` replaces any key. Of the options, only `batch_size`, `gpu`, `threads` and `runtime` are
- * read. */
+ * `seed` replaces any key. Of the options, only `batch_size`, `gpu`, `threads`, `runtime` and
+ * those for interruption are read. */
 HR_API hr_error *hr_op_create(hr_graph *graph, const hr_pipeline_options *options, uint64_t key,
                               hr_op **op);
 HR_API void hr_op_destroy(hr_op *op);
@@ -470,9 +474,10 @@ typedef struct hr_activity {
     uint64_t allocations; /* of blocks that no pool had */
     uint64_t gpu_waits;   /* times that a batch's thread slept on the GPU */
     double gpu_wait_seconds;
+    double storage_wait_seconds; /* that the batches in flight have waited for it, on average */
 } hr_activity;
 
-enum { HR_SPAN_PREPARING = -1, HR_SPAN_CPU_STEPS = -2, HR_SPAN_WAITING = -3 };
+enum { HR_SPAN_PREPARING = -1, HR_SPAN_CPU_STEPS = -2, HR_SPAN_WAITING = -3, HR_SPAN_STORAGE = -4 };
 
 typedef struct hr_span {
     uint64_t batch;

@@ -8,6 +8,10 @@ PyObject *text_or_none(const char *text) {
 }
 
 PyObject *raise_error(hr_error *error) {
+    if (PyErr_Occurred()) { /* a signal handler has interrupted the call */
+        hr_error_free(error);
+        return NULL;
+    }
     const char *text = hr_error_message(error);
     PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
     hr_error_kind kind = hr_error_kind_of(error);

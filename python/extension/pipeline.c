@@ -26,11 +26,19 @@ int to_pipeline(PyObject *capsule, void *pipeline) {
     return (*(void **)pipeline = PyCapsule_GetPointer(capsule, capsule_name)) != NULL;
 }
 
+/* A signal handler's exception stays set, for raise_error to find. */
+static bool is_interrupted(void *context) {
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool has_raised = PyErr_CheckSignals() < 0;
+    PyGILState_Release(state);
+    return has_raised;
+}
+
 int to_options(PyObject *tuple, void *result) {
     hr_pipeline_options *options = result;
     unsigned long long seed;
     int fuse, pins_outputs, is_unseeded;
-    *options = (hr_pipeline_options){sizeof *options};
+    *options = (hr_pipeline_options){sizeof *options, .is_interrupted = is_interrupted};
     if (!PyArg_ParseTuple(tuple, "iiiiKpipp", &options->batch_size, &options->threads,
                           &options->gpu, &options->prefetch_depth, &seed, &fuse, &options->on_error,
                           &pins_outputs, &is_unseeded))

@@ -39,9 +39,9 @@ static PyObject *activity(PyObject *module, PyObject *capsule) {
         return NULL;
     hr_activity a = {sizeof a};
     hr_pipeline_activity(pipeline, &a);
-    return Py_BuildValue("iLLLLLd", a.threads, (long long)a.batches, (long long)a.launches,
+    return Py_BuildValue("iLLLLLdd", a.threads, (long long)a.batches, (long long)a.launches,
                          (long long)a.copies, (long long)a.allocations, (long long)a.gpu_waits,
-                         a.gpu_wait_seconds);
+                         a.gpu_wait_seconds, a.storage_wait_seconds);
 }
 
 static PyObject *spans(PyObject *module, PyObject *capsule) {

@@ -23,6 +23,8 @@ hr_error *hr_op_create(hr_graph *graph, const hr_pipeline_options *given, uint64
     HR_TRY(check_graph(graph));
     hr_pipeline_options options = {sizeof options, all.batch_size,      all.threads,
                                    all.gpu,        .prefetch_depth = 1, .runtime = all.runtime};
+    options.is_interrupted = all.is_interrupted;
+    options.interruption_context = all.interruption_context;
     return hr_pipeline_assemble(graph, options, &key, (hr_pipeline **)op);
 }
 

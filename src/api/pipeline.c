@@ -27,7 +27,7 @@ static hr_error *assemble(hr_pipeline *pipeline, hr_graph *graph, hr_pipeline_op
     HR_TRY(options.runtime ? hr_runtime_retain(options.runtime)
                            : hr_runtime_create(options.threads, &options.runtime));
     pipeline->runtime = options.runtime;
-    HR_TRY(hr_plan_create(graph, &options, key, pipeline->runtime->workers, &pipeline->plan));
+    HR_TRY(hr_plan_create(graph, &options, key, &pipeline->plan));
     pipeline->plan->owner = pipeline;
     HR_TRY(hr_runtime_pool(pipeline->runtime, pipeline->plan->device, &pipeline->pool));
     return hr_executor_create(pipeline->plan, pipeline->pool, &options, key != NULL,
@@ -67,7 +67,7 @@ void hr_pipeline_destroy(hr_pipeline *pipeline) {
     if (pipeline && !hr_pipeline_is_inherited(pipeline)) {
         hr_executor_destroy(pipeline->executor);
         hr_runtime_release(pipeline->runtime);
-        hr_plan_destroy(pipeline->plan);
+        hr_plan_release(pipeline->plan);
     }
     free(pipeline);
 }

@@ -1,6 +1,7 @@
 #define HR_DEFINING_ERRORS
 #include "base/error.h"
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -24,6 +25,7 @@ static hr_error *error_from_text(hr_error_kind kind, hr_text *text) {
         hr_text_free(text);
         return &out_of_memory;
     }
+    hr_hide_secrets(text->data);
     *error = (hr_error){kind, text->data};
     return error;
 }
@@ -59,6 +61,16 @@ hr_error *hr_error_within(hr_error *cause, const char *format, ...) {
     hr_error *error = error_from_text(cause->kind, &text);
     hr_error_free(cause);
     return error;
+}
+
+hr_error *hr_error_as(hr_error_kind kind, hr_error *error) {
+    if (error != &out_of_memory)
+        error->kind = kind;
+    return error;
+}
+
+hr_error *hr_error_copy(const hr_error *error) {
+    return hr_error_create(error->kind, error->message);
 }
 
 hr_error_kind hr_error_kind_of(const hr_error *error) {

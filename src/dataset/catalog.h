@@ -38,5 +38,10 @@ typedef struct hr_folder_scan {
 
 /* Adds the files under `root`. If there are no classes, every label is 0. */
 hr_error *hr_catalog_scan_folder(hr_catalog *catalog, const char *root, hr_folder_scan options);
+/* The same for a folder whose files have these `names`, which it sorts. They are relative to
+ * `root`, and one that ends in a slash is a folder. If `names` is NULL, the file system is asked.
+ */
+hr_error *hr_catalog_scan_names(hr_catalog *catalog, const char *root, hr_strings *names,
+                                hr_folder_scan options);
 /* Fills an empty catalog from a file of "path label" lines, or of paths alone. */
 hr_error *hr_catalog_read_list(hr_catalog *catalog, const char *path, bool has_labels);

@@ -2,28 +2,24 @@
 #include "dataset/catalog.h"
 
 #include "base/portable.h"
+#include "dataset/listing.h"
+#include "storage/address.h"
+#include "storage/remote/remote.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/stat.h>
 
-enum { MAX_DEPTH = 32 };
-
+/* A folder's entries, sorted by what becomes of them. */
 typedef struct listing {
-    hr_strings files, folders, unwanted;
+    hr_strings files, folders;
     size_t hidden_folders;
 } listing;
 
 typedef struct scan {
     hr_catalog *catalog;
-    const char *root;
     hr_folder_scan options;
-    struct stat ancestors[MAX_DEPTH];
+    hr_tree tree;
 } scan;
 
 static bool matches_any(const hr_strings *patterns, const char *name, bool case_sensitive) {
@@ -47,45 +43,8 @@ static bool wants_file(const hr_folder_scan *options, const char *name) {
     return false;
 }
 
-static bool is_folder(DIR *parent, const struct dirent *entry) {
-    struct stat status;
-    if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
-        return entry->d_type == DT_DIR;
-    return fstatat(dirfd(parent), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
-}
-
-static hr_error *read_entries(DIR *folder, const char *path, const hr_folder_scan *options,
-                              listing *found) {
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (!entry)
-            return errno ? hr_fail_errno("list", path) : NULL;
-        const char *name = entry->d_name;
-        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-            continue;
-        bool is_hidden = name[0] == '.' || strcmp(name, "__MACOSX") == 0;
-        if (!is_folder(folder, entry))
-            HR_TRY(hr_strings_add(!is_hidden && wants_file(options, name) ? &found->files
-                                                                          : &found->unwanted,
-                                  "%s", name));
-        else if (is_hidden)
-            found->hidden_folders++;
-        else
-            HR_TRY(hr_strings_add(&found->folders, "%s", name));
-    }
-}
-
-static hr_error *note_ancestor(scan *s, DIR *folder, const char *path, int depth) {
-    if (depth == MAX_DEPTH)
-        return hr_fail(HR_ERROR_IO, "%s is nested over %d folders deep", path, MAX_DEPTH);
-    struct stat *status = &s->ancestors[depth];
-    if (fstat(dirfd(folder), status))
-        return hr_fail_errno("list", path);
-    for (int i = 0; i < depth; i++)
-        if (s->ancestors[i].st_dev == status->st_dev && s->ancestors[i].st_ino == status->st_ino)
-            return hr_fail(HR_ERROR_IO, "%s is a link to a folder that contains it", path);
-    return NULL;
+static bool is_hidden(const char *name) {
+    return name[0] == '.' || strcmp(name, "__MACOSX") == 0;
 }
 
 static hr_error *join(char path[PATH_MAX], const char *first, const char *second,
@@ -103,25 +62,26 @@ static hr_error *leave_out(scan *s, const char *prefix, const hr_strings *names)
 }
 
 static hr_error *list_folder(scan *s, const char *prefix, int depth, listing *found) {
-    char path[PATH_MAX];
-    HR_TRY(join(path, s->root, *prefix ? "/" : "", prefix));
-    DIR *folder = opendir(path);
-    if (!folder)
-        return hr_fail_errno("list", path);
-    hr_error *error = note_ancestor(s, folder, path, depth);
-    if (!error)
-        error = read_entries(folder, path, &s->options, found);
-    closedir(folder);
-    hr_strings_sort(&found->files);
-    hr_strings_sort(&found->folders);
-    hr_strings_sort(&found->unwanted);
-    return error ? error : leave_out(s, prefix, &found->unwanted);
+    hr_listing all = {0};
+    hr_error *error = hr_list_folder(&s->tree, prefix, depth, &all);
+    for (size_t i = 0; !error && i < all.files.count; i++) {
+        const char *name = hr_strings_at(&all.files, i);
+        error = !is_hidden(name) && wants_file(&s->options, name)
+                    ? hr_strings_add(&found->files, "%s", name)
+                    : hr_leave_out(s->options.left_out, prefix, name, "");
+    }
+    for (size_t i = 0; !error && i < all.folders.count; i++) {
+        const char *name = hr_strings_at(&all.folders, i);
+        found->hidden_folders += is_hidden(name);
+        error = is_hidden(name) ? NULL : hr_strings_add(&found->folders, "%s", name);
+    }
+    hr_listing_free(&all);
+    return error;
 }
 
 static void free_listing(listing *found) {
     hr_strings_free(&found->files);
     hr_strings_free(&found->folders);
-    hr_strings_free(&found->unwanted);
 }
 
 static hr_error *add_files(scan *s, const char *prefix, const hr_strings *names, int32_t label) {
@@ -162,17 +122,20 @@ static hr_error *add_classes(scan *s, const listing *top) {
         HR_TRY(hr_strings_add(warnings,
                               "%s has %zu hidden folder(s), which were skipped. DALI gives them "
                               "labels, so its labels differ from these",
-                              s->root, top->hidden_folders));
+                              s->tree.root, top->hidden_folders));
     if (top->files.count)
         HR_TRY(hr_strings_add(warnings,
                               "%s has %zu file(s) beside its class folders, such as %s. They have "
                               "no label and were left out",
-                              s->root, top->files.count, hr_strings_at(&top->files, 0)));
+                              s->tree.root, top->files.count, hr_strings_at(&top->files, 0)));
     return leave_out(s, "", &top->files);
 }
 
-hr_error *hr_catalog_scan_folder(hr_catalog *catalog, const char *root, hr_folder_scan options) {
-    scan s = {.catalog = catalog, .root = root, .options = options};
+hr_error *hr_catalog_scan_names(hr_catalog *catalog, const char *root, hr_strings *names,
+                                hr_folder_scan options) {
+    scan s = {catalog, options, {root, names}};
+    if (names)
+        hr_strings_sort(names);
     if (!options.classes)
         return add_tree(&s, "", "", 0, 0);
     listing top = {0};
@@ -180,5 +143,16 @@ hr_error *hr_catalog_scan_folder(hr_catalog *catalog, const char *root, hr_folde
     if (!error)
         error = add_classes(&s, &top);
     free_listing(&top);
+    return error;
+}
+
+hr_error *hr_catalog_scan_folder(hr_catalog *catalog, const char *root, hr_folder_scan options) {
+    if (!hr_is_address(root))
+        return hr_catalog_scan_names(catalog, root, NULL, options);
+    hr_strings names = {0};
+    hr_error *error = hr_remote_list(root, &names);
+    if (!error)
+        error = hr_catalog_scan_names(catalog, root, &names, options);
+    hr_strings_free(&names);
     return error;
 }

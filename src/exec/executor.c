@@ -154,6 +154,8 @@ static hr_error *start_lanes(hr_executor *executor) {
     hr_shared_state *shared = &executor->shared;
     size_t steps = (size_t)executor->plan->step_count;
     HR_TRY(hr_statistics_init(&shared->statistics, executor->plan));
+    HR_TRY(hr_read_ahead_create(executor->plan, &shared->read_ahead));
+    shared->statistics.lane_count = executor->lane_count;
     shared->turns = calloc(steps, sizeof(uint64_t));
     executor->lanes = calloc((size_t)executor->lane_count, sizeof(lane));
     executor->queues = calloc(steps, sizeof(feed_queue));
@@ -210,6 +212,7 @@ void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample,
                       const int64_t *excess_of_bad) {
     pthread_mutex_lock(&executor->lock);
     executor->seekers++;
+    hr_read_ahead_interrupt(executor->shared.read_ahead, true);
     for (lane *self = executor->lanes; self < executor->lanes + executor->lane_count; self++) {
         while (self->status == RUNNING)
             pthread_cond_wait(&executor->finished, &executor->lock);
@@ -224,7 +227,7 @@ void hr_executor_seek(hr_executor *executor, uint64_t batch, int64_t sample,
     if (excess_of_bad)
         executor->excess_of_bad = *excess_of_bad;
     executor->started = false;
-    executor->seekers--;
+    hr_read_ahead_interrupt(executor->shared.read_ahead, --executor->seekers);
     pthread_cond_broadcast(&executor->finished);
     pthread_mutex_unlock(&executor->lock);
 }
@@ -257,8 +260,10 @@ static void stop_lane(hr_executor *executor, lane *self) {
 void hr_executor_destroy(hr_executor *executor) {
     if (!executor)
         return;
+    hr_read_ahead_interrupt(executor->shared.read_ahead, true);
     for (int i = 0; i < executor->initialized_lanes; i++)
         stop_lane(executor, &executor->lanes[i]);
+    hr_read_ahead_destroy(executor->shared.read_ahead);
     for (int i = 0; executor->queues && i < executor->plan->step_count; i++) {
         discard_queue(&executor->queues[i]);
         free(executor->queues[i].batches);

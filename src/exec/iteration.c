@@ -1,5 +1,7 @@
 #include "exec/iteration.h"
 
+#include "storage/waiting.h"
+
 #include <stdlib.h>
 
 /* Reading a clock takes about as long as preparing a light step does. */
@@ -23,12 +25,14 @@ hr_error *hr_iteration_init(hr_iteration *it, hr_shared_state *shared, int lane)
         .job_pointers = calloc(samples, sizeof(hr_job *)),
         .slots = calloc(samples, sizeof(hr_slot)),
         .faults = calloc(samples, sizeof(hr_error *)),
+        .delayed = calloc(samples, sizeof(int)),
     };
     HR_TRY(hr_workspace_init(&it->workspace, shared->pool, shared->runtime->workers, plan->stream));
     HR_TRY(hr_meter_init(&it->meter, &shared->statistics, plan, &it->workspace, lane));
     if (!it->fed || !it->lists || !it->first_jobs || !it->job_lists || !it->selected ||
-        !it->batches || !it->job_pointers || !it->slots || !it->faults)
+        !it->batches || !it->job_pointers || !it->slots || !it->faults || !it->delayed)
         return hr_out_of_memory();
+    HR_TRY(hr_batch_reads_init(&it->reads, shared->read_ahead));
     for (int i = 0; i < plan->value_count; i++)
         if (!(it->lists[i].samples = calloc(samples, sizeof(hr_tensor))))
             return hr_out_of_memory();
@@ -55,6 +59,8 @@ void hr_iteration_destroy(hr_iteration *it) {
     free(it->job_pointers);
     free(it->slots);
     free(it->faults);
+    free(it->delayed);
+    hr_batch_reads_destroy(&it->reads);
     hr_skips_free(&it->skips);
 }
 
@@ -70,17 +76,53 @@ static hr_error *end_phase(hr_iteration *it, int phase, int64_t start, hr_error 
     return hr_judge_faults(it, error);
 }
 
+static hr_error *prepare_delayed(void *iteration, int place, int worker) {
+    return hr_prepare_sample(iteration, ((const hr_iteration *)iteration)->delayed[place], worker);
+}
+
+static int list_delayed(hr_iteration *it) {
+    int count = 0;
+    for (int i = 0; it->reads.has_fetches && i < it->count; i++) {
+        if (!hr_would_block(it->faults[i]))
+            continue;
+        hr_error_free(it->faults[i]);
+        it->faults[i] = NULL;
+        it->delayed[count++] = i;
+    }
+    return count;
+}
+
+/* `start` is when the current span of preparing began. */
+static hr_error *finish_reading(hr_iteration *it, int64_t *start) {
+    for (int count, round = 0; (count = list_delayed(it)); round++) {
+        hr_meter_add_span(&it->meter, HR_SPAN_PREPARING, *start);
+        int64_t since = hr_meter_now(&it->meter);
+        if (!round)
+            hr_batch_reads_fell_behind(&it->reads);
+        for (int i = count; i-- > 0;) { /* the last is likely to end last, so the lane wakes once */
+            const hr_slot *slot = &it->slots[it->delayed[i]];
+            HR_TRY(hr_batch_reads_await(&it->reads, slot->failed_step, slot->index));
+        }
+        hr_meter_add_span(&it->meter, HR_SPAN_STORAGE, since);
+        *start = hr_meter_now(&it->meter);
+        HR_TRY(hr_workspace_parallel_for(&it->workspace, count, prepare_delayed, it));
+    }
+    return NULL;
+}
+
 static hr_error *prepare_samples(hr_iteration *it, int steps, bool reads_data) {
     hr_workspace *workspace = &it->workspace;
     int64_t start = hr_meter_now(&it->meter);
     it->timing_stride = reads_data && steps <= MOST_LIGHT_STEPS ? 1 : LIGHT_TIMING_STRIDE;
     it->part_size = hr_max(LIGHT_STEPS_A_PART / hr_max(steps, 1), 4);
     int parts = (int)hr_divide_up((uint32_t)it->count, (uint32_t)it->part_size);
-    return end_phase(it, HR_SPAN_PREPARING, start,
-                     reads_data
-                         ? hr_workspace_parallel_for(workspace, it->count, hr_prepare_sample, it)
-                         : hr_workers_share(workspace->workers, workspace->batch_number, parts,
-                                            prepare_part, it));
+    hr_error *error = reads_data
+                          ? hr_workspace_parallel_for(workspace, it->count, hr_prepare_sample, it)
+                          : hr_workers_share(workspace->workers, workspace->batch_number, parts,
+                                             prepare_part, it);
+    if (!error)
+        error = finish_reading(it, &start);
+    return end_phase(it, HR_SPAN_PREPARING, start, error);
 }
 
 static hr_error *run_samples(hr_iteration *it) {
@@ -179,6 +221,7 @@ hr_error *hr_iteration_run(hr_iteration *it, hr_batch **outputs) {
     it->first_count = it->count;
     for (int i = 0; i < it->count; i++)
         it->slots[i] = (hr_slot){i};
+    hr_batch_reads_begin(&it->reads, it->position, it->count);
 
     hr_error *error;
     for (error = run_once(it, outputs); it->starts_again; error = run_once(it, outputs)) {
@@ -188,6 +231,7 @@ hr_error *hr_iteration_run(hr_iteration *it, hr_batch **outputs) {
     hr_skips_sort(&it->skips);
     hr_meter_end_batch(&it->meter, error ? NULL : it->lists, it->count);
     hr_pass_remaining_turns(it);
+    hr_batch_reads_end(&it->reads);
 
     for (int i = 0; i < plan->step_count; i++) {
         hr_batch_release(it->fed[i]);

@@ -4,10 +4,14 @@
  * memory is taken, each sample runs through all its CPU steps on one worker, and last the lane runs
  * the steps that take the whole batch, which on the GPU means queueing them on the stream.
  *
+ * A sample whose file has to be waited for is left unprepared. The lane waits for it, and has it
+ * prepared again.
+ *
  * A bad sample does not stop the others in its phase. If it is to be skipped, the batch starts
  * again with a replacement in its slot, or without it. */
 #pragma once
 
+#include "exec/read_ahead.h"
 #include "exec/statistics.h"
 #include "runtime/runtime.h"
 
@@ -17,6 +21,7 @@ typedef struct hr_shared_state {
     hr_pool *pool;
     hr_runtime *runtime;
     hr_statistics statistics;
+    hr_read_ahead *read_ahead; /* NULL if no step reads files */
 
     /* A callback sees the batches one at a time, in order. */
     pthread_mutex_t turn_lock;
@@ -59,6 +64,8 @@ typedef struct hr_iteration {
     const hr_op_call *call; /* NULL in a pipeline */
     hr_slot *slots;
     hr_error **faults; /* for each slot */
+    hr_batch_reads reads;
+    int *delayed; /* the samples whose preparation waits for storage */
     bool starts_again;
     int stage;
     int timing_stride;      /* one sample in this many has its preparation timed */

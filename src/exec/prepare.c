@@ -130,7 +130,9 @@ static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample,
     char *job = it->first_jobs[step - it->plan->steps] + (size_t)sample * size;
     *jobs = (hr_job_list){memset(job, 0, size), size, 1};
     turn_call_to(call, it, step, sample);
-    HR_TRY(hr_operator_prepare(op, call));
+    HR_TRY(hr_operator_reads_files(op)
+               ? hr_prepare_reading(&it->reads, step, it->slots[sample].index, call)
+               : hr_operator_prepare(op, call));
     for (int i = 1; i < step->node->output_count; i++)
         if (!call->outputs[i]->source)
             call->outputs[i]->source = call->outputs[0]->source;

@@ -14,6 +14,7 @@ typedef struct hr_step_totals {
 typedef struct hr_statistics {
     pthread_mutex_t lock;
     bool is_on; /* off only with HEADRACE_STATISTICS=0, to measure what it costs */
+    int lane_count;
     hr_step_totals *steps;
     hr_activity activity;
     hr_span spans[HR_KEPT_SPANS]; /* a ring */

@@ -27,6 +27,17 @@ static int compare_offsets(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+/* A record ends where the next begins, unless the index lists only some. */
+static void guess_sizes(hr_archive *archive, const hr_file *file) {
+    enum { LARGEST_GUESS = 512 << 10 };
+    for (size_t i = 0; i < archive->count; i++) {
+        hr_record *record = &archive->records[i];
+        uint64_t room = (i + 1 < archive->count ? record[1].offset : file->size) - record->offset;
+        if (!record->size || record->size > room)
+            record->size = room <= LARGEST_GUESS ? (uint32_t)room : 0;
+    }
+}
+
 hr_error *hr_archive_add_offsets(hr_archive *archive, hr_text *index, int column,
                                  const hr_file *file) {
     hr_lines lines = hr_lines_of(index);
@@ -36,11 +47,13 @@ hr_error *hr_archive_add_offsets(hr_archive *archive, hr_text *index, int column
             !hr_parse_count(hr_next_word(&line), &numbers[1]) || *line ||
             numbers[column] >= file->size)
             return hr_fail_index_line(lines.number);
-        HR_TRY(hr_archive_add(archive, numbers[column], 0, NULL));
+        uint64_t size = column == 0 && numbers[1] <= HR_MAX_RECORD_BYTES ? numbers[1] : 0;
+        HR_TRY(hr_archive_add(archive, numbers[column], (uint32_t)size, NULL));
     }
     if (!archive->count)
         return hr_fail(HR_ERROR_DATA, "it is empty");
     qsort(archive->records, archive->count, sizeof(hr_record), compare_offsets);
+    guess_sizes(archive, file);
     return NULL;
 }
 

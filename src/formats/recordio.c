@@ -50,10 +50,10 @@ static hr_error *walk_record(const hr_file *file, uint64_t *offset, uint8_t *to,
 }
 
 static hr_error *scan(const hr_file *file, hr_archive *archive) {
-    for (uint64_t offset = 0, size; offset < file->size;) {
+    for (uint64_t offset = file->held.offset, size; offset < file->size;) {
         uint64_t start = offset;
         HR_TRY(walk_record(file, &offset, NULL, &size));
-        HR_TRY(hr_archive_add(archive, start, 0, NULL));
+        HR_TRY(hr_archive_add(archive, start, (uint32_t)(offset - start), NULL));
     }
     return NULL;
 }
@@ -68,9 +68,14 @@ hr_error *hr_recordio_load(const hr_file *file, uint64_t offset, hr_allocator al
                            hr_labelled_record *record) {
     uint64_t size;
     uint8_t *data;
-    HR_TRY(walk_record(file, &(uint64_t){offset}, NULL, &size));
-    HR_TRY(allocator.allocate(allocator.context, size, (void **)&data));
-    HR_TRY(walk_record(file, &offset, data, &size));
+    uint64_t end = offset;
+    HR_TRY(walk_record(file, &end, NULL, &size));
+    if (end - offset == PART_HEADER_BYTES + hr_align(size, 4)) { /* it is in one part */
+        HR_TRY(hr_file_load(file, offset + PART_HEADER_BYTES, size, allocator, (void **)&data));
+    } else {
+        HR_TRY(allocator.allocate(allocator.context, size, (void **)&data));
+        HR_TRY(walk_record(file, &offset, data, &size));
+    }
     uint64_t labels = size >= RECORD_HEADER_BYTES ? hr_read_little_endian(data, 4) : 0;
     uint64_t data_at = RECORD_HEADER_BYTES + labels * sizeof(float);
     if (data_at > size)

@@ -9,7 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BLOCK = 512, MAX_EXTENSION_BYTES = 1 << 20 };
+enum { BLOCK = HR_TAR_BLOCK, MAX_EXTENSION_BYTES = 1 << 20 };
+/* The end marker is two blocks of zeros, and writers then fill up a record of 20 blocks. */
+enum { MOST_PADDING_BLOCKS = 21 };
 /* The offset of the flag that says that a GNU sparse file's map continues: in the header, and in
  * each later block of the map. */
 enum { MAP_GOES_ON_IN_HEADER = 482, MAP_GOES_ON_IN_BLOCK = 504 };
@@ -164,7 +166,7 @@ static hr_error *add_stray_bytes(hr_archive *archive, uint64_t offset) {
 /* The scan continues past an end marker, since archives may have been joined. */
 static hr_error *scan(const hr_file *file, hr_archive *archive) {
     member m;
-    uint64_t offset = 0, empty_blocks = 0;
+    uint64_t offset = file->held.offset, empty_blocks = 0;
     do {
         hr_error *error = read_member(file, offset, &m);
         if (error && m.kind == NO_HEADER && empty_blocks >= 2 && archive->count) {
@@ -184,6 +186,7 @@ static hr_error *scan(const hr_file *file, hr_archive *archive) {
         if (m.kind == SPECIAL)
             HR_TRY(hr_archive_add(archive, HR_TAR_NO_DATA, 0, m.name));
         empty_blocks = m.kind == PADDING ? empty_blocks + 1 : 0;
+        archive->has_many_zeros |= empty_blocks > MOST_PADDING_BLOCKS;
         offset = m.data_at + hr_align(m.size, BLOCK);
     } while (offset + (m.kind == PADDING ? BLOCK - 1 : 0) < file->size);
     archive->lacks_end = m.kind != PADDING;
@@ -237,5 +240,6 @@ hr_error *hr_tar_locate(const hr_file *file, const hr_archive *archive, const hr
     if (!error && (m.kind != REGULAR || m.size != record->size))
         error = hr_fail(HR_ERROR_DATA, "another member stands in its place");
     *offset = m.data_at;
-    return error ? hr_error_within(error, "the index does not fit the archive") : NULL;
+    bool is_misfit = error && hr_error_kind_of(error) == HR_ERROR_DATA;
+    return is_misfit ? hr_error_within(error, "the index does not fit the archive") : error;
 }

@@ -3,6 +3,8 @@
 
 #include "formats/archive.h"
 
+enum { HR_TAR_BLOCK = 512 };
+
 /* A scan also lists what it cannot read, with one of these in place of an offset. */
 enum {
     HR_TAR_NO_DATA,     /* a link, a sparse file or a device */

@@ -35,10 +35,11 @@ static hr_error *read_length(const hr_file *file, uint64_t offset, uint64_t *len
 }
 
 static hr_error *scan(const hr_file *file, hr_archive *archive) {
-    for (uint64_t offset = 0, length; offset < file->size;
+    for (uint64_t offset = file->held.offset, length; offset < file->size;
          offset += HEADER_BYTES + length + CHECKSUM_BYTES) {
         HR_TRY(read_length(file, offset, &length));
-        HR_TRY(hr_archive_add(archive, offset, 0, NULL));
+        HR_TRY(hr_archive_add(archive, offset, (uint32_t)(HEADER_BYTES + length + CHECKSUM_BYTES),
+                              NULL));
     }
     return NULL;
 }

@@ -7,7 +7,6 @@ typedef struct hr_components {
     const hr_strings *extensions; /* for each component, alternatives between semicolons */
     bool case_sensitive;
     bool drops_incomplete;
-    struct hr_lost_members *lost; /* counts what looks like a sample and is not read */
 } hr_components;
 
 /* Replaces a tar's list of members with a table that has a row for each sample, and in each row a

@@ -130,19 +130,8 @@ static const char *find_cause(const search *s, unread other, bool is_usual) {
     return "its extension, which starts at the first dot of its name, is not in `ext`";
 }
 
-static void add_to_tally(hr_lost_members *tally, const hr_lost_members *found) {
-    pthread_mutex_lock(&tally->lock);
-    if (!tally->count || found->archive < tally->archive) {
-        tally->archive = found->archive;
-        tally->name = found->name;
-        tally->cause = found->cause;
-    }
-    tally->count += found->count;
-    pthread_mutex_unlock(&tally->lock);
-}
-
 static void count_lost(const search *s) {
-    hr_lost_members found = {.archive = s->archive};
+    hr_lost_members found = {0};
     qsort(s->keys, s->key_count, sizeof(key), compare_keys);
     qsort(s->others, s->other_count, sizeof(unread), compare_extensions);
     for (size_t first = 0, end = 0; first < s->other_count; first = end) {
@@ -157,8 +146,7 @@ static void count_lost(const search *s) {
             }
         }
     }
-    if (found.count)
-        add_to_tally(s->components->lost, &found);
+    s->archive->lost = found;
 }
 
 hr_error *hr_find_lost_members(hr_archive *archive, const hr_components *components,

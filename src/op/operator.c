@@ -160,13 +160,18 @@ hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes)
 }
 
 /* Threads that all cut from the workspace's chunk wait for each other, so they do it seldom. */
+static hr_error *allocate_outside_arena(const hr_call *call, size_t bytes, void **data) {
+    return call->memory ? call->memory->allocate(call->memory->context, bytes, data)
+                        : hr_workspace_allocate(call->workspace, bytes, data);
+}
+
 hr_error *hr_call_allocate(const hr_call *call, size_t bytes, void **data) {
     enum { ARENA_BYTES = 512 };
     hr_arena *arena = call->arena;
     if (!arena || bytes > ARENA_BYTES / 2)
-        return hr_workspace_allocate(call->workspace, bytes, data);
+        return allocate_outside_arena(call, bytes, data);
     if (bytes >= arena->left) {
-        HR_TRY(hr_workspace_allocate(call->workspace, ARENA_BYTES, (void **)&arena->next));
+        HR_TRY(allocate_outside_arena(call, ARENA_BYTES, (void **)&arena->next));
         arena->left = ARENA_BYTES;
     }
     *data = arena->next;

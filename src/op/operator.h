@@ -4,6 +4,9 @@
  * Most operators supply `prepare` and a kernel. `prepare` looks at one sample's shapes and
  * arguments, and describes the work as a job: a plain struct that the kernel runs on either device.
  * The framework checks, allocates, threads, copies and synchronises, and splits clips into frames.
+ *
+ * An operator that reads files simply reads them in `prepare`. Where storage is slow, the framework
+ * makes that call on the I/O queue, ahead of its batch, with no workspace and no jobs.
  */
 #pragma once
 
@@ -55,6 +58,7 @@ typedef struct hr_call {
     int directory;        /* where relative paths start */
     hr_workspace *workspace;
     hr_arena *arena;            /* optional */
+    const hr_allocator *memory; /* in place of the workspace, for a call on the I/O queue */
     hr_job_list *jobs;          /* the sample's */
     bool is_frame;              /* the first input and output are one frame of the sample's */
     const hr_batch_view *batch; /* for an operator that prepares whole batches */
@@ -77,7 +81,7 @@ typedef struct hr_setup {
     int batch_size;
     hr_strings *warnings;
     hr_skips *skips; /* NULL unless bad data is to be passed over */
-    hr_workers *workers;
+    int directory;   /* where relative paths start */
 } hr_setup;
 
 /* The first member of a reader's state. */
@@ -87,6 +91,8 @@ typedef struct hr_reader {
     hr_left_out left_out;
     uint32_t fingerprint;
     bool lacks_replacements; /* it is told what to read, and not what else it may read */
+    atomic_uint *versions;   /* for each sample that is an object, a digest once it has been read */
+    struct hr_archive_stream *stream; /* if it reads its archives as streams */
 } hr_reader;
 
 typedef enum hr_operator_kind {

@@ -11,6 +11,8 @@ enum {
     HR_ONLY_DEFAULT = 1 << 3, /* not implemented: any other value is an error */
     HR_ANY_NUMBER = 1 << 4,   /* may be infinite or NaN */
     HR_SHAPED = 1 << 5,       /* its shape matters, so an array is to be given as a tensor */
+    HR_FOR_REPLACEMENTS =
+        1 << 6, /* it may be large, and its values are read only for a replacement */
 };
 
 enum { HR_ANY_COUNT = INT32_MAX };

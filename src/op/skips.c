@@ -1,5 +1,6 @@
 #include "op/skips.h"
 
+#include "base/secrets.h"
 #include "base/sizes.h"
 
 #include <stdlib.h>
@@ -19,6 +20,8 @@ hr_error *hr_skips_add(hr_skips *skips, int index, int attempt, const char *sour
         return hr_out_of_memory();
     }
     skips->items[skips->count++] = skip;
+    if (skip.source)
+        hr_hide_secrets(skip.source);
     return NULL;
 }
 

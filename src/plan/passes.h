@@ -8,6 +8,8 @@ void hr_plan_prune(const hr_graph *graph, bool *live);
 /* Makes a step of each live node, chooses its device, and adds the copies between devices. */
 hr_error *hr_plan_place(hr_plan *plan, const bool *live, const hr_pipeline_options *options,
                         const uint64_t *key);
+/* Gives each step its operator's state. */
+hr_error *hr_plan_create_states(hr_plan *plan, const hr_pipeline_options *options);
 void hr_plan_stage(hr_plan *plan);
 void hr_plan_fuse(hr_plan *plan);
 void hr_plan_fuse_maps(hr_plan *plan);

@@ -19,20 +19,6 @@ static hr_error *allocate_plan(hr_plan *plan) {
                                                                          : hr_out_of_memory();
 }
 
-static hr_error *create_states(hr_plan *plan, hr_workers *workers) {
-    hr_setup setup = {plan->batch_size, &plan->warnings, plan->on_error ? &plan->skips : NULL,
-                      workers};
-    for (int i = 0; i < plan->step_count; i++) {
-        hr_step *step = &plan->steps[i];
-        hr_call call = hr_step_call(step);
-        hr_error *error =
-            step->node->op->create ? step->node->op->create(&call, setup, &step->state) : NULL;
-        if (error)
-            return hr_error_in_node(error, step->node);
-    }
-    return NULL;
-}
-
 /* Whether anything is fed but the indices of the samples that readers are to read. */
 static bool is_fed_data(const hr_plan *plan) {
     int uses = 0;
@@ -67,12 +53,12 @@ static hr_error *open_directory(hr_plan *plan) {
 }
 
 static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options *options,
-                            const uint64_t *key, hr_workers *workers) {
+                            const uint64_t *key) {
     HR_TRY(allocate_plan(plan));
     hr_plan_prune(plan->graph, live);
     HR_TRY(hr_plan_place(plan, live, options, key));
     HR_TRY(open_directory(plan));
-    HR_TRY(create_states(plan, workers));
+    HR_TRY(hr_plan_create_states(plan, options));
     plan->recovery = choose_recovery(plan);
     hr_plan_stage(plan);
     if (!options->disable_fusion) {
@@ -86,11 +72,12 @@ static hr_error *run_passes(hr_plan *plan, bool *live, const hr_pipeline_options
 }
 
 hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, const uint64_t *key,
-                         hr_workers *workers, hr_plan **result) {
+                         hr_plan **result) {
     hr_plan *plan = malloc(sizeof *plan);
     if (!plan)
         return hr_out_of_memory();
-    *plan = (hr_plan){.graph = hr_graph_retain(graph),
+    *plan = (hr_plan){.references = 1,
+                      .graph = hr_graph_retain(graph),
                       .batch_size = options->batch_size,
                       .seed = options->seed,
                       .stream = options->stream,
@@ -98,10 +85,10 @@ hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, co
                       .directory = -1,
                       .pins_outputs = options->pins_outputs};
     bool *live = calloc(graph->node_count, sizeof *live);
-    hr_error *error = live ? run_passes(plan, live, options, key, workers) : hr_out_of_memory();
+    hr_error *error = live ? run_passes(plan, live, options, key) : hr_out_of_memory();
     free(live);
     if (error) {
-        hr_plan_destroy(plan);
+        hr_plan_release(plan);
         return error;
     }
     atomic_store(&graph->frozen, true);
@@ -109,8 +96,13 @@ hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, co
     return NULL;
 }
 
-void hr_plan_destroy(hr_plan *plan) {
-    if (!plan)
+hr_plan *hr_plan_retain(const hr_plan *plan) {
+    atomic_fetch_add(&((hr_plan *)plan)->references, 1);
+    return (hr_plan *)plan;
+}
+
+void hr_plan_release(hr_plan *plan) {
+    if (!plan || atomic_fetch_sub(&plan->references, 1) > 1)
         return;
     for (int i = 0; i < plan->step_count; i++)
         if (plan->steps[i].state)

@@ -79,6 +79,7 @@ typedef enum hr_recovery {
 } hr_recovery;
 
 typedef struct hr_plan {
+    atomic_int references;
     hr_graph *graph;
     hr_pipeline *owner; /* for callbacks */
     int batch_size;
@@ -101,8 +102,10 @@ typedef struct hr_plan {
 
 /* With a `key`, every random step has that one, and not the one that follows from the seed. */
 hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, const uint64_t *key,
-                         hr_workers *workers, hr_plan **plan);
-void hr_plan_destroy(hr_plan *plan);
+                         hr_plan **plan);
+/* A read that cannot be interrupted keeps the plan alive after its pipeline has gone. */
+hr_plan *hr_plan_retain(const hr_plan *plan);
+void hr_plan_release(hr_plan *plan);
 
 /* Whether the step's work goes on the GPU's stream. A copy to the host does too. */
 static inline bool hr_step_uses_stream(const hr_step *step) {

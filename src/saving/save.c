@@ -1,4 +1,5 @@
 #include "api/sized.h"
+#include "base/secrets.h"
 #include "graph/graph.h"
 #include "saving/document.h"
 
@@ -90,15 +91,28 @@ static void append_json(hr_text *text, const char *before, json_t *value) {
     json_decref(value);
 }
 
+static hr_error *check_savable(const hr_node *node) {
+    for (int i = 0; i < node->arguments.count; i++) {
+        const hr_strings *strings = &node->arguments.items[i].strings;
+        for (size_t k = 0; k < strings->count; k++)
+            if (hr_has_secret(hr_strings_at(strings, k)))
+                return hr_fail(HR_ERROR_ARGUMENT,
+                               "it cannot be saved, since an address holds a credential: %s",
+                               hr_strings_at(strings, k));
+    }
+    return node->callback ? hr_fail(HR_ERROR_ARGUMENT, "it cannot be saved") : NULL;
+}
+
 hr_error *hr_graph_save(hr_graph *graph, const hr_pipeline_options *given, const char **result) {
     hr_pipeline_options o;
     hr_read_sized(&o, sizeof o, given);
     if ((unsigned)o.on_error > HR_ALWAYS_SKIP)
         return hr_fail(HR_ERROR_ARGUMENT, "there is no error policy %d", o.on_error);
-    for (size_t i = 0; i < graph->node_count; i++)
-        if (graph->nodes[i].callback)
-            return hr_error_in_node(hr_fail(HR_ERROR_ARGUMENT, "it cannot be saved"),
-                                    &graph->nodes[i]);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        hr_error *error = check_savable(&graph->nodes[i]);
+        if (error)
+            return hr_error_in_node(error, &graph->nodes[i]);
+    }
     hr_text *text = &graph->saved;
     hr_text_free(text);
     hr_text_append(text, "{\"format\": \"%s\", \"version\": %d,\n", HR_SAVED_FORMAT,

@@ -162,7 +162,7 @@ static void run_indices(hr_io_task *task) {
     pthread_mutex_unlock(&work->lock);
 }
 
-hr_error *hr_io_for_each(int count, hr_task *task, void *context) {
+hr_error *hr_io_for_each(hr_io_class io_class, int count, hr_task *task, void *context) {
     if (count <= 1)
         return hr_workers_run(NULL, 0, count, task, context);
     const hr_io_scope *scope = hr_current_io_scope();
@@ -177,7 +177,7 @@ hr_error *hr_io_for_each(int count, hr_task *task, void *context) {
     pthread_mutex_lock(&work.lock);
     for (int i = 0; !error && i < hr_min(count, MOST_IN_LOOP); i++) {
         runners[i] = (runner){{run_indices}, &work};
-        work.runners += !(error = hr_io_submit(&runners[i].base, HR_IO_SAMPLES));
+        work.runners += !(error = hr_io_submit(&runners[i].base, io_class));
     }
     while (work.runners)
         pthread_cond_wait(&work.finished, &work.lock);

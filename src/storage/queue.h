@@ -22,9 +22,9 @@ typedef struct hr_io_task {
 /* Tasks of one class start in the order that they were given. After a failure, it never runs. */
 hr_error *hr_io_submit(hr_io_task *task, hr_io_class io_class);
 
-/* As hr_workers_run, but many at once on the queue's threads. They are cancelled with the caller.
- */
-hr_error *hr_io_for_each(int count, hr_task *task, void *context);
+/* As hr_workers_run, but up to 128 at once on the queue's threads. They are cancelled with the
+ * caller, and none begins after one has failed. */
+hr_error *hr_io_for_each(hr_io_class io_class, int count, hr_task *task, void *context);
 
 /* The process's limit on open files, up to 4,096. */
 int hr_descriptor_limit(void);

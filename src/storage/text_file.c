@@ -3,6 +3,7 @@
 #include "storage/file.h"
 #include "storage/sniff.h"
 
+#include <fcntl.h>
 #include <iconv.h>
 #include <limits.h>
 #include <malloc.h>
@@ -55,21 +56,23 @@ size_t hr_line_number(const char *text, const char *place) {
 
 hr_error *hr_read_text_file(const char *path, hr_text *text) {
     hr_file file;
-    void *data = NULL;
-    HR_TRY(hr_file_open(path, &file));
-    hr_error *error = hr_file_load(&file, 0, file.size, (hr_allocator){allocate, text}, &data);
-    hr_bytes bytes = {data, text->length};
-    if (!error && (HR_BYTES_HAVE(bytes, 0, "\xFF\xFE") || HR_BYTES_HAVE(bytes, 0, "\xFE\xFF")))
-        error = convert_utf16(path, text);
-    else if (!error && HR_BYTES_HAVE(bytes, 0, byte_order_mark))
-        memset(data, ' ', strlen(byte_order_mark));
-    if (!error && strlen(text->data) != text->length)
-        error = hr_error_within(
-            hr_explain_wrong_format((hr_bytes){(uint8_t *)text->data, text->length}, "a text file"),
-            "%s: line %zu: it has a zero byte", path,
-            hr_line_number(text->data, text->data + strlen(text->data)));
+    HR_TRY(
+        hr_file_open_holding(AT_FDCWD, path, HR_WHOLE_FILE, (hr_allocator){allocate, text}, &file));
     hr_file_close(&file);
-    return error;
+    if (!text->data) /* an empty object */
+        HR_TRY(allocate(text, 0, &(void *){0}));
+    hr_bytes bytes = file.held.bytes;
+    text->data[text->length = bytes.size] = 0;
+    if (HR_BYTES_HAVE(bytes, 0, "\xFF\xFE") || HR_BYTES_HAVE(bytes, 0, "\xFE\xFF"))
+        HR_TRY(convert_utf16(path, text));
+    else if (HR_BYTES_HAVE(bytes, 0, byte_order_mark))
+        memset(text->data, ' ', strlen(byte_order_mark));
+    if (strlen(text->data) == text->length)
+        return NULL;
+    return hr_error_within(
+        hr_explain_wrong_format((hr_bytes){(uint8_t *)text->data, text->length}, "a text file"),
+        "%s: line %zu: it has a zero byte", path,
+        hr_line_number(text->data, text->data + strlen(text->data)));
 }
 
 static bool is_blank(char c) {

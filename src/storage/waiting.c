@@ -23,10 +23,17 @@ hr_error *hr_check_cancelled(void) {
                : NULL;
 }
 
+hr_error *hr_fail_would_block(void) {
+    return hr_fail(HR_ERROR_WOULD_BLOCK, "it has to wait");
+}
+
 hr_error *hr_before_blocking(void) {
     HR_TRY(hr_check_cancelled());
-    return current && current->must_not_block ? hr_fail(HR_ERROR_WOULD_BLOCK, "it has to wait")
-                                              : NULL;
+    return current && current->must_not_block ? hr_fail_would_block() : NULL;
+}
+
+hr_error *hr_before_local_read(void) {
+    return current && current->expects_slow_files ? hr_before_blocking() : hr_check_cancelled();
 }
 
 void hr_note_waiting(int64_t nanoseconds) {

@@ -11,7 +11,8 @@ typedef struct hr_io_scope {
     const atomic_bool *is_cancelled; /* optional */
     /* A worker's time is for computing, so it hands anything that must wait to the I/O queue. */
     bool must_not_block;
-    int64_t waited; /* nanoseconds that storage has kept the thread waiting */
+    bool expects_slow_files; /* then even a local file counts as sure to wait */
+    int64_t waited;          /* nanoseconds that storage has kept the thread waiting */
 } hr_io_scope;
 
 /* Makes `scope`, which may be NULL, this thread's, and returns the one that it had. */
@@ -23,6 +24,8 @@ hr_error *hr_check_cancelled(void);
 /* Call this before anything that is sure to wait. It also fails, with HR_ERROR_WOULD_BLOCK, if the
  * thread must not. */
 hr_error *hr_before_blocking(void);
+/* Call this before reading a local file. */
+hr_error *hr_before_local_read(void);
 void hr_note_waiting(int64_t nanoseconds);
 
 /* Each of these fails as hr_before_blocking does, and notes the time. */
@@ -32,3 +35,9 @@ hr_error *hr_await(pthread_cond_t *condition, pthread_mutex_t *lock);
 
 /* Never reaches a user: the executor runs the call again on the I/O queue. */
 #define HR_ERROR_WOULD_BLOCK ((hr_error_kind)0)
+
+HR_NEVER_NULL hr_error *hr_fail_would_block(void);
+
+static inline bool hr_would_block(const hr_error *error) {
+    return error && hr_error_kind_of(error) == HR_ERROR_WOULD_BLOCK;
+}

@@ -2,7 +2,7 @@
 #include "input.h"
 
 #include "formats/tar.h"
-#include "formats/webdataset_lost.h"
+#include "formats/webdataset.h"
 
 #include <stdio.h>
 
@@ -26,10 +26,10 @@ static void read_samples(const hr_file *file, hr_archive *archive) {
     hr_strings extensions = {0};
     assert_ok(hr_strings_add(&extensions, "jpg;.png;"));
     assert_ok(hr_strings_add(&extensions, "cls"));
-    hr_lost_members lost = {PTHREAD_MUTEX_INITIALIZER};
-    hr_components components = {&extensions, draw(0, 1), draw(0, 1), &lost};
+    hr_components components = {&extensions, draw(0, 1), draw(0, 1)};
     size_t members = archive->count;
     assert_ok(hr_group_samples(archive, &components));
+    hr_lost_members lost = archive->lost;
     assert_true(lost.count <= (size_t)archive->left_out.count);
     assert_true((size_t)archive->left_out.count + archive->count >= members);
     if (lost.count)

@@ -12,7 +12,7 @@ from .._base import timing
 from .._base.files import write_whole
 from ._steps import Role, Step, read_steps, running_steps
 
-_PHASES = {-1: "prepare samples", -2: "run CPU steps", -3: "wait for the GPU"}
+_PHASES = {-1: "prepare samples", -2: "run CPU steps", -3: "wait for the GPU", -4: "wait for storage"}
 _LIMITS = {
     Role.READER: "reading",
     Role.DECODER: "decoding",
@@ -39,6 +39,7 @@ class Profile:
     allocations: int
     gpu_waits: int
     gpu_wait_time: float
+    storage_wait_time: float = 0.0
 
     def __str__(self) -> str:
         width = max(map(len, [*self.steps, *self.caller, "The calling thread"])) + 2
@@ -99,7 +100,7 @@ def _row(step: Step) -> dict[str, Any]:
     }
 
 
-def _judge(steps: list[Step], caller: dict[str, float], threads: int) -> tuple[str, str]:
+def _judge(steps: list[Step], caller: dict[str, float], threads: int, storage_wait: float) -> tuple[str, str]:
     """What takes most of the calling thread's time or, if that is waiting, the busiest step."""
     activity = max(caller, key=caller.__getitem__)
     share = f"{caller[activity] / (sum(caller.values()) or 1):.0%} of the time"
@@ -115,16 +116,20 @@ def _judge(steps: list[Step], caller: dict[str, float], threads: int) -> tuple[s
         return float(max(row["host_time"] / (threads if step.uses_workers else 1), row["gpu_time"]))
 
     busiest = max(steps, key=load)
+    if storage_wait > load(busiest):
+        waited = f"each batch waits {storage_wait * 1e3:.1f} ms for its files"
+        return "storage", f"{share} is spent waiting, and {waited}"
     return _LIMITS[
         busiest.role
     ], f"{share} is spent waiting, and the busiest step is {busiest.title}"
 
 
 def make_profile(totals: Totals) -> Profile:
-    threads, made, launches, copies, allocations, waits, wait_time = totals.activity
+    threads, made, launches, copies, allocations, waits, wait_time, storage_wait = totals.activity
+    storage_wait /= max(made, 1)
     steps = running_steps(totals.steps)
     caller = {name: time / 1e9 / max(totals.batches, 1) for name, time in totals.caller.items()}
-    limit, reason = _judge(steps, caller, threads)
+    limit, reason = _judge(steps, caller, threads, storage_wait)
     return Profile(
         limit=limit,
         verdict=f"The limit is {limit}: {reason}." if totals.batches else "No batch has been run.",
@@ -136,6 +141,7 @@ def make_profile(totals: Totals) -> Profile:
         allocations=allocations,
         gpu_waits=waits,
         gpu_wait_time=wait_time / max(made, 1),
+        storage_wait_time=storage_wait,
     )
 
 

@@ -1,17 +1,20 @@
 #include "ops/readers/archive_set.h"
 
+#include "formats/oddities.h"
+#include "storage/address.h"
+#include "storage/patterns.h"
+#include "storage/queue.h"
 #include "storage/text_file.h"
 
 #include <stdlib.h>
 
-const hr_parameter hr_record_paths =
-    HR_PARAMETER(STRING, "path", "The files.", HR_REQUIRED, .max_count = HR_ANY_COUNT);
+const hr_parameter hr_record_paths = HR_PARAMETER(
+    STRING, "path", "The files, or patterns for them.", HR_REQUIRED, .max_count = HR_ANY_COUNT);
 const hr_parameter hr_record_indexes = HR_PARAMETER(
     STRING, "index_path", "An index for each file, which saves a pass over it at the start.",
     .max_count = HR_ANY_COUNT);
 
-/* The limit on files kept open by all readers together, which leaves the process most of its usual
- * 1,024 descriptors. */
+/* All readers together keep at most this many files open, and an eighth of the process's limit. */
 enum { MOST_KEPT_OPEN = 128 };
 
 static atomic_int kept_open;
@@ -19,21 +22,22 @@ static atomic_int kept_open;
 typedef struct entry {
     hr_archive archive;
     hr_file file;
-    bool is_open;
     size_t first_sample;
     hr_error *failure, *index_failure;
 } entry;
 
 typedef struct archive_set {
     hr_reader reader;
+    hr_strings paths;
     size_t count, records_per_sample;
-    entry entries[];
+    entry *entries;
 } archive_set;
 
 typedef struct indexing {
     archive_set *set;
     hr_archive_source source;
-    const hr_strings *paths, *indexes;
+    hr_strings indexes;
+    int directory;
 } indexing;
 
 static hr_error *read_index(const hr_archive_format *format, const char *path, entry *e) {
@@ -48,43 +52,67 @@ static hr_error *read_index(const hr_archive_format *format, const char *path, e
     return error;
 }
 
-static hr_error *index_archive(void *context, int number, int worker) {
-    const indexing *job = context;
-    entry *e = &job->set->entries[number];
-    if ((e->failure = hr_file_open(hr_strings_at(job->paths, (size_t)number), &e->file)))
-        return NULL;
-    if (job->indexes->count == job->paths->count)
-        e->index_failure =
-            read_index(job->source.format, hr_strings_at(job->indexes, (size_t)number), e);
+static hr_error *scan(const hr_archive_format *format, entry *e) {
+    hr_read_buffer buffer = {0};
+    hr_file file = e->file;
+    file.buffer = &buffer;
+    hr_error *error = format->scan(&file, &e->archive);
+    free(buffer.memory);
+    return error;
+}
+
+/* Only the data's own faults are kept for later. Any other ends the whole pass. */
+static hr_error *keep_if_skippable(hr_error *error, hr_error **kept) {
+    if (error && !hr_error_is_skippable(error))
+        return error;
+    *kept = error;
+    return NULL;
+}
+
+static hr_error *find_records(const indexing *job, size_t number, entry *e) {
+    const hr_archive_format *format = job->source.format;
+    if (job->indexes.count == job->set->count)
+        HR_TRY(keep_if_skippable(read_index(format, hr_strings_at(&job->indexes, number), e),
+                                 &e->index_failure));
     if (!e->archive.is_from_index)
-        e->failure = job->source.format->scan(&e->file, &e->archive);
-    if (!(e->is_open = atomic_fetch_add(&kept_open, 1) < MOST_KEPT_OPEN)) {
-        atomic_fetch_sub(&kept_open, 1);
-        hr_file_close(&e->file);
-    }
+        HR_TRY(keep_if_skippable(scan(format, e), &e->failure));
     return job->source.components ? hr_group_samples(&e->archive, job->source.components) : NULL;
 }
 
-static hr_error *warn(const indexing *job, hr_strings *warnings) {
-    const entry *bad_index = NULL, *open_ended = NULL;
-    size_t bad_indexes = 0, open_ends = 0;
-    for (const entry *e = job->set->entries + job->set->count; e-- > job->set->entries;) {
-        bad_index = e->index_failure ? e : bad_index;
-        bad_indexes += e->index_failure != NULL;
-        open_ended = e->archive.lacks_end ? e : open_ended;
-        open_ends += e->archive.lacks_end;
+static hr_error *index_archive(void *context, int number, int worker) {
+    const indexing *job = context;
+    entry *e = &job->set->entries[number];
+    const char *path = hr_strings_at(&job->set->paths, (size_t)number);
+    HR_TRY(keep_if_skippable(hr_file_open_at(job->directory, path, &e->file), &e->failure));
+    if (e->failure)
+        return NULL;
+    e->file.is_watched = true;
+    hr_error *error = find_records(job, (size_t)number, e);
+    if (e->file.descriptor >= 0 &&
+        atomic_fetch_add(&kept_open, 1) >= hr_min(MOST_KEPT_OPEN, hr_descriptor_limit() / 8)) {
+        atomic_fetch_sub(&kept_open, 1);
+        hr_file_close(&e->file);
     }
-    if (job->indexes->count && job->indexes->count != job->paths->count)
+    return error;
+}
+
+static hr_error *warn(const indexing *job, hr_strings *warnings) {
+    const archive_set *set = job->set;
+    const entry *bad_index = NULL;
+    size_t bad_indexes = 0;
+    hr_oddities oddities = {0};
+    for (const entry *e = set->entries; e < set->entries + set->count; e++) {
+        bad_index = bad_index || !e->index_failure ? bad_index : e;
+        bad_indexes += e->index_failure != NULL;
+        hr_add_oddities(&oddities, e->file.path, &e->archive);
+    }
+    if (job->indexes.count && job->indexes.count != set->count)
         HR_TRY(hr_strings_add(warnings, "there are %zu index(es) for %zu file(s), so none is used",
-                              job->indexes->count, job->paths->count));
+                              job->indexes.count, set->count));
     if (bad_index)
         HR_TRY(hr_strings_add(warnings, "%zu file(s) are read without their index, such as: %s",
                               bad_indexes, hr_error_message(bad_index->index_failure)));
-    if (open_ended)
-        HR_TRY(hr_strings_add(warnings,
-                              "%zu archive(s) have no end marker and may be truncated, such as %s",
-                              open_ends, open_ended->file.path));
-    return NULL;
+    return hr_warn_of_oddities(&oddities, warnings);
 }
 
 static hr_error *take_in(archive_set *set, entry *e, hr_skips *skips) {
@@ -113,23 +141,26 @@ static hr_error *explain_emptiness(const archive_set *set, const hr_skips *skips
                    left_out->count ? hr_strings_at(left_out, 0) : "");
 }
 
-hr_error *hr_create_archive_set(const hr_call *call, hr_setup setup, hr_archive_source source,
-                                void **state) {
-    const hr_strings *paths = hr_string_list(call, source.paths);
-    HR_TRY(hr_check_local(call, source.paths));
-    archive_set *set = *state = calloc(1, sizeof *set + paths->count * sizeof(entry));
-    if (!set)
+static void add_to_fingerprint(hr_reader *reader, const char *path, int64_t number) {
+    char shown[PATH_MAX];
+    hr_fingerprint(reader, basename(hr_shown_address(path, shown)), number);
+}
+
+static hr_error *index_all(const hr_call *call, hr_setup setup, indexing *job) {
+    archive_set *set = job->set;
+    if (!(set->entries = calloc(set->paths.count + 1, sizeof(entry))))
         return hr_out_of_memory();
-    set->count = paths->count;
-    set->records_per_sample = source.components ? source.components->extensions->count : 1;
-    indexing job = {set, source, paths, hr_string_list(call, source.indexes)};
-    HR_TRY(hr_workers_run(setup.workers, 0, (int)set->count, index_archive, &job));
-    HR_TRY(warn(&job, setup.warnings));
+    for (; set->count < set->paths.count; set->count++)
+        set->entries[set->count].file.descriptor = -1;
+    HR_TRY(hr_io_for_each(HR_IO_SAMPLES, (int)set->count, index_archive, job));
+    HR_TRY(warn(job, setup.warnings));
     size_t samples = 0;
     for (entry *e = set->entries; e < set->entries + set->count; e++) {
         HR_TRY(take_in(set, e, setup.skips));
-        hr_fingerprint(&set->reader, basename(e->file.path),
-                       (int64_t)(e->file.size + e->archive.count));
+        hr_error *error = job->source.check ? job->source.check(call, &e->archive) : NULL;
+        if (error)
+            return hr_error_within(error, "%s", e->file.path);
+        add_to_fingerprint(&set->reader, e->file.path, (int64_t)(e->file.size + e->archive.count));
         e->first_sample = samples;
         samples += e->archive.count / set->records_per_sample;
     }
@@ -137,24 +168,42 @@ hr_error *hr_create_archive_set(const hr_call *call, hr_setup setup, hr_archive_
                    : explain_emptiness(set, setup.skips);
 }
 
+static hr_error *expand(const hr_strings *patterns, hr_strings *paths) {
+    for (size_t i = 0; i < patterns->count; i++)
+        HR_TRY(hr_expand_pattern(hr_strings_at(patterns, i), paths));
+    return NULL;
+}
+
+hr_error *hr_create_archive_set(const hr_call *call, hr_setup setup, hr_archive_source source,
+                                void **state) {
+    archive_set *set = *state = calloc(1, sizeof *set);
+    if (!set)
+        return hr_out_of_memory();
+    set->records_per_sample = source.components ? source.components->extensions->count : 1;
+    indexing job = {set, source, .directory = setup.directory};
+    hr_error *error = expand(hr_string_list(call, source.paths), &set->paths);
+    if (!error)
+        error = expand(hr_string_list(call, source.indexes), &job.indexes);
+    if (!error)
+        error = index_all(call, setup, &job);
+    hr_strings_free(&job.indexes);
+    return error;
+}
+
 void hr_destroy_archive_set(void *state) {
     archive_set *set = state;
-    for (entry *e = set->entries; e < set->entries + set->count; e++) {
+    for (size_t i = 0; i < set->count; i++) {
+        entry *e = &set->entries[i];
         hr_archive_free(&e->archive);
         hr_error_free(e->failure);
         hr_error_free(e->index_failure);
-        if (e->is_open) {
-            hr_file_close(&e->file);
-            atomic_fetch_sub(&kept_open, 1);
-        }
+        atomic_fetch_sub(&kept_open, e->file.descriptor >= 0);
+        hr_file_close(&e->file);
     }
+    free(set->entries);
+    hr_strings_free(&set->paths);
     hr_reader_free(&set->reader);
     free(set);
-}
-
-const hr_archive *hr_archive_at(const void *state, size_t index) {
-    const archive_set *set = state;
-    return index < set->count ? &set->entries[index].archive : NULL;
 }
 
 /* Finds the last archive that starts at or before `sample`, and so skips empty archives. */
@@ -174,12 +223,16 @@ hr_error *hr_read_from_archive_set(const hr_call *call, hr_read_archived *read) 
     const entry *e = find_entry(set, index);
     size_t number = index - e->first_sample;
     hr_file file = e->file;
-    HR_TRY(hr_set_source(call, 0, "%s at index %zu", file.path, number));
-    if (!e->is_open)
-        HR_TRY(hr_file_open_at(call->directory, e->file.path, &file));
+    char shown[PATH_MAX];
+    HR_TRY(hr_set_source(call, 0, "%s at index %zu", hr_shown_address(file.path, shown), number));
     const hr_record *records = &e->archive.records[number * set->records_per_sample];
-    hr_error *error = read(call, (hr_archived_sample){&file, &e->archive, records});
-    if (!e->is_open)
-        hr_file_close(&file);
-    return error;
+    return read(call, (hr_archived_sample){&file, &e->archive, records});
+}
+
+hr_error *hr_hold_record(const hr_call *call, hr_archived_sample sample) {
+    const hr_record *record = sample.records;
+    bool fits = record->size && record->size <= HR_MAX_RECORD_BYTES &&
+                record->offset + record->size <= sample.file->size;
+    return fits ? hr_file_hold(sample.file, record->offset, record->size, hr_call_allocator(call))
+                : NULL;
 }

@@ -55,8 +55,7 @@ static hr_error *check(const hr_call *call) {
     if (count_mask_kinds(call) > 1)
         return hr_fail(HR_ERROR_ARGUMENT,
                        "set only one of `polygon_masks`, `masks` and `pixelwise_masks`");
-    HR_TRY(hr_check_local(call, &file_root));
-    return hr_check_local(call, &annotations_file);
+    return NULL;
 }
 
 static const char *name_of(const hr_coco *coco, const hr_coco_image *image) {
@@ -136,7 +135,7 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     }
     if (!count)
         return hr_fail(HR_ERROR_DATA, "no image in %s has an object", path);
-    return hr_start_reader(call, setup, (int64_t)count, &r->base);
+    return hr_start_file_reader(call, setup, (int64_t)count, &r->base);
 }
 
 static void destroy(void *state) {
@@ -240,17 +239,17 @@ static hr_error *add_id(sample *s) {
 
 /* Tools on Windows put backslashes between folders, so backslashes become slashes, unless a file
  * exists under the name as it is written. */
-static hr_error *set_image_path(const hr_call *call, const char *name) {
+static hr_error *set_image_path(const hr_call *call, const char *name, const char **path) {
     const char *root = hr_string(call, &file_root);
-    HR_TRY(hr_set_path(call, root, name));
-    if (!strchr(name, '\\') || access(call->outputs[0]->source, F_OK) == 0)
+    HR_TRY(hr_set_path(call, root, name, path));
+    if (!strchr(name, '\\') || faccessat(call->directory, *path, F_OK, 0) == 0)
         return NULL;
     char *slashed;
     HR_TRY(hr_call_allocate(call, strlen(name) + 1, (void **)&slashed));
     memcpy(slashed, name, strlen(name) + 1);
     for (char *c = slashed; (c = strchr(c, '\\'));)
         *c = '/';
-    return hr_set_path(call, root, slashed);
+    return hr_set_path(call, root, slashed, path);
 }
 
 static hr_error *prepare(const hr_call *call, void *job) {
@@ -258,7 +257,8 @@ static hr_error *prepare(const hr_call *call, void *job) {
     size_t index;
     HR_TRY(hr_choose_sample(call, &index));
     const hr_coco_image *image = r->chosen[index];
-    HR_TRY(set_image_path(call, name_of(&r->coco, image)));
+    const char *path;
+    HR_TRY(set_image_path(call, name_of(&r->coco, image), &path));
     HR_TRY(check_image(&r->coco, image));
     bool is_relative = hr_flag(call, &ratio), has_pixels = hr_flag(call, &pixelwise_masks);
     if ((is_relative || has_pixels) && (!image->height || !image->width))
@@ -268,7 +268,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
                 image,
                 {is_relative ? (float)image->width : 1, is_relative ? (float)image->height : 1},
                 1};
-    HR_TRY(hr_read_source(call));
+    HR_TRY(hr_read_sample_file(call, index, path));
     HR_TRY(add_boxes(&s));
     if (count_mask_kinds(call))
         HR_TRY(has_pixels ? add_mask(&s) : add_polygons(&s));

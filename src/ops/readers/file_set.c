@@ -1,5 +1,7 @@
 #include "ops/readers/file_set.h"
 
+#include "storage/address.h"
+
 #include <stdlib.h>
 
 const hr_parameter hr_file_root = HR_PARAMETER(
@@ -23,15 +25,14 @@ hr_error *hr_check_file_set(const hr_call *call) {
     if (!hr_given(call, &hr_file_root) && !hr_given(call, &hr_file_list) &&
         !hr_given(call, &hr_files))
         return hr_fail(HR_ERROR_ARGUMENT, "give `file_root`, `file_list` or `files`");
-    HR_TRY(hr_check_local(call, &hr_file_root));
-    HR_TRY(hr_check_local(call, &hr_file_list));
     return hr_exclusive(call, &hr_files, &hr_file_list);
 }
 
 hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan scan,
                              bool has_labels, void **state) {
     const char *root = hr_string(call, &hr_file_root), *list = hr_string(call, &hr_file_list);
-    const char *slash = strrchr(list, '/'), *place = "`files`";
+    size_t before_query = hr_is_address(list) ? strcspn(list, "?") : strlen(list);
+    const char *slash = memrchr(list, '/', before_query), *place = "`files`";
     file_set *set = *state = calloc(1, sizeof *set);
     if (!set || !(set->root = *root || !slash ? strdup(root) : strndup(list, slash + 1 - list)))
         return hr_out_of_memory();
@@ -49,7 +50,7 @@ hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan
         hr_fingerprint(&set->reader, hr_strings_at(set->paths, i),
                        set->catalog.labels ? set->catalog.labels[i] : 0);
     if (set->paths->count)
-        return hr_start_reader(call, setup, (int64_t)set->paths->count, &set->reader);
+        return hr_start_file_reader(call, setup, (int64_t)set->paths->count, &set->reader);
     const hr_strings *others = &scan.left_out->names;
     return hr_fail(HR_ERROR_DATA, "no files were found in %s%s%s", place,
                    others->count ? ", but for unwanted ones such as " : "",
@@ -64,10 +65,10 @@ void hr_destroy_file_set(void *state) {
     free(set);
 }
 
-hr_error *hr_choose_file(const hr_call *call, size_t *index) {
+hr_error *hr_choose_file(const hr_call *call, size_t *index, const char **path) {
     const file_set *set = call->state;
     HR_TRY(hr_choose_sample(call, index));
-    return hr_set_path(call, set->root, hr_strings_at(set->paths, *index));
+    return hr_set_path(call, set->root, hr_strings_at(set->paths, *index), path);
 }
 
 int32_t hr_file_label(const hr_call *call, size_t index) {

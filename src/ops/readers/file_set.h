@@ -13,6 +13,6 @@ hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan
                              bool has_labels, void **state);
 void hr_destroy_file_set(void *state);
 /* Chooses the call's file, and makes its path the first output's source. */
-hr_error *hr_choose_file(const hr_call *call, size_t *index);
+hr_error *hr_choose_file(const hr_call *call, size_t *index, const char **path);
 /* The label that a folder or a list gave. */
 int32_t hr_file_label(const hr_call *call, size_t index);

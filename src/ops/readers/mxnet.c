@@ -8,6 +8,7 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
 
 static hr_error *read_sample(const hr_call *call, hr_archived_sample sample) {
     hr_labelled_record record;
+    HR_TRY(hr_hold_record(call, sample));
     HR_TRY(hr_recordio_load(sample.file, sample.records->offset, hr_call_allocator(call), &record));
     hr_set_vector(call->outputs[0], record.data.data, HR_UINT8, record.data.size);
     hr_set_vector(call->outputs[1], record.labels, HR_FLOAT32, record.label_count);

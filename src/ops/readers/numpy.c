@@ -40,19 +40,16 @@ static hr_error *choose_box(const hr_call *call, const hr_npy *npy, hr_box *box)
 }
 
 static hr_error *read_array(const hr_call *call, const hr_file *file) {
-    uint8_t header[HR_NPY_MAX_HEADER_BYTES];
-    hr_bytes start = hr_bytes_at_most((hr_bytes){header, sizeof header}, file->size);
     hr_tensor *output = call->outputs[0];
     hr_npy npy;
     hr_box box;
-    HR_TRY(hr_file_read(file, 0, header, start.size));
-    HR_TRY(hr_npy_read_header(start, file->size, &npy));
+    HR_TRY(hr_npy_read_header(file->held.bytes, file->size, &npy));
     HR_TRY(choose_box(call, &npy, &box));
     hr_npy_span span = hr_npy_find_span(&npy, box.begin, box.end);
     uint64_t size = (uint64_t)hr_dtype_size(output->dtype);
     void *data;
-    HR_TRY(hr_file_load(file, npy.data_at + (uint64_t)span.first * size,
-                        (uint64_t)span.count * size, hr_call_allocator(call), &data));
+    HR_TRY(hr_file_load_copy(file, npy.data_at + (uint64_t)span.first * size,
+                             (uint64_t)span.count * size, hr_call_allocator(call), &data));
     output->data = data;
     if (span.is_the_box)
         return NULL;
@@ -67,9 +64,15 @@ static hr_error *read_array(const hr_call *call, const hr_file *file) {
 
 static hr_error *prepare(const hr_call *call, void *job) {
     hr_file file;
-    HR_TRY(hr_choose_file(call, &(size_t){0}));
-    HR_TRY(hr_file_open_at(call->directory, call->outputs[0]->source, &file));
-    hr_error *error = read_array(call, &file);
+    size_t index;
+    const char *path;
+    uint8_t header[HR_NPY_MAX_HEADER_BYTES];
+    HR_TRY(hr_choose_file(call, &index, &path));
+    HR_TRY(hr_file_open_holding(call->directory, path, sizeof header, hr_fixed_allocator(header),
+                                &file));
+    hr_error *error = hr_check_unchanged(call, index, &file);
+    if (!error)
+        error = read_array(call, &file);
     hr_file_close(&file);
     return error;
 }

@@ -10,8 +10,11 @@ static hr_error *prepare(const hr_call *call, void *job) {
     if (!path.size || path.size >= PATH_MAX || memchr(path.data, 0, path.size))
         return hr_fail(HR_ERROR_DATA, "a path has from 1 to %d bytes, none of them zero",
                        PATH_MAX - 1);
-    HR_TRY(hr_set_source(call, 0, "%.*s", (int)path.size, path.data));
-    return hr_read_source(call);
+    char name[PATH_MAX];
+    const char *kept;
+    *(char *)mempcpy(name, path.data, path.size) = 0;
+    HR_TRY(hr_set_path(call, "", name, &kept));
+    return hr_read_whole_file(call, kept, &(hr_file){0});
 }
 
 const hr_operator hr_op_io_file_read = {

@@ -1,10 +1,13 @@
 #include "ops/readers/reading.h"
 
 #include "base/checksum.h"
+#include "base/secrets.h"
+#include "storage/address.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 const hr_parameter hr_random_shuffle =
     HR_PARAMETER(BOOL, "random_shuffle", "Reads the shard in a new random order each epoch.",
@@ -29,16 +32,7 @@ const hr_parameter hr_sample_index = HR_PARAMETER(
     INT, "sample_index", "The sample to read, in place of the reader's own order.", HR_PER_SAMPLE);
 const hr_parameter hr_replacement_indices = HR_PARAMETER(
     INT, "replacement_indices", "The samples that may take the place of a bad one that is skipped.",
-    HR_PER_SAMPLE, .max_count = HR_ANY_COUNT);
-
-hr_error *hr_check_local(const hr_call *call, const hr_parameter *paths) {
-    const hr_strings *list = hr_string_list(call, paths);
-    for (size_t i = 0; i < list->count; i++)
-        if (strstr(hr_strings_at(list, i), "://"))
-            return hr_fail(HR_ERROR_ARGUMENT, "remote paths are not supported: %s",
-                           hr_strings_at(list, i));
-    return NULL;
-}
+    HR_PER_SAMPLE | HR_FOR_REPLACEMENTS, .max_count = HR_ANY_COUNT);
 
 hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, hr_reader *reader) {
     hr_sampler *sampler = &reader->sampler;
@@ -65,13 +59,23 @@ hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, 
     return NULL;
 }
 
+hr_error *hr_start_file_reader(const hr_call *call, hr_setup setup, int64_t samples,
+                               hr_reader *reader) {
+    HR_TRY(hr_start_reader(call, setup, samples, reader));
+    reader->versions = calloc((size_t)samples, sizeof *reader->versions);
+    return reader->versions ? NULL : hr_out_of_memory();
+}
+
 void hr_fingerprint(hr_reader *reader, const char *name, int64_t number) {
+    char shown[PATH_MAX];
+    name = hr_shown_address(name, shown); /* signatures are renewed */
     const int64_t parts[] = {reader->fingerprint,
                              hr_crc32c((hr_bytes){(const uint8_t *)name, strlen(name)}), number};
     reader->fingerprint = hr_crc32c((hr_bytes){(const uint8_t *)parts, sizeof parts});
 }
 
 void hr_reader_free(hr_reader *reader) {
+    free(reader->versions);
     hr_strings_free(&reader->classes);
     hr_strings_free(&reader->left_out.names);
 }
@@ -104,32 +108,61 @@ hr_error *hr_choose_sample(const hr_call *call, size_t *index) {
     return NULL;
 }
 
+static hr_error *keep_text(const hr_call *call, const char *text, char **copy) {
+    size_t size = strlen(text) + 1;
+    HR_TRY(hr_call_allocate(call, size, (void **)copy));
+    memcpy(*copy, text, size);
+    return NULL;
+}
+
 hr_error *hr_set_source(const hr_call *call, int output, const char *format, ...) {
-    char text[2 * PATH_MAX + 64], *source;
+    char text[2 * PATH_MAX + 64];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    HR_TRY(hr_call_allocate(call, strlen(text) + 1, (void **)&source));
-    call->outputs[output]->source = memcpy(source, text, strlen(text) + 1);
+    hr_hide_secrets(text);
+    return keep_text(call, text, (char **)&call->outputs[output]->source);
+}
+
+hr_error *hr_set_path(const hr_call *call, const char *root, const char *name, const char **path) {
+    char text[2 * PATH_MAX + 64];
+    root = *name == '/' || hr_is_address(name) ? "" : root;
+    while (hr_is_address(root) && strncmp(name, "./", 2) == 0) /* a store takes keys literally */
+        name += 2;
+    /* A query, such as a signature for a whole folder, stays at the end. */
+    int length = (int)(strncmp(root, "http", 4) == 0 && hr_is_address(root) ? strcspn(root, "?")
+                                                                            : strlen(root));
+    bool needs_slash = length && root[length - 1] != '/';
+    snprintf(text, sizeof text, "%.*s%s%s%s", length, root, needs_slash ? "/" : "", name,
+             root + length);
+    HR_TRY(keep_text(call, text, (char **)path));
+    call->outputs[0]->source = *path;
+    return hr_is_address(text) ? hr_set_source(call, 0, "%s", text) : NULL;
+}
+
+hr_error *hr_check_unchanged(const hr_call *call, size_t index, const hr_file *file) {
+    if (file->place != HR_FILE_REMOTE)
+        return NULL;
+    const hr_file_version *version = &file->version;
+    unsigned digest = hr_crc32c((hr_bytes){(const uint8_t *)version->tag, strlen(version->tag)});
+    unsigned first = 0, now = (digest + 2 * (unsigned)version->size) | 1;
+    atomic_compare_exchange_strong(&((const hr_reader *)call->state)->versions[index], &first, now);
+    return !first || first == now ? NULL : hr_fail_changed(file->path);
+}
+
+hr_error *hr_read_whole_file(const hr_call *call, const char *path, hr_file *file) {
+    HR_TRY(
+        hr_file_open_holding(call->directory, path, HR_WHOLE_FILE, hr_call_allocator(call), file));
+    hr_file_close(file);
+    hr_set_vector(call->outputs[0], file->held.bytes.data, HR_UINT8, file->held.bytes.size);
     return NULL;
 }
 
-hr_error *hr_set_path(const hr_call *call, const char *root, const char *name) {
-    root = *name == '/' ? "" : root;
-    bool needs_slash = *root && root[strlen(root) - 1] != '/';
-    return hr_set_source(call, 0, "%s%s%s", root, needs_slash ? "/" : "", name);
-}
-
-hr_error *hr_read_source(const hr_call *call) {
+hr_error *hr_read_sample_file(const hr_call *call, size_t index, const char *path) {
     hr_file file;
-    void *data = NULL;
-    HR_TRY(hr_file_open_at(call->directory, call->outputs[0]->source, &file));
-    hr_error *error = hr_file_load(&file, 0, file.size, hr_call_allocator(call), &data);
-    hr_file_close(&file);
-    if (!error)
-        hr_set_vector(call->outputs[0], data, HR_UINT8, file.size);
-    return error;
+    HR_TRY(hr_read_whole_file(call, path, &file));
+    return hr_check_unchanged(call, index, &file);
 }
 
 void hr_set_vector(hr_tensor *output, const void *data, hr_dtype dtype, size_t count) {

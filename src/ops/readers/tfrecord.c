@@ -92,6 +92,7 @@ static hr_error *read_feature(const hr_call *call, hr_bytes example, int output)
 
 static hr_error *read_sample(const hr_call *call, hr_archived_sample sample) {
     hr_bytes example;
+    HR_TRY(hr_hold_record(call, sample));
     HR_TRY(
         hr_tfrecord_load(sample.file, sample.records->offset, hr_call_allocator(call), &example));
     for (int output = 0; output < hr_count(call, &names); output++)

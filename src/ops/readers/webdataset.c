@@ -1,15 +1,18 @@
 #include "formats/tar.h"
-#include "formats/webdataset_lost.h"
 #include "ops/readers/archive_set.h"
+#include "storage/address.h"
 
 #include <inttypes.h>
 
 enum { MISSING_IS_EMPTY = 1, MISSING_IS_SKIPPED, MISSING_IS_ERROR };
 /* Reading this many unwanted bytes between members costs less than another system call. */
 enum { MOST_BYTES_BETWEEN = 4096 };
+/* By this much, a usual extended header puts a member's data later than an index says. */
+enum { EXTENDED_HEADER_BYTES = 2 * HR_TAR_BLOCK };
 
 static const hr_parameter paths =
-    HR_PARAMETER(STRING, "paths", "The tar archives.", HR_REQUIRED, .max_count = HR_ANY_COUNT);
+    HR_PARAMETER(STRING, "paths", "The tar archives, or patterns for them.", HR_REQUIRED,
+                 .max_count = HR_ANY_COUNT);
 static const hr_parameter index_paths = HR_PARAMETER(
     STRING, "index_paths",
     "An index from DALI for each archive, which saves reading its headers at the start.",
@@ -45,85 +48,64 @@ static hr_error *fail_missing(const hr_call *call, const hr_archive *archive,
                    hr_strings_at(hr_string_list(call, &ext), output));
 }
 
-static hr_error *check_completeness(const hr_call *call, const void *state) {
+static hr_error *check_completeness(const hr_call *call, const hr_archive *archive) {
     size_t width = (size_t)hr_count(call, &ext);
-    const hr_archive *archive;
-    for (size_t a = 0; (archive = hr_archive_at(state, a)); a++)
-        for (size_t i = 0; i < archive->count; i++)
-            if (!archive->records[i].name)
-                return hr_error_within(
-                    fail_missing(call, archive, &archive->records[i - i % width], i % width), "%s",
-                    hr_strings_at(hr_string_list(call, &paths), a));
+    for (size_t i = 0; i < archive->count; i++)
+        if (!archive->records[i].name)
+            return fail_missing(call, archive, &archive->records[i - i % width], i % width);
     return NULL;
-}
-
-static hr_error *warn_of_lost(const hr_call *call, const void *state, const hr_lost_members *lost,
-                              hr_strings *warnings) {
-    if (!lost->count)
-        return NULL;
-    size_t index = 0;
-    while (hr_archive_at(state, index) != lost->archive)
-        index++;
-    return hr_strings_add(
-        warnings, "%zu member(s) look like samples but are left out, such as %s:%s: %s",
-        lost->count, hr_strings_at(hr_string_list(call, &paths), index), lost->name, lost->cause);
 }
 
 static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     int missing = hr_integer(call, &behavior);
-    hr_lost_members lost = {PTHREAD_MUTEX_INITIALIZER};
     hr_components components = {hr_string_list(call, &ext), hr_flag(call, &case_sensitive),
-                                missing == MISSING_IS_SKIPPED, &lost};
-    HR_TRY(hr_create_archive_set(
-        call, setup, (hr_archive_source){&hr_tar_format, &paths, &index_paths, &components},
-        state));
-    HR_TRY(warn_of_lost(call, *state, &lost, setup.warnings));
-    return missing == MISSING_IS_ERROR && !setup.skips ? check_completeness(call, *state) : NULL;
+                                missing == MISSING_IS_SKIPPED};
+    hr_archive_source source = {&hr_tar_format, &paths, &index_paths, &components,
+                                missing == MISSING_IS_ERROR && !setup.skips ? check_completeness
+                                                                            : NULL};
+    return hr_create_archive_set(call, setup, source, state);
 }
 
 static hr_error *name_component(const hr_call *call, hr_archived_sample sample, int output) {
     const hr_record *member = &sample.records[output];
+    char shown[PATH_MAX];
+    const char *path = hr_shown_address(sample.file->path, shown);
     if (member->name)
-        return hr_set_source(call, output, "%s:%" PRIu64 ":%s", sample.file->path, member->offset,
+        return hr_set_source(call, output, "%s:%" PRIu64 ":%s", path, member->offset,
                              hr_record_name(sample.archive, member));
     int length;
     const char *key = hr_sample_key(sample.archive, sample.records, &length);
-    return hr_set_source(call, output, "%s:%.*s.%s (missing)", sample.file->path, length, key,
+    return hr_set_source(call, output, "%s:%.*s.%s (missing)", path, length, key,
                          hr_strings_at(hr_string_list(call, &ext), (size_t)output));
 }
 
-/* A sample's members, read in one piece. */
-typedef struct stretch {
-    uint64_t offset;
-    char *data; /* NULL if they are to be read one by one */
-} stretch;
-
-static hr_error *read_neighbours(const hr_call *call, hr_archived_sample sample, stretch *all) {
-    uint64_t end = 0, wanted = 0;
-    *all = (stretch){UINT64_MAX};
+/* Reads a sample's members in one piece, if they lie close together. */
+static hr_error *hold_members(const hr_call *call, hr_archived_sample sample) {
+    uint64_t begin = UINT64_MAX, end = 0, wanted = 0;
     for (const hr_record *member = sample.records; member < sample.records + hr_count(call, &ext);
          member++) {
         if (!member->name)
             continue;
-        all->offset = member->offset < all->offset ? member->offset : all->offset;
+        begin = member->offset < begin ? member->offset : begin;
         end = member->offset + member->size > end ? member->offset + member->size : end;
-        wanted += member->size + MOST_BYTES_BETWEEN;
+        wanted += (uint64_t)member->size + MOST_BYTES_BETWEEN;
     }
-    if (sample.archive->is_from_index || end - all->offset > wanted || wanted > HR_MAX_RECORD_BYTES)
+    if (end - begin > wanted || wanted > HR_MAX_RECORD_BYTES)
         return NULL;
-    return hr_file_load(sample.file, all->offset, end - all->offset, hr_call_allocator(call),
-                        (void **)&all->data);
+    if (sample.archive->is_from_index) { /* hr_tar_locate reads the headers too */
+        begin -= HR_TAR_BLOCK;
+        end = end + EXTENDED_HEADER_BYTES < sample.file->size ? end + EXTENDED_HEADER_BYTES
+                                                              : sample.file->size;
+    }
+    return hr_file_hold(sample.file, begin, end - begin, hr_call_allocator(call));
 }
 
-static hr_error *read_component(const hr_call *call, hr_archived_sample sample, stretch all,
-                                int output) {
+static hr_error *read_component(const hr_call *call, hr_archived_sample sample, int output) {
     const hr_record *member = &sample.records[output];
     hr_dtype dtype = (hr_dtype)hr_number_at(call, &dtypes, output);
     size_t element_size = (size_t)hr_dtype_size(dtype);
     void *data = NULL;
-    if (member->name && all.data) {
-        data = all.data + (member->offset - all.offset);
-    } else if (member->name) {
+    if (member->name) {
         uint64_t offset;
         HR_TRY(hr_tar_locate(sample.file, sample.archive, member, &offset));
         HR_TRY(hr_file_load(sample.file, offset, member->size, hr_call_allocator(call), &data));
@@ -138,11 +120,10 @@ static hr_error *read_component(const hr_call *call, hr_archived_sample sample, 
 }
 
 static hr_error *read_sample(const hr_call *call, hr_archived_sample sample) {
-    stretch all;
-    HR_TRY(read_neighbours(call, sample, &all));
+    HR_TRY(hold_members(call, sample));
     for (int output = 0; output < hr_count(call, &ext); output++) {
         HR_TRY(name_component(call, sample, output));
-        hr_error *error = read_component(call, sample, all, output);
+        hr_error *error = read_component(call, sample, output);
         if (error) {
             call->outputs[0]->source = call->outputs[output]->source;
             return error;

@@ -20,7 +20,6 @@ typedef struct database {
     const char *name; /* as the user gave it */
     hr_text path;
     hr_file file;
-    bool is_open;
     hr_lmdb lmdb;
     size_t first_sample;
     hr_error *failure;
@@ -28,6 +27,7 @@ typedef struct database {
 
 typedef struct database_set {
     hr_reader reader;
+    int directory;
     size_t count;
     database databases[];
 } database_set;
@@ -40,7 +40,8 @@ static bool names_data_file(const char *name) {
 }
 
 static hr_error *scan_database(void *context, int number, int worker) {
-    database *d = &((database_set *)context)->databases[number];
+    database_set *set = context;
+    database *d = &set->databases[number];
     bool has_slash = !*d->name || d->name[strlen(d->name) - 1] == '/';
     hr_text_append(&d->path, "%s%s", d->name,
                    names_data_file(d->name) ? ""
@@ -48,10 +49,11 @@ static hr_error *scan_database(void *context, int number, int worker) {
                                             : "/data.mdb");
     if (d->path.failed)
         return hr_out_of_memory();
-    if ((d->failure = hr_file_open(d->path.data, &d->file)))
+    if ((d->failure = hr_file_open_at(set->directory, d->path.data, &d->file)))
         return NULL;
+    d->file.is_watched = true;
     d->failure = hr_lmdb_scan(&d->file, &d->lmdb);
-    if (!(d->is_open = number < MOST_KEPT_OPEN))
+    if (number >= hr_min(MOST_KEPT_OPEN, hr_descriptor_limit() / 8))
         hr_file_close(&d->file);
     return NULL;
 }
@@ -72,9 +74,11 @@ hr_error *hr_create_database_set(const hr_call *call, hr_setup setup, void **sta
     database_set *set = *state = calloc(1, sizeof *set + names->count * sizeof(database));
     if (!set)
         return hr_out_of_memory();
+    set->directory = setup.directory;
     for (; set->count < names->count; set->count++)
-        set->databases[set->count].name = hr_strings_at(names, set->count);
-    HR_TRY(hr_io_for_each((int)set->count, scan_database, set));
+        set->databases[set->count] =
+            (database){hr_strings_at(names, set->count), .file.descriptor = -1};
+    HR_TRY(hr_io_for_each(HR_IO_SAMPLES, (int)set->count, scan_database, set));
     size_t samples = 0;
     for (database *d = set->databases; d < set->databases + set->count; d++) {
         HR_TRY(take_in(set, d, setup.skips));
@@ -93,8 +97,7 @@ hr_error *hr_create_database_set(const hr_call *call, hr_setup setup, void **sta
 void hr_destroy_database_set(void *state) {
     database_set *set = state;
     for (database *d = set->databases; d < set->databases + set->count; d++) {
-        if (d->is_open)
-            hr_file_close(&d->file);
+        hr_file_close(&d->file);
         hr_lmdb_free(&d->lmdb);
         hr_text_free(&d->path);
         hr_error_free(d->failure);
@@ -113,29 +116,19 @@ static const database *find_database(const database_set *set, size_t sample) {
     return &set->databases[low];
 }
 
-static hr_error *load(const hr_call *call, const database *d, size_t index, hr_allocator allocator,
-                      hr_bytes *record) {
-    if (d->is_open)
-        return hr_lmdb_load(&d->file, &d->lmdb, index, allocator, record);
-    hr_file file;
-    HR_TRY(hr_file_open_at(call->directory, d->path.data, &file));
-    hr_error *error = hr_lmdb_load(&file, &d->lmdb, index, allocator, record);
-    hr_file_close(&file);
-    return error;
-}
-
 hr_error *hr_read_from_database_set(const hr_call *call, hr_bytes *record) {
     size_t sample;
     HR_TRY(hr_choose_sample(call, &sample));
     const database *d = find_database(call->state, sample);
     size_t index = sample - d->first_sample;
     HR_TRY(hr_set_source(call, 0, "%s at key %s", d->name, hr_strings_at(&d->lmdb.keys, index)));
-    return load(call, d, index, hr_call_allocator(call), record);
+    return hr_lmdb_load(&d->file, &d->lmdb, index, hr_call_allocator(call), record);
 }
 
 hr_error *hr_peek_into_database_set(const hr_call *call, const void *state, hr_allocator allocator,
                                     hr_bytes *record) {
-    return load(call, find_database(state, 0), 0, allocator, record);
+    const database *d = find_database(state, 0);
+    return hr_lmdb_load(&d->file, &d->lmdb, 0, allocator, record);
 }
 
 void hr_give_output(const hr_call *call, int index, hr_tensor array) {
