@@ -31,6 +31,8 @@ PyObject *lend_pipeline(hr_pipeline *pipeline);
 hr_callback call_python;
 /* Whether this thread is inside a callback. */
 bool is_calling_back(void);
+/* Makes Python the source of credentials. False, with an exception set, if it fails. */
+bool install_credentials_callback(void);
 
 /* Converters for "O&". */
 int to_batch(PyObject *capsule, void *batch);

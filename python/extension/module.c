@@ -99,5 +99,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         PyErr_NewException("headrace._core.AllSkippedError", PyExc_RuntimeError, NULL);
     if (module && PyModule_AddObjectRef(module, "AllSkippedError", all_skipped_error) < 0)
         Py_CLEAR(module);
+    if (module && !install_credentials_callback())
+        Py_CLEAR(module);
     return module;
 }

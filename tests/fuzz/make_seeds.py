@@ -128,6 +128,27 @@ def annotations():
     yield json.dumps(small).encode()
 
 
+def listings():
+    yield (
+        b'<?xml version="1.0"?><ListBucketResult xmlns="x"><IsTruncated>true</IsTruncated>'
+        b"<Contents><Key>a+b%2B&amp;</Key></Contents><EncodingType>url</EncodingType>"
+        b"<NextContinuationToken>1/+=</NextContinuationToken></ListBucketResult>"
+    )
+    yield b"<Error><Code>PermanentRedirect</Code><Region>eu-west-1</Region></Error>"
+    yield b'[{"type": "file", "path": "a/\\u00e9"}, {"type": "directory", "path": "a"}]'
+
+
+def replies():
+    headers = [
+        'Content-Length: 5\r\nContent-Range: bytes 5-9/10\r\nETag: W/"a"',
+        "Transfer-Encoding: chunked\r\nContent-Range: bytes 0-0/*\r\nContent-Encoding: identity",
+        'Retry-After: Wed, 21 Oct 2015 07:28:00 GMT\r\nRateLimit: "api";r=0;t=55, "b";r=1',
+        'Link: <a>; rel="prev", <https://host:443/b?c>; rel="next"\r\nLocation: ../a/./b#c',
+        *(f"Location: {a}" for a in ("//a@b/c", "s3://a/b", "hf://datasets/a/b@refs/pr/1/c")),
+    ]
+    return [f"HTTP/1.1 206 OK\r\n{lines}\r\n\r\n".encode() for lines in headers]
+
+
 def saved_pipelines():
     fixtures = Path(__file__).parents[1] / "fixtures"
     return [path.read_bytes() for path in sorted(fixtures.glob("pipeline-*"))]
@@ -137,6 +158,7 @@ if __name__ == "__main__":
     makers = {"jpeg": jpegs, "exif": exifs, "image": images, "list": lists, "tar": tars}
     makers |= {"records": records, "npy": arrays, "coco": annotations, "saved": saved_pipelines}
     makers |= {"zip": zips, "lmdb": databases}
+    makers |= {"listing": listings, "reply": replies}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

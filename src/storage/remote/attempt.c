@@ -62,8 +62,8 @@ static hr_verdict verdict_on(int status, const char *code) {
     if (status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505) ||
         IS_ONE_OF(code, "RequestTimeout", "SlowDown"))
         return HR_FETCH_MAY_PASS;
-    if (status == 401 || IS_ONE_OF(code, "ExpiredToken", "TokenRefreshRequired", "InvalidToken",
-                                   "InvalidAccessKeyId"))
+    if (status == 401 || status == 403 ||
+        IS_ONE_OF(code, "ExpiredToken", "TokenRefreshRequired", "InvalidToken"))
         return HR_FETCH_REFUSED;
     return HR_FETCH_FAILED;
 }

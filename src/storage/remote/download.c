@@ -199,8 +199,7 @@ static hr_outcome finish(hr_errand *errand, const hr_request *request) {
     /* Without a tag, nothing would show that the rest is of the same version. */
     if (is_cut && !*own->tag)
         own->received = 0;
-    if (own->total != HR_UNKNOWN)
-        own->form = choose_form(own);
+    own->form = choose_form(own);
     if (!is_cut)
         return (hr_outcome){HR_FETCH_GOES_ON};
     return is_whole ? (hr_outcome){HR_FETCH_MAY_PASS,
@@ -260,4 +259,11 @@ hr_error *hr_download_new(hr_target *target, hr_file_version *version, uint64_t 
     snprintf(version->tag, sizeof version->tag, "%s", own.tag);
     *bytes = (hr_bytes){own.data, own.received};
     return NULL;
+}
+
+hr_error *hr_download_version(hr_target *target, hr_file_version *version) {
+    hr_bytes none = {0};
+    hr_error *error = hr_download_new(target, version, 0, 0, &none);
+    free((void *)none.data);
+    return error;
 }

@@ -18,3 +18,4 @@ hr_error *hr_download_into(hr_target *target, const hr_file_version *version, ui
 /* Reads an object whose version is not known yet, and learns it. The caller frees the bytes. */
 hr_error *hr_download_new(hr_target *target, hr_file_version *version, uint64_t offset,
                           uint64_t size, hr_bytes *bytes);
+hr_error *hr_download_version(hr_target *target, hr_file_version *version);

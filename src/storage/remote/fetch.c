@@ -80,7 +80,8 @@ static hr_error *wait_after(fetching *own, const hr_attempt *attempt, hr_error *
     int64_t now = hr_now();
     if (attempt->is_host_silent && now - run->start >= least(TIME_FOR_SILENT_HOST, own->timeout))
         return hr_error_within(fault, "the host does not answer");
-    if (now >= run->deadline)
+    /* A first fault is always tried again, since the process may just have been stopped. */
+    if (now >= run->deadline && run->faults)
         return hr_error_within(fault, "no progress in %.3g s (HEADRACE_STORAGE_TIMEOUT)",
                                (double)own->timeout / HR_SECOND);
     if (attempt->wait_seconds > MOST_TIMEOUTS_TO_WAIT * own->timeout / HR_SECOND)
@@ -92,7 +93,7 @@ static hr_error *wait_after(fetching *own, const hr_attempt *attempt, hr_error *
     run->deadline += run->has_waited ? 0 : asked;
     run->has_waited |= asked > 0;
     int64_t end = attempt->is_host_silent ? run->start + TIME_FOR_SILENT_HOST : run->deadline;
-    return hr_pause(asked + least(back_off(run->faults++), end - now));
+    return hr_pause(asked + least(back_off(run->faults++), end > now ? end - now : 0));
 }
 
 /* Consumes the outcome's error. NULL if there is to be another attempt. */
@@ -104,6 +105,7 @@ static hr_error *prepare_retry(fetching *own, const hr_attempt *attempt, hr_outc
         return ++run->idle_steps <= MOST_IDLE_STEPS
                    ? NULL
                    : hr_fail(HR_ERROR_STORAGE, "the server keeps answering without the data");
+    run->idle_steps = 0;
     if (outcome.verdict == HR_FETCH_FAILED ||
         (outcome.verdict != HR_FETCH_MAY_PASS && ++run->odd_replies >= MOST_ODD_REPLIES))
         return outcome.error;

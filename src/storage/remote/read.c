@@ -1,3 +1,4 @@
+#include "storage/remote/cache/entry.h"
 #include "storage/remote/download.h"
 #include "storage/remote/remote.h"
 #include "storage/waiting.h"
@@ -8,6 +9,7 @@ typedef struct reading {
     hr_target target;
     uint64_t offset, size;
     hr_allocator allocator;
+    hr_cache_place place;
 } reading;
 
 static hr_error *allocate(const reading *own, size_t size, void **data) {
@@ -21,8 +23,11 @@ static hr_error *read_known(reading *own, const hr_file_version *version, hr_byt
         return hr_fail_over_limit();
     void *data = NULL;
     HR_TRY(allocate(own, size, &data));
-    HR_TRY(hr_download_into(&own->target, version, own->offset, own->size, data));
     *bytes = (hr_bytes){data, size};
+    if (hr_cache_load(&own->place, version, data, size))
+        return NULL;
+    HR_TRY(hr_download_into(&own->target, version, own->offset, own->size, data));
+    hr_cache_store(&own->place, version, *bytes);
     return NULL;
 }
 
@@ -30,6 +35,7 @@ static hr_error *read_known(reading *own, const hr_file_version *version, hr_byt
 static hr_error *read_new(reading *own, hr_file_version *version, hr_bytes *bytes) {
     hr_bytes staged;
     HR_TRY(hr_download_new(&own->target, version, own->offset, own->size, &staged));
+    hr_cache_store(&own->place, version, staged);
     void *data = NULL;
     hr_error *error = allocate(own, staged.size, &data);
     if (!error && staged.size)
@@ -43,6 +49,10 @@ static hr_error *read_object(const char *address, reading *own, hr_file_version 
     HR_TRY(hr_parse_target(address, &own->target));
     if (!*own->target.key)
         return hr_fail(HR_ERROR_IO, "the address names no object");
+    HR_TRY(hr_cache_locate(&own->target, own->offset, own->size, &own->place));
+    /* Only the server can say whether an entry is still current. */
+    if (!version->is_known && hr_cache_has(&own->place))
+        HR_TRY(hr_download_version(&own->target, version));
     return version->is_known ? read_known(own, version, bytes) : read_new(own, version, bytes);
 }
 

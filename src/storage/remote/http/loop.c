@@ -22,6 +22,7 @@ struct hr_loop {
     CURLM *multi;
     hr_transfer *active;
     int64_t timer, next_sweep; /* when libcurl wants a call, and when to look for stalls */
+    int64_t last_round;
 };
 
 static int watch_socket(CURL *handle, curl_socket_t socket, int what, void *context, void *unused) {
@@ -97,6 +98,15 @@ static void end_overdue(hr_loop *loop, int64_t now) {
     loop->next_sweep = now + SWEEP_PERIOD;
 }
 
+/* While this thread was held up, as by many handshakes or by Ctrl-Z, replies may have come unseen.
+ * That time is not the servers' silence. */
+static void excuse_lag(hr_loop *loop, int64_t now) {
+    int64_t lag = now - loop->last_round - 2 * SWEEP_PERIOD;
+    for (hr_transfer *transfer = loop->active; transfer && lag > 0; transfer = transfer->next)
+        transfer->last_heard = transfer->last_heard + lag < now ? transfer->last_heard + lag : now;
+    loop->last_round = now;
+}
+
 static int milliseconds_to_sleep(const hr_loop *loop) {
     if (!loop->active)
         return -1;
@@ -109,7 +119,6 @@ static void *run(void *context) {
     for (;;) {
         struct epoll_event events[MOST_EVENTS];
         int count = epoll_wait(loop->epoll, events, MOST_EVENTS, milliseconds_to_sleep(loop));
-        int64_t woken = hr_now();
         hr_loop_hold(loop);
         for (int i = 0; i < count; i++) {
             if (events[i].data.fd == loop->doorbell)
@@ -121,9 +130,10 @@ static void *run(void *context) {
             loop->timer = NEVER;
             drive(loop, CURL_SOCKET_TIMEOUT, 0);
         }
-        /* After a signal, as when a stopped process goes on, replies may be waiting unseen. */
-        if (count >= 0 && woken >= loop->next_sweep)
-            end_overdue(loop, woken);
+        int64_t now = hr_now();
+        excuse_lag(loop, now);
+        if (now >= loop->next_sweep)
+            end_overdue(loop, now);
         hr_loop_resume(loop);
     }
     return NULL;
