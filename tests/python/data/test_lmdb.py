@@ -12,6 +12,7 @@ import headrace
 from caffe_writing import database, datum, number, small_database, tensors
 from headrace import fn
 from helpers import arrays, assert_same, build, samples_of, texts
+from servers import environment, scripted_server
 
 lmdb = pytest.importorskip("lmdb")
 
@@ -107,6 +108,18 @@ def test_a_data_file_is_all_that_is_needed(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_database_at_an_address(tmp_path):
+    data = (
+        database(tmp_path, numbered(200, 900) + numbered(9, 5000, 200)) / "data.mdb"
+    ).read_bytes()
+    with scripted_server(lambda request: request.serve(data)) as server, environment():
+        for path in ("train", "train/", "train/data.mdb", "train/data.mdb?key=1", "train?key=1"):
+            assert labels_of(f"{server.url}/{path}", 1, sample_index=205) == [205]
+        requests = list(server.requests)
+    assert {request.path for request in requests} == {"/train/data.mdb", "/train/data.mdb?key=1"}
+    assert len({request.headers["Range"] for request in requests}) < 15  # for over 50 leaves
+
+
 def test_many_databases_are_one_data_set(tmp_path):
     paths = [database(tmp_path / f"{i}", numbered(i % 2 * 2, first=i - 1)) for i in range(40)]
     assert labels_of(paths, 41) == [*range(40), 0]
@@ -182,7 +195,7 @@ def test_bad_records_and_databases_are_skipped(tmp_path):
 
 def test_a_database_that_cannot_be_read_says_why(tmp_path):
     def refuse(path, message):
-        with pytest.raises((RuntimeError, OSError), match=message):
+        with pytest.raises(RuntimeError, match=message):
             build(lambda: fn.readers.caffe(path=path), 1).run()
 
     refuse(tmp_path, "cannot open .*data.mdb")
@@ -221,5 +234,5 @@ def test_a_file_that_is_cut_while_it_is_read_is_an_error(tmp_path):
     path = shutil.copy(whole / "data.mdb", tmp_path)
     pipeline = build(lambda: fn.readers.caffe(path=path), 1)
     pipeline.run()
-    with open(path, "wb"), pytest.raises((RuntimeError, OSError), match=r"truncated|changed"):
+    with open(path, "wb"), pytest.raises(RuntimeError, match=r"truncated|changed"):
         [pipeline.run() for _ in range(50)]

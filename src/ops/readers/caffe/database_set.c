@@ -1,6 +1,7 @@
 #include "ops/readers/caffe/database_set.h"
 
 #include "formats/caffe/lmdb.h"
+#include "storage/address.h"
 #include "storage/queue.h"
 
 #include <stdlib.h>
@@ -32,21 +33,23 @@ typedef struct database_set {
     database databases[];
 } database_set;
 
-/* An address cannot be asked whether it is a folder, so its name decides. */
-static bool names_data_file(const char *name) {
+/* An address cannot be asked whether it is a folder, so its name decides. A query, such as a
+ * signature, stays at the end. */
+static void find_data_file(const char *name, hr_text *path) {
+    bool has_query = hr_is_address(name) && strncmp(name, "http", 4) == 0;
+    int length = (int)(has_query ? strcspn(name, "?") : strlen(name));
     struct stat status;
-    const char *dot = strrchr(name, '.');
-    return stat(name, &status) == 0 ? !S_ISDIR(status.st_mode) : dot && strcmp(dot, ".mdb") == 0;
+    bool is_file = !hr_is_address(name) && stat(name, &status) == 0
+                       ? !S_ISDIR(status.st_mode)
+                       : length >= 4 && strncmp(name + length - 4, ".mdb", 4) == 0;
+    const char *rest = !length || name[length - 1] == '/' ? "data.mdb" : "/data.mdb";
+    hr_text_append(path, "%.*s%s%s", length, name, is_file ? "" : rest, name + length);
 }
 
 static hr_error *scan_database(void *context, int number, int worker) {
     database_set *set = context;
     database *d = &set->databases[number];
-    bool has_slash = !*d->name || d->name[strlen(d->name) - 1] == '/';
-    hr_text_append(&d->path, "%s%s", d->name,
-                   names_data_file(d->name) ? ""
-                   : has_slash              ? "data.mdb"
-                                            : "/data.mdb");
+    find_data_file(d->name, &d->path);
     if (d->path.failed)
         return hr_out_of_memory();
     if ((d->failure = hr_file_open_at(set->directory, d->path.data, &d->file)))
