@@ -1,6 +1,6 @@
 #include "formats/coco/coco.h"
 #include "codecs/image/codec.h"
-#include "ops/readers/reading.h"
+#include "ops/readers/root.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,8 +9,11 @@
 
 static const hr_parameter annotations_file =
     HR_PARAMETER(STRING, "annotations_file", "The JSON file.", HR_REQUIRED);
-static const hr_parameter file_root = HR_PARAMETER(
-    STRING, "file_root", "The folder that the images' names are relative to.", HR_REQUIRED);
+static const hr_parameter file_root =
+    HR_PARAMETER(STRING, "file_root",
+                 "The folder that the images' names are relative to. It may be a zip archive, or a "
+                 "folder in one.",
+                 HR_REQUIRED);
 static const hr_parameter images = HR_PARAMETER(
     STRING, "images", "The names of the images to read, in order. The default is all, by id.",
     .max_count = HR_ANY_COUNT);
@@ -44,6 +47,7 @@ static const hr_parameter save_preprocessed =
 typedef struct reader {
     hr_reader base;
     hr_coco coco;
+    hr_root root;
     const hr_coco_image **chosen;
 } reader;
 
@@ -120,7 +124,8 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     reader *r = *state = calloc(1, sizeof *r);
     if (!r)
         return hr_out_of_memory();
-    const char *path = hr_string(call, &annotations_file);
+    const char *path = hr_string(call, &annotations_file), *root = hr_string(call, &file_root);
+    HR_TRY(hr_root_open(&r->root, setup.directory, root, strlen(root)));
     HR_TRY(hr_coco_read(&r->coco, path, options_of(call), setup.warnings));
     r->base.classes = r->coco.classes;
     r->coco.classes = (hr_strings){0};
@@ -142,6 +147,7 @@ static void destroy(void *state) {
     reader *r = state;
     hr_reader_free(&r->base);
     hr_coco_free(&r->coco);
+    hr_root_free(&r->root);
     free(r->chosen);
     free(r);
 }
@@ -239,17 +245,18 @@ static hr_error *add_id(sample *s) {
 
 /* Tools on Windows put backslashes between folders, so backslashes become slashes, unless a file
  * exists under the name as it is written. */
-static hr_error *set_image_path(const hr_call *call, const char *name, const char **path) {
-    const char *root = hr_string(call, &file_root);
-    HR_TRY(hr_set_path(call, root, name, path));
-    if (!strchr(name, '\\') || faccessat(call->directory, *path, F_OK, 0) == 0)
+static hr_error *locate_image(const hr_call *call, size_t index, const char *name,
+                              hr_sample_file *file) {
+    const hr_root *root = &((const reader *)call->state)->root;
+    HR_TRY(hr_root_locate(call, root, index, name, file));
+    if (!strchr(name, '\\') || file->member || faccessat(call->directory, file->path, F_OK, 0) == 0)
         return NULL;
     char *slashed;
     HR_TRY(hr_call_allocate(call, strlen(name) + 1, (void **)&slashed));
     memcpy(slashed, name, strlen(name) + 1);
     for (char *c = slashed; (c = strchr(c, '\\'));)
         *c = '/';
-    return hr_set_path(call, root, slashed, path);
+    return hr_root_locate(call, root, index, slashed, file);
 }
 
 static hr_error *prepare(const hr_call *call, void *job) {
@@ -257,8 +264,8 @@ static hr_error *prepare(const hr_call *call, void *job) {
     size_t index;
     HR_TRY(hr_choose_sample(call, &index));
     const hr_coco_image *image = r->chosen[index];
-    const char *path;
-    HR_TRY(set_image_path(call, name_of(&r->coco, image), &path));
+    hr_sample_file file;
+    HR_TRY(locate_image(call, index, name_of(&r->coco, image), &file));
     HR_TRY(check_image(&r->coco, image));
     bool is_relative = hr_flag(call, &ratio), has_pixels = hr_flag(call, &pixelwise_masks);
     if ((is_relative || has_pixels) && (!image->height || !image->width))
@@ -268,7 +275,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
                 image,
                 {is_relative ? (float)image->width : 1, is_relative ? (float)image->height : 1},
                 1};
-    HR_TRY(hr_read_sample_file(call, index, path));
+    HR_TRY(hr_give_file(call, &file));
     HR_TRY(add_boxes(&s));
     if (count_mask_kinds(call))
         HR_TRY(has_pixels ? add_mask(&s) : add_polygons(&s));

@@ -18,7 +18,7 @@ typedef struct file_set {
     hr_reader reader;
     hr_catalog catalog;
     const hr_strings *paths; /* the catalog's, or the argument's */
-    char *root;
+    hr_root root;
 } file_set;
 
 hr_error *hr_check_file_set(const hr_call *call) {
@@ -32,10 +32,12 @@ hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan
                              bool has_labels, void **state) {
     const char *root = hr_string(call, &hr_file_root), *list = hr_string(call, &hr_file_list);
     size_t before_query = hr_is_address(list) ? strcspn(list, "?") : strlen(list);
-    const char *slash = memrchr(list, '/', before_query), *place = "`files`";
+    const char *slash = memrchr(list, '/', before_query);
     file_set *set = *state = calloc(1, sizeof *set);
-    if (!set || !(set->root = *root || !slash ? strdup(root) : strndup(list, slash + 1 - list)))
+    if (!set)
         return hr_out_of_memory();
+    HR_TRY(*root || !slash ? hr_root_open(&set->root, setup.directory, root, strlen(root))
+                           : hr_root_open(&set->root, setup.directory, list, slash + 1 - list));
     scan.classes = has_labels ? &set->reader.classes : NULL;
     scan.left_out = &set->reader.left_out;
     scan.warnings = setup.warnings;
@@ -43,14 +45,17 @@ hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan
     if (hr_given(call, &hr_files))
         set->paths = hr_string_list(call, &hr_files);
     else if (hr_given(call, &hr_file_list))
-        HR_TRY(hr_catalog_read_list(&set->catalog, place = list, has_labels));
+        HR_TRY(hr_catalog_read_list(&set->catalog, list, has_labels));
     else
-        HR_TRY(hr_catalog_scan_folder(&set->catalog, place = root, scan));
+        HR_TRY(hr_root_scan(&set->root, &set->catalog, scan));
     for (size_t i = 0; i < set->paths->count; i++)
         hr_fingerprint(&set->reader, hr_strings_at(set->paths, i),
                        set->catalog.labels ? set->catalog.labels[i] : 0);
     if (set->paths->count)
         return hr_start_file_reader(call, setup, (int64_t)set->paths->count, &set->reader);
+    const char *place = hr_given(call, &hr_files)       ? "`files`"
+                        : hr_given(call, &hr_file_list) ? list
+                                                        : root;
     const hr_strings *others = &scan.left_out->names;
     return hr_fail(HR_ERROR_DATA, "no files were found in %s%s%s", place,
                    others->count ? ", but for unwanted ones such as " : "",
@@ -61,14 +66,24 @@ void hr_destroy_file_set(void *state) {
     file_set *set = state;
     hr_reader_free(&set->reader);
     hr_catalog_free(&set->catalog);
-    free(set->root);
+    hr_root_free(&set->root);
     free(set);
 }
 
-hr_error *hr_choose_file(const hr_call *call, size_t *index, const char **path) {
+hr_error *hr_choose_sample_file(const hr_call *call, hr_sample_file *file) {
     const file_set *set = call->state;
-    HR_TRY(hr_choose_sample(call, index));
-    return hr_set_path(call, set->root, hr_strings_at(set->paths, *index), path);
+    size_t index;
+    HR_TRY(hr_choose_sample(call, &index));
+    return hr_root_locate(call, &set->root, index, hr_strings_at(set->paths, index), file);
+}
+
+hr_error *hr_choose_file(const hr_call *call, size_t *index, const char **path) {
+    hr_sample_file file;
+    HR_TRY(hr_choose_sample_file(call, &file));
+    *index = file.index;
+    *path = file.path;
+    return file.is_in_zip ? hr_fail(HR_ERROR_ARGUMENT, "this reader cannot read a zip archive")
+                          : NULL;
 }
 
 int32_t hr_file_label(const hr_call *call, size_t index) {

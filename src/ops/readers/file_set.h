@@ -1,7 +1,7 @@
 /* Readers of loose files, which come from a folder, a list or an argument. */
 #pragma once
 
-#include "ops/readers/reading.h"
+#include "ops/readers/root.h"
 
 extern const hr_parameter hr_file_root, hr_file_list, hr_files;
 
@@ -13,6 +13,8 @@ hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan
                              bool has_labels, void **state);
 void hr_destroy_file_set(void *state);
 /* Chooses the call's file, and makes its path the first output's source. */
+hr_error *hr_choose_sample_file(const hr_call *call, hr_sample_file *file);
+/* The same for a reader that cannot read from a zip archive. */
 hr_error *hr_choose_file(const hr_call *call, size_t *index, const char **path);
 /* The label that a folder or a list gave. */
 int32_t hr_file_label(const hr_call *call, size_t index);

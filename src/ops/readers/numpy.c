@@ -43,7 +43,8 @@ static hr_error *read_array(const hr_call *call, const hr_file *file) {
     hr_tensor *output = call->outputs[0];
     hr_npy npy;
     hr_box box;
-    HR_TRY(hr_npy_read_header(file->held.bytes, file->size, &npy));
+    HR_TRY(hr_npy_read_header(hr_bytes_at_most(file->held.bytes, HR_NPY_MAX_HEADER_BYTES),
+                              file->size, &npy));
     HR_TRY(choose_box(call, &npy, &box));
     hr_npy_span span = hr_npy_find_span(&npy, box.begin, box.end);
     uint64_t size = (uint64_t)hr_dtype_size(output->dtype);
@@ -62,15 +63,24 @@ static hr_error *read_array(const hr_call *call, const hr_file *file) {
     return NULL;
 }
 
+/* A member is read whole, since only the whole has a checksum. */
+static hr_error *read_member(const hr_call *call, const hr_sample_file *chosen) {
+    hr_file_part whole = {0};
+    HR_TRY(hr_load_member(call, chosen, &whole.bytes));
+    hr_file file = hr_file_in_memory(chosen->path, whole);
+    return read_array(call, &file);
+}
+
 static hr_error *prepare(const hr_call *call, void *job) {
+    hr_sample_file chosen;
     hr_file file;
-    size_t index;
-    const char *path;
     uint8_t header[HR_NPY_MAX_HEADER_BYTES];
-    HR_TRY(hr_choose_file(call, &index, &path));
-    HR_TRY(hr_file_open_holding(call->directory, path, sizeof header, hr_fixed_allocator(header),
-                                &file));
-    hr_error *error = hr_check_unchanged(call, index, &file);
+    HR_TRY(hr_choose_sample_file(call, &chosen));
+    if (chosen.is_in_zip)
+        return read_member(call, &chosen);
+    HR_TRY(hr_file_open_holding(call->directory, chosen.path, sizeof header,
+                                hr_fixed_allocator(header), &file));
+    hr_error *error = hr_check_unchanged(call, chosen.index, &file);
     if (!error)
         error = read_array(call, &file);
     hr_file_close(&file);
