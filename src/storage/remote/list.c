@@ -1,4 +1,5 @@
 #include "base/sizes.h"
+#include "storage/address.h"
 #include "storage/remote/fetch.h"
 #include "storage/remote/remote.h"
 #include "storage/waiting.h"
@@ -124,6 +125,7 @@ static hr_error *list(const char *folder, hr_strings *names) {
 
 hr_error *hr_remote_list(const char *folder, hr_strings *names) {
     HR_TRY(hr_before_blocking());
+    char shown[PATH_MAX];
     hr_error *error = list(folder, names);
-    return error ? hr_error_at(error, "list", folder) : NULL;
+    return error ? hr_error_within(error, "cannot list %s", hr_shown_address(folder, shown)) : NULL;
 }

@@ -1,3 +1,4 @@
+#include "storage/address.h"
 #include "storage/remote/cache/entry.h"
 #include "storage/remote/download.h"
 #include "storage/remote/remote.h"
@@ -61,9 +62,10 @@ hr_error *hr_remote_read(const char *address, hr_file_version *version, uint64_t
     HR_TRY(hr_before_blocking());
     reading own = {.offset = offset, .size = size, .allocator = allocator};
     hr_bytes result = {0};
+    char shown[PATH_MAX];
     hr_error *error = read_object(address, &own, version, &result);
     if (error)
-        return hr_error_at(error, "read", address);
+        return hr_error_within(error, "cannot read %s", hr_shown_address(address, shown));
     /* Even no bytes have an address, so that they can be copied. */
     *bytes = result.size ? result : (hr_bytes)HR_LITERAL_BYTES("");
     return NULL;

@@ -149,6 +149,10 @@ class Request(http.server.BaseHTTPRequestHandler):
         self.server.requests.append(Seen(self.path, self.headers, time.monotonic()))
         self.server.respond(self)
 
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
+
     def log_message(self, *arguments):
         pass
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -105,7 +106,7 @@ static bool set_options(hr_transfer *transfer, const hr_request *request) {
     hr_curl.easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
 #endif
     return !hr_curl.easy_setopt(handle, CURLOPT_URL, request->url) &&
-           trust(handle, request->authorities);
+           (strncasecmp(request->url, "https:", 6) != 0 || trust(handle, request->authorities));
 }
 
 static bool copy_headers(hr_transfer *transfer, const hr_strings *headers) {

@@ -37,13 +37,6 @@ hr_error *hr_parse_target(const char *address, hr_target *target) {
                    "an address must start with s3://, gs://, hf://, https:// or http://");
 }
 
-hr_error *hr_error_at(hr_error *cause, const char *action, const char *address) {
-    const char *marker = strstr(address, "://"), *host = marker ? marker + 3 : address;
-    const char *at = memrchr(host, '@', strcspn(host, "/?")), *rest = at ? at + 1 : host;
-    return hr_error_within(cause, "cannot %s %.*s%.*s", action, (int)(host - address), address,
-                           (int)strcspn(rest, "?"), rest);
-}
-
 bool hr_is_word(const char *text, size_t length) {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._";

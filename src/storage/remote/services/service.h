@@ -56,8 +56,6 @@ extern const hr_service hr_service_s3, hr_service_gs, hr_service_hf;
 
 /* The target points into the address. */
 hr_error *hr_parse_target(const char *address, hr_target *target);
-/* Consumes `cause` and gives "cannot ACTION ADDRESS: its message", without credentials. */
-HR_NEVER_NULL hr_error *hr_error_at(hr_error *cause, const char *action, const char *address);
 
 /* What the services share. */
 
