@@ -233,9 +233,9 @@ static hr_error *fetch_some(void *quirks, int index, int worker) {
 }
 
 static void many_threads_read_at_once(void **state) {
-    assert_ok(hr_io_for_each(600, fetch_some, "correct"));
+    assert_ok(hr_io_for_each(HR_IO_SAMPLES, 600, fetch_some, "correct"));
     assert_int_equal(requests, 600);
-    assert_ok(hr_io_for_each(100, fetch_some, "cuts"));
+    assert_ok(hr_io_for_each(HR_IO_SAMPLES, 100, fetch_some, "cuts"));
 }
 
 static atomic_bool is_cancelled;
@@ -252,7 +252,7 @@ static void assert_cancellable(const char *quirks) {
     is_cancelled = false;
     hr_swap_io_scope(&(hr_io_scope){&is_cancelled});
     assert_ok(hr_thread_start_detached("canceller", cancel_soon, NULL));
-    hr_error *error = hr_io_for_each(20, fetch_some, (void *)quirks);
+    hr_error *error = hr_io_for_each(HR_IO_SAMPLES, 20, fetch_some, (void *)quirks);
     hr_swap_io_scope(NULL);
     assert_fails(error, HR_ERROR_STORAGE, "cancelled");
     /* It takes 0.1 s at most on an idle machine, and a stalled request would take 2 s. */
@@ -287,7 +287,7 @@ static hr_error *give_token(void *is_held, const char *scheme, hr_credentials_re
 static void a_refused_token_is_renewed_once_for_all_threads(void **state) {
     hr_set_credentials_callback(give_token, NULL);
     for (valid_token = 1; valid_token <= 3; valid_token++) {
-        assert_ok(hr_io_for_each(100, fetch_some, "private"));
+        assert_ok(hr_io_for_each(HR_IO_SAMPLES, 100, fetch_some, "private"));
         assert_int_equal(tokens_given, valid_token);
     }
     valid_token = 1000;
@@ -329,7 +329,7 @@ static void cached_ranges_of_a_known_version_need_no_request(void **state) {
     assert_ok(fetch("correct", &next, 0, 1000));
     assert_int_equal(bytes_sent, 1 + 1000);
     assert_fails(fetch("correct", &version, 0, 1000), HR_ERROR_STORAGE, "changed");
-    assert_ok(hr_io_for_each(100, fetch_some, "correct"));
+    assert_ok(hr_io_for_each(HR_IO_SAMPLES, 100, fetch_some, "correct"));
     unsetenv("HEADRACE_CACHE_DIR");
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }

@@ -27,10 +27,11 @@ static hr_error *fill(hr_keys *keys, const char *key_id, const char *secret, con
 }
 
 hr_error *hr_keys_set(hr_keys *keys, const char *key_id, const char *secret, const char *token) {
-    hr_keys_free(keys);
-    hr_error *error = fill(keys, key_id, secret, token);
-    if (error)
-        hr_keys_free(keys);
+    hr_keys copies = {0};
+    hr_error *error = fill(&copies, key_id, secret, token);
+    hr_keys_free(error ? &copies : keys);
+    if (!error)
+        *keys = copies;
     return error;
 }
 

@@ -32,11 +32,31 @@ static hr_error *read_known(reading *own, const hr_file_version *version, hr_byt
     return NULL;
 }
 
-/* Copying costs less than waking this thread to allocate once the size has come. */
+/* Only the server can say whether an entry is still current. A miss gives no bytes. */
+static hr_error *stage_from_cache(reading *own, hr_file_version *version, hr_bytes *staged) {
+    hr_file_version current;
+    if (!hr_cache_has(&own->place))
+        return NULL;
+    HR_TRY(hr_download_version(&own->target, &current));
+    uint64_t size = hr_bytes_in_range(current.size, own->offset, own->size);
+    void *data = size && size <= HR_MAX_RECORD_BYTES ? malloc(size) : NULL;
+    if (data && hr_cache_load(&own->place, &current, data, size)) {
+        *version = current;
+        *staged = (hr_bytes){data, size};
+    } else {
+        free(data);
+    }
+    return NULL;
+}
+
+/* Only this thread may allocate, and it sleeps while the size comes, so the bytes are copied. */
 static hr_error *read_new(reading *own, hr_file_version *version, hr_bytes *bytes) {
-    hr_bytes staged;
-    HR_TRY(hr_download_new(&own->target, version, own->offset, own->size, &staged));
-    hr_cache_store(&own->place, version, staged);
+    hr_bytes staged = {0};
+    HR_TRY(stage_from_cache(own, version, &staged));
+    if (!staged.data) {
+        HR_TRY(hr_download_new(&own->target, version, own->offset, own->size, &staged));
+        hr_cache_store(&own->place, version, staged);
+    }
     void *data = NULL;
     hr_error *error = allocate(own, staged.size, &data);
     if (!error && staged.size)
@@ -51,9 +71,6 @@ static hr_error *read_object(const char *address, reading *own, hr_file_version 
     if (!*own->target.key)
         return hr_fail(HR_ERROR_IO, "the address names no object");
     HR_TRY(hr_cache_locate(&own->target, own->offset, own->size, &own->place));
-    /* Only the server can say whether an entry is still current. */
-    if (!version->is_known && hr_cache_has(&own->place))
-        HR_TRY(hr_download_version(&own->target, version));
     return version->is_known ? read_known(own, version, bytes) : read_new(own, version, bytes);
 }
 
