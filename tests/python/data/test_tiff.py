@@ -45,8 +45,11 @@ def assert_decoded_as(files, expected, decoder, levels=0):
 
 
 # Pillow clips wide gray levels and numbers as it converts them, so they are tested apart.
+# Version 13 also opens premultiplied gray, as "La", but cannot convert that to RGB.
 PILLOW_FORMS = [
-    key for key, (mode, _) in OPEN_INFO.items() if mode[0] not in "IF" and key[2] == (1,)
+    key
+    for key, (mode, _) in OPEN_INFO.items()
+    if mode[0] not in "IF" and mode != "La" and key[2] == (1,)
 ]
 
 
@@ -149,14 +152,15 @@ def test_slightly_wrong_tags(decoder):
         b"II\0*" + tiff(RGB, 2)[4:],
         b"MM*\0" + tiff(RGB, 2, order=">")[4:],
         tiff(gray, 1, tags={PHOTOMETRIC: None}),
-        tiff(gray, 1, tags={PHOTOMETRIC: [1, 1]}),
         tiff(RGB, 2, order=">", tags={PLANAR: [0]}),
         tiff(RGB, 2, tags={BYTE_COUNTS: None}),
         tiff(RGB, 2, tags={ROWS_PER_STRIP: [8], BYTE_COUNTS: [456, 456, 10**6]}),
         tiff(RGB, 2, tags={ROWS_PER_STRIP: [8], BYTE_COUNTS: [0, 0, 0]}),
     ]
-    with pytest.warns(UserWarning, match="too many entries"):
-        expected = [loaded(data) for data in files]
+    expected = [loaded(data) for data in files]
+    # Pillow 12 takes the first of the two values, and Pillow 13 inverts the image.
+    files.append(tiff(gray, 1, tags={PHOTOMETRIC: [1, 1]}))
+    expected.append(loaded(tiff(gray, 1)))
     assert_decoded_as(files, expected, decoder)
 
 
