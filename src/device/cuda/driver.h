@@ -5,6 +5,8 @@
 
 #include <cuda.h>
 
+/* The wheel must load on driver 525, so each of these must be in tests/fixtures/driver-525.txt,
+ * under the name that CUDA 12.8's cuda.h gives it. */
 /* clang-format off */
 #define HR_CUDA_FUNCTIONS(X)                                                                       \
     X(cuInit) X(cuGetErrorString) X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName)            \

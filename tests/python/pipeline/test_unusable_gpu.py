@@ -1,15 +1,23 @@
-"""What a user is told of a GPU that is there but cannot be used. The driver is a mock."""
+"""Which drivers will do, and what a user is told of an unusable GPU. The driver is a mock."""
 
+import functools
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import headrace
 from helpers import SUPPORT
 
-pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs a build with CUDA")
+LISTING = (SUPPORT.parents[1] / "fixtures/driver-525.txt").read_text()
+DRIVER_525 = frozenset(re.sub("#.*", "", LISTING).split())
+# CUDA 13's header gives one of Headrace's calls this name, which came with CUDA 12.8.
+NEW_DRIVER = DRIVER_525 | {"cuEventElapsedTime_v2"}
+IS_RELEASE_WHEEL = Path(headrace.__file__).parents[1].joinpath("headrace.libs").exists()
 
 NO_DEVICE, NO_BINARY, NEWER_PTX, BAD_IMAGE, MISMATCH = 100, 209, 222, 200, 803
 FAULTS = {
@@ -40,20 +48,30 @@ print(type(batch).__name__, batch.as_array().tolist())
 
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory):
-    """Gives the environment of a process whose driver has these settings."""
-    folder, source = tmp_path_factory.mktemp("driver"), SUPPORT / "mock_driver.c"
-    header = Path(shutil.which("nvcc")).resolve().parents[1] / "include/cuda.h"
-    declared = set(re.findall(r"CUDAAPI (cu\w+)\(", header.read_text()))
-    renamed = set(re.findall(r"#define cu\w+ +(cu\w+)", header.read_text()))
-    others = (declared | renamed) - set(re.findall(r"int (cu\w+)\(", source.read_text()))
-    aliases = [f"-Wl,--defsym={name}=succeed" for name in others]
-    command = ["cc", "-shared", "-fPIC", source, "-o", folder / "libcuda.so.1", *aliases]
-    subprocess.run(command, check=True)
+    """Gives the environment of a process whose driver has these functions and settings."""
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    info = subprocess.check_output(
+        [sys.executable, "-m", "headrace", "info"],
+        env=os.environ | {"HEADRACE_EMULATE_GPU": ""},
+        text=True,
+    )
+    if "CPU-only" in info and not IS_RELEASE_WHEEL:
+        pytest.skip("needs a build with CUDA")
 
-    def environment(**settings):
+    @functools.cache
+    def build_driver(functions):
+        folder, source = tmp_path_factory.mktemp("driver"), SUPPORT / "mock_driver.c"
+        others = functions - set(re.findall(r"int (cu\w+)\(", source.read_text()))
+        aliases = [f"-Wl,--defsym={name}=succeed" for name in others]
+        command = ["cc", "-shared", "-fPIC", source, "-o", folder / "libcuda.so.1", *aliases]
+        subprocess.run(command, check=True)
+        return str(folder)
+
+    def environment(functions=NEW_DRIVER, **settings):
         settings = {"VERSION": 99000, "CAPABILITY": 90, "LOAD_RESULT": BAD_IMAGE} | settings
         mocked = {f"MOCK_{name}": str(value) for name, value in settings.items()}
-        return mocked | {"LD_LIBRARY_PATH": str(folder), "HEADRACE_EMULATE_GPU": None}
+        return mocked | {"LD_LIBRARY_PATH": build_driver(functions), "HEADRACE_EMULATE_GPU": None}
 
     return environment
 
@@ -81,3 +99,27 @@ def test_a_driver_that_shows_no_gpu_is_no_cause_to_warn(python, machine, version
     environment = machine(VERSION=version, INIT_RESULT=NO_DEVICE)
     process = python("-c", SCRIPT, "'auto'", False, env=environment)
     assert (process.stdout, process.stderr) == ("TensorListCPU [2.0, 2.0]\n", "")
+
+
+def gpu_line(python, environment):
+    return re.search("GPUs +(.*)", python("-m", "headrace", "info", env=environment).stdout)[1]
+
+
+def test_driver_525_loads_a_build_with_cuda_12(python, machine):
+    line = gpu_line(python, machine(DRIVER_525, VERSION=12000, LOAD_RESULT=0))
+    if "needs CUDA 13.0 (driver 580)" in line and not IS_RELEASE_WHEEL:
+        pytest.skip("needs a build with CUDA 12")
+    assert line == "0: Mock GPU, 0 GiB, capability 9.0"
+
+
+@pytest.mark.skipif(not IS_RELEASE_WHEEL, reason="needs the wheel from tools/build-wheel")
+def test_the_wheel_asks_an_older_driver_for_525(python, machine):
+    line = gpu_line(python, machine(DRIVER_525, VERSION=11080, LOAD_RESULT=0))
+    assert line.endswith(
+        "it runs CUDA 11.8, and this build of Headrace needs CUDA 12.0 (driver 525) or later"
+    )
+
+
+def test_a_function_that_the_driver_lacks_is_named(python, machine):
+    line = gpu_line(python, machine(NEW_DRIVER - {"cuMemAlloc_v2"}, LOAD_RESULT=0))
+    assert line == "none: the NVIDIA driver has no cuMemAlloc_v2"

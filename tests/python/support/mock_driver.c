@@ -1,4 +1,4 @@
-/* A libcuda.so.1 with one GPU, which refuses every kernel. The environment sets its answers. */
+/* A libcuda.so.1 with one GPU, which runs nothing. The environment sets its answers. */
 #include <stdio.h>
 #include <stdlib.h>
 
