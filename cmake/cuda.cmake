@@ -1,4 +1,5 @@
 # Compiles all kernels into one fatbin and embeds it. Nothing links against CUDA.
+set(HEADRACE_FATBINS_FROM "" CACHE PATH "Another build of these sources, whose fatbins to embed")
 if(HEADRACE_CUDA)
   find_program(NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 endif()
@@ -10,7 +11,8 @@ endif()
 
 get_filename_component(nvcc_folder ${NVCC} REALPATH)
 get_filename_component(nvcc_folder ${nvcc_folder} DIRECTORY)
-find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${nvcc_folder}/../include REQUIRED)
+find_path(CUDA_INCLUDE_DIR cuda.h REQUIRED HINTS ${nvcc_folder}/../include
+          ${nvcc_folder}/../targets/${CMAKE_HOST_SYSTEM_PROCESSOR}-linux/include)
 
 # Machine code also runs on later GPUs of its major version. Any others compile the PTX.
 set(architectures -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=compute_80)
@@ -25,16 +27,20 @@ endforeach()
 function(embed_fatbin name)
   set(source ${PROJECT_BINARY_DIR}/${name}.cu)
   set(fatbin ${PROJECT_BINARY_DIR}/${name}.fatbin)
-  add_custom_command(
-    OUTPUT ${fatbin}
-    COMMAND ${NVCC} -fatbin -O3 -fmad=false --threads 0 ${ARGN} ${architectures}
-            -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
-            -Xcompiler=-idirafter,${RANDOM123_INCLUDE_DIR}
-            -MD -MF ${fatbin}.d -o ${fatbin} ${source}
-    DEPENDS ${source}
-    DEPFILE ${fatbin}.d
-    COMMENT "Compiling ${name}.cu for the GPU"
-    VERBATIM)
+  if(HEADRACE_FATBINS_FROM)
+    set(fatbin ${HEADRACE_FATBINS_FROM}/${name}.fatbin)
+  else()
+    add_custom_command(
+      OUTPUT ${fatbin}
+      COMMAND ${NVCC} -fatbin -O3 -fmad=false --threads 0 ${ARGN} ${architectures}
+              -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
+              -Xcompiler=-idirafter,${RANDOM123_INCLUDE_DIR}
+              -MD -MF ${fatbin}.d -o ${fatbin} ${source}
+      DEPENDS ${source}
+      DEPFILE ${fatbin}.d
+      COMMENT "Compiling ${name}.cu for the GPU"
+      VERBATIM)
+  endif()
 
   set(embedding ${PROJECT_BINARY_DIR}/${name}_image.c)
   file(CONFIGURE OUTPUT ${embedding} CONTENT [[
