@@ -18,6 +18,7 @@ LAYERS = [
     "op",
     "decoding",
     "replay",
+    "streaming",
     "ops",
     "graph",
     "plan",
@@ -28,7 +29,7 @@ LAYERS = [
 MOST_LOOSE_FILES = 25
 # These layers work on any operator, so they may not see a kernel family's jobs or a file format.
 GENERIC = ("op", "graph", "plan", "exec")
-PARTICULAR = re.compile(r"kernels/\w+/|codecs/|formats/|decoding/|replay/")
+PARTICULAR = re.compile(r"kernels/\w+/|codecs/|formats/|decoding/|replay/|streaming/")
 
 
 def objection(source: Path, header: str) -> str | None:

@@ -316,6 +316,9 @@ typedef struct hr_reader_info {
     bool pads_last_batch, sticks_to_shard;
     uint32_t fingerprint; /* of its samples' names and labels, but not of where the data set lies */
     int64_t left_out;     /* files and members that it found and does not read */
+    int64_t streamed_archives; /* 0 unless it reads them as a stream */
+    bool may_have_more; /* the stream has not been counted to its end, so `samples` is a lower bound
+                         */
 } hr_reader_info;
 
 typedef struct hr_skipped_sample {
@@ -360,7 +363,8 @@ HR_API void hr_pipeline_position(hr_pipeline *pipeline, uint64_t *batch, int64_t
 HR_API hr_error *hr_pipeline_seek(hr_pipeline *pipeline, uint64_t batch, int64_t sample);
 /* Describes a sample that was skipped for the batch of the last hr_pipeline_run or, before the
  * first, an archive that could not be read to its end. Returns false once `index` is past the last.
- * The strings last until the next run, which must not begin meanwhile. */
+ * The archives that a stream has met so far follow the samples of every batch. The strings last
+ * until the next run, which must not begin meanwhile. */
 HR_API bool hr_pipeline_skipped(const hr_pipeline *pipeline, int index, hr_skipped_sample *sample);
 
 HR_API int hr_pipeline_output_count(const hr_pipeline *pipeline);
@@ -374,7 +378,19 @@ HR_API const char *hr_pipeline_input_name(const hr_pipeline *pipeline, int index
 HR_API const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr_reader_info *info);
 HR_API const char *hr_pipeline_reader_class(const hr_pipeline *pipeline, int reader, int index);
 HR_API const char *hr_pipeline_reader_left_out(const hr_pipeline *pipeline, int reader, int index);
+/* A stream adds warnings as it goes. */
 HR_API const char *hr_pipeline_warning(const hr_pipeline *pipeline, int index);
+
+/* A reader that streams learns its number of samples by reading. This reads until it knows of
+ * `enough` or of all, for about `milliseconds` at most. hr_pipeline_reader gives the result. */
+HR_API hr_error *hr_pipeline_count_samples(hr_pipeline *pipeline, int reader, int64_t enough,
+                                           int milliseconds);
+/* How many samples each of its `count` archives has, or -1 where that is not yet known. Keep these
+ * with the progress, and restore them before resuming, so that nothing is read only to count it. */
+HR_API hr_error *hr_pipeline_archive_samples(hr_pipeline *pipeline, int reader, int64_t *samples,
+                                             size_t count);
+HR_API hr_error *hr_pipeline_restore_archive_samples(hr_pipeline *pipeline, int reader,
+                                                     const int64_t *samples, size_t count);
 
 /* Running operators one call at a time, on the caller's thread and a runtime's workers. This is the
  * same code that runs a pipeline's batches, so it gives the same bytes. */

@@ -5,12 +5,15 @@
 #include <Python.h>
 
 #include <headrace/headrace.h>
+#include <headrace/storage.h>
+#include <headrace/tables.h>
 
 #include <stdlib.h>
 #include <string.h>
 
 extern PyMethodDef batch_functions[], callback_functions[], statistics_functions[],
-    dlpack_functions[], graph_functions[], op_functions[], pipeline_functions[], replay_functions[];
+    dlpack_functions[], graph_functions[], op_functions[], pipeline_functions[], reader_functions[],
+    replay_functions[], table_functions[];
 
 extern PyObject *all_skipped_error;
 
@@ -31,8 +34,16 @@ PyObject *lend_pipeline(hr_pipeline *pipeline);
 hr_callback call_python;
 /* Whether this thread is inside a callback. */
 bool is_calling_back(void);
-/* Makes Python the source of credentials. False, with an exception set, if it fails. */
-bool install_credentials_callback(void);
+hr_credentials_callback find_credentials;
+hr_table_callback parse_table;
+
+/* False, with an exception set, if it fails. */
+bool install_gate(void);
+/* Takes the GIL, unless Python is exiting. */
+hr_error *enter_python(PyGILState_STATE *state);
+/* Adds 1 or -1 to the calls that the exit waits a few seconds for. Python ends a thread by
+ * unwinding its stack, which aborts the process if C++ is on it. */
+void hold_up_exit(int change);
 
 /* Converters for "O&". */
 int to_batch(PyObject *capsule, void *batch);

@@ -90,7 +90,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "headrace._core", NULL, 
 PyMODINIT_FUNC PyInit__core(void) {
     PyMethodDef *groups[] = {batch_functions,    callback_functions, statistics_functions,
                              dlpack_functions,   graph_functions,    op_functions,
-                             pipeline_functions, replay_functions};
+                             pipeline_functions, reader_functions,   replay_functions,
+                             table_functions};
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < sizeof groups / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, groups[i]) < 0)
@@ -99,7 +100,9 @@ PyMODINIT_FUNC PyInit__core(void) {
         PyErr_NewException("headrace._core.AllSkippedError", PyExc_RuntimeError, NULL);
     if (module && PyModule_AddObjectRef(module, "AllSkippedError", all_skipped_error) < 0)
         Py_CLEAR(module);
-    if (module && !install_credentials_callback())
+    if (module && !install_gate())
         Py_CLEAR(module);
+    hr_set_credentials_callback(find_credentials, NULL);
+    hr_set_table_callback(parse_table, NULL);
     return module;
 }

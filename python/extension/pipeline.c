@@ -70,51 +70,14 @@ static PyObject *describe(PyObject *module, PyObject *capsule) {
     hr_pipeline *pipeline;
     if (!to_pipeline(capsule, &pipeline))
         return NULL;
-    PyObject *inputs = PyList_New(0), *readers = PyList_New(0), *warnings = PyList_New(0);
-    hr_reader_info reader = {sizeof reader};
+    PyObject *inputs = PyList_New(0), *outputs = PyList_New(0);
     const char *text;
     for (int i = 0; (text = hr_pipeline_input_name(pipeline, i)); i++)
         append_or_clear(&inputs, text_or_none(text));
-    for (int i = 0; (text = hr_pipeline_warning(pipeline, i)); i++)
-        append_or_clear(&warnings, text_or_none(text));
-    for (int i = 0; (text = hr_pipeline_reader(pipeline, i, &reader)); i++)
-        append_or_clear(&readers,
-                        Py_BuildValue("sILiiii", text, reader.fingerprint,
-                                      (long long)reader.samples, reader.shard_count, reader.shard,
-                                      reader.pads_last_batch, reader.sticks_to_shard));
-    PyObject *outputs = PyList_New(0);
     for (int i = 0; i < hr_pipeline_output_count(pipeline); i++)
         append_or_clear(&outputs, PyLong_FromLong(hr_pipeline_output_value(pipeline, i)));
-    return Py_BuildValue("isNNNN", hr_pipeline_gpu(pipeline), hr_pipeline_explain(pipeline), inputs,
-                         readers, warnings, outputs);
-}
-
-static PyObject *reader_contents(PyObject *module, PyObject *arguments) {
-    hr_pipeline *pipeline;
-    int reader;
-    if (!PyArg_ParseTuple(arguments, "O&i", to_pipeline, &pipeline, &reader))
-        return NULL;
-    PyObject *classes = PyList_New(0), *left_out = PyList_New(0);
-    hr_reader_info info = {sizeof info};
-    const char *text;
-    for (int i = 0; (text = hr_pipeline_reader_class(pipeline, reader, i)); i++)
-        append_or_clear(&classes, text_or_none(text));
-    for (int i = 0; (text = hr_pipeline_reader_left_out(pipeline, reader, i)); i++)
-        append_or_clear(&left_out, text_or_none(text));
-    hr_pipeline_reader(pipeline, reader, &info);
-    return Py_BuildValue("NLN", classes, (long long)info.left_out, left_out);
-}
-
-static PyObject *skipped(PyObject *module, PyObject *capsule) {
-    hr_pipeline *pipeline;
-    if (!to_pipeline(capsule, &pipeline))
-        return NULL;
-    PyObject *list = PyList_New(0);
-    hr_skipped_sample sample = {sizeof sample};
-    for (int i = 0; hr_pipeline_skipped(pipeline, i, &sample); i++)
-        append_or_clear(&list, Py_BuildValue("iNN", sample.index, text_or_none(sample.source),
-                                             text_or_none(sample.reason)));
-    return list;
+    return Py_BuildValue("isNN", hr_pipeline_gpu(pipeline), hr_pipeline_explain(pipeline), inputs,
+                         outputs);
 }
 
 static PyObject *progress(PyObject *module, PyObject *capsule) {
@@ -219,8 +182,6 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
 PyMethodDef pipeline_functions[] = {
     {"pipeline_create", create, METH_VARARGS},
     {"pipeline_describe", describe, METH_O},
-    {"pipeline_reader_contents", reader_contents, METH_VARARGS},
-    {"pipeline_skipped", skipped, METH_O},
     {"pipeline_progress", progress, METH_O},
     {"pipeline_resume", resume, METH_VARARGS},
     {"pipeline_feed", feed, METH_VARARGS},

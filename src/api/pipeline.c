@@ -113,16 +113,6 @@ hr_error *hr_pipeline_seek(hr_pipeline *pipeline, uint64_t batch, int64_t sample
     return NULL;
 }
 
-bool hr_pipeline_skipped(const hr_pipeline *pipeline, int index, hr_skipped_sample *result) {
-    const hr_skips *skips = hr_executor_skips(pipeline->executor);
-    if ((size_t)index >= skips->count || hr_pipeline_is_inherited(pipeline))
-        return false;
-    const hr_skip *skip = &skips->items[index];
-    hr_skipped_sample sample = {0, skip->index, skip->source, hr_error_message(skip->reason)};
-    hr_write_sized(result, &sample, sizeof sample);
-    return true;
-}
-
 int hr_pipeline_output_count(const hr_pipeline *pipeline) {
     return pipeline->plan->output_count;
 }
@@ -141,46 +131,4 @@ const char *hr_pipeline_input_name(const hr_pipeline *pipeline, int index) {
         if (plan->steps[i].node->op->kind == HR_KIND_SOURCE && index-- == 0)
             return plan->steps[i].node->name;
     return NULL;
-}
-
-static const char *string_or_null(const hr_strings *strings, int index) {
-    return (size_t)index < strings->count ? hr_strings_at(strings, (size_t)index) : NULL;
-}
-
-static const hr_step *find_reader(const hr_plan *plan, int index) {
-    for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        if (step->node->op->kind == HR_KIND_READER && index-- == 0)
-            return step;
-    return NULL;
-}
-
-const char *hr_pipeline_reader(const hr_pipeline *pipeline, int index, hr_reader_info *result) {
-    const hr_step *step = find_reader(pipeline->plan, index);
-    if (!step)
-        return NULL;
-    const hr_reader *reader = step->state;
-    const hr_sampler *sampler = &reader->sampler;
-    hr_reader_info info = {.samples = sampler->samples,
-                           .shard_count = sampler->shard_count,
-                           .shard = sampler->shard,
-                           .pads_last_batch = sampler->pads_last_batch,
-                           .sticks_to_shard = sampler->sticks_to_shard,
-                           .fingerprint = reader->fingerprint,
-                           .left_out = reader->left_out.count};
-    hr_write_sized(result, &info, sizeof info);
-    return step->node->name ? step->node->name : "";
-}
-
-const char *hr_pipeline_reader_class(const hr_pipeline *pipeline, int reader, int index) {
-    const hr_step *step = find_reader(pipeline->plan, reader);
-    return step ? string_or_null(&((const hr_reader *)step->state)->classes, index) : NULL;
-}
-
-const char *hr_pipeline_reader_left_out(const hr_pipeline *pipeline, int reader, int index) {
-    const hr_step *step = find_reader(pipeline->plan, reader);
-    return step ? string_or_null(&((const hr_reader *)step->state)->left_out.names, index) : NULL;
-}
-
-const char *hr_pipeline_warning(const hr_pipeline *pipeline, int index) {
-    return string_or_null(&pipeline->plan->warnings, index);
 }

@@ -54,6 +54,12 @@ hr_error *hr_strings_add(hr_strings *strings, const char *format, ...) {
     return NULL;
 }
 
+hr_error *hr_strings_add_all(hr_strings *strings, const hr_strings *others) {
+    for (size_t i = 0; i < others->count; i++)
+        HR_TRY(hr_strings_add(strings, "%s", hr_strings_at(others, i)));
+    return NULL;
+}
+
 hr_error *hr_strings_add_in_place(hr_strings *strings, const char *string) {
     if (!hr_reserve(&strings->starts, &strings->capacity, strings->count + 1, sizeof(size_t)))
         return hr_out_of_memory();

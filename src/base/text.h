@@ -23,6 +23,7 @@ typedef struct hr_strings {
 } hr_strings;
 
 HR_PRINTF(2) hr_error *hr_strings_add(hr_strings *strings, const char *format, ...);
+hr_error *hr_strings_add_all(hr_strings *strings, const hr_strings *others);
 /* Adds a string that already lies, terminated, in the list's own text. */
 hr_error *hr_strings_add_in_place(hr_strings *strings, const char *string);
 /* Valid until the next addition. */

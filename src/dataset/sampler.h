@@ -2,6 +2,8 @@
  * that position, so threads need no order and a reader has no state. */
 #pragma once
 
+#include "base/random.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,6 +16,18 @@ typedef struct hr_sampler {
     bool reshards; /* with `shuffles`: deals the samples to the shards afresh each epoch */
     uint64_t seed; /* orders a shard, but never decides what is in it */
 } hr_sampler;
+
+/* Where a position lies. */
+typedef struct hr_epoch_place {
+    int64_t epoch, offset; /* in the padding, the offset is that of the last sample */
+    int shard;
+    int64_t begin, size, end; /* the epoch's first position, its samples, and the next's first */
+} hr_epoch_place;
+
+hr_epoch_place hr_sampler_place(const hr_sampler *sampler, int64_t position);
+int64_t hr_shard_size(const hr_sampler *sampler, int shard);
+/* Where a random permutation of [0, count) puts `index`. */
+int64_t hr_permute(int64_t index, int64_t count, hr_random random);
 
 /* The index of the sample that a reader gives after it has given `position` samples. */
 int64_t hr_sampler_index(const hr_sampler *sampler, int64_t position);

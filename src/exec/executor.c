@@ -7,9 +7,6 @@
 
 #include <stdlib.h>
 
-/* Reading, the upload and the kernels of different batches overlap only with this many more. */
-enum { EXTRA_GPU_LANES = 2 };
-
 /* A batch that usually takes fewer nanoseconds than this is not worth two changes of thread, and is
  * run by the thread that feeds it. Without prefetching, that thread is about to wait for it. */
 enum { QUICK_BATCH = 100000, QUICK_AWAITED_BATCH = 1000000 };
@@ -178,7 +175,7 @@ hr_error *hr_executor_create(const hr_plan *plan, hr_pool *pool, const hr_pipeli
     executor->takes_calls = takes_calls;
     executor->quick_time = choose_quick_time(plan, depth);
     executor->usual_time = 2 * executor->quick_time;
-    executor->lane_count = depth + (plan->device && depth > 1 ? EXTRA_GPU_LANES : 0);
+    executor->lane_count = hr_count_lanes(plan, depth);
     pthread_mutex_init(&executor->lock, NULL);
     pthread_mutex_init(&executor->shared.turn_lock, NULL);
     hr_timed_condition_init(&executor->finished);

@@ -57,6 +57,24 @@ hr_error *hr_archive_add_offsets(hr_archive *archive, hr_text *index, int column
     return NULL;
 }
 
+uint64_t hr_cut_after_records(hr_archive *archive, uint64_t start) {
+    const hr_record *last = archive->count ? &archive->records[archive->count - 1] : NULL;
+    return last ? last->offset + last->size : start;
+}
+
+hr_error *hr_read_archive_index(const hr_archive_format *format, const char *path,
+                                const hr_file *file, hr_archive *archive) {
+    hr_text text = {0};
+    hr_error *error = hr_read_text_file(path, &text);
+    if (!error && (error = format->read_index(&text, file, archive)))
+        error = hr_error_within(error, "%s", path);
+    hr_text_free(&text);
+    if (error)
+        hr_archive_free(archive);
+    archive->is_from_index = !error;
+    return error;
+}
+
 void hr_archive_free(hr_archive *archive) {
     free(archive->records);
     hr_text_free(&archive->names);

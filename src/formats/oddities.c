@@ -15,21 +15,22 @@ void hr_add_oddities(hr_oddities *oddities, const char *path, const hr_archive *
     add(&oddities->lost, path, archive->lost.count);
 }
 
-hr_error *hr_warn_of_oddities(const hr_oddities *o, hr_strings *warnings) {
+hr_error *hr_warn_of_oddities(const hr_oddities *o, const char *before, hr_strings *warnings) {
     char shown[PATH_MAX];
     if (o->open_ended.count)
-        HR_TRY(hr_strings_add(warnings,
-                              "%zu archive(s) have no end marker and may be truncated, such as %s",
-                              o->open_ended.count, hr_shown_address(o->open_ended.path, shown)));
+        HR_TRY(hr_strings_add(
+            warnings, "%s%zu archive(s) have no end marker and may be truncated, such as %s",
+            before, o->open_ended.count, hr_shown_address(o->open_ended.path, shown)));
     if (o->zero_filled.count)
-        HR_TRY(hr_strings_add(warnings,
-                              "%zu archive(s) have a long run of zeros, as an unfinished download "
-                              "does, and may lack samples, such as %s",
-                              o->zero_filled.count, hr_shown_address(o->zero_filled.path, shown)));
+        HR_TRY(hr_strings_add(
+            warnings,
+            "%s%zu archive(s) have a long run of zeros, as an unfinished download "
+            "does, and may lack samples, such as %s",
+            before, o->zero_filled.count, hr_shown_address(o->zero_filled.path, shown)));
     if (o->lost.count)
-        HR_TRY(hr_strings_add(warnings,
-                              "%zu member(s) look like samples but are left out, such as %s:%s: %s",
-                              o->lost.count, hr_shown_address(o->lost.path, shown),
-                              o->first_lost.name, o->first_lost.cause));
+        HR_TRY(hr_strings_add(
+            warnings, "%s%zu member(s) look like samples but are left out, such as %s:%s: %s",
+            before, o->lost.count, hr_shown_address(o->lost.path, shown), o->first_lost.name,
+            o->first_lost.cause));
     return NULL;
 }

@@ -15,4 +15,6 @@ typedef struct hr_oddities {
 } hr_oddities;
 
 void hr_add_oddities(hr_oddities *oddities, const char *path, const hr_archive *archive);
-hr_error *hr_warn_of_oddities(const hr_oddities *oddities, hr_strings *warnings);
+/* `before` stands before each count. */
+hr_error *hr_warn_of_oddities(const hr_oddities *oddities, const char *before,
+                              hr_strings *warnings);

@@ -62,7 +62,7 @@ static hr_error *read_index(hr_text *index, const hr_file *file, hr_archive *arc
     return hr_archive_add_offsets(archive, index, 1, file);
 }
 
-const hr_archive_format hr_recordio_format = {scan, read_index};
+const hr_archive_format hr_recordio_format = {scan, hr_cut_after_records, read_index};
 
 hr_error *hr_recordio_load(const hr_file *file, uint64_t offset, hr_allocator allocator,
                            hr_labelled_record *record) {

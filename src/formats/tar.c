@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/portable.h"
+#include "formats/webdataset.h"
 #include "storage/text_file.h"
 
 #include <inttypes.h>
@@ -160,6 +161,7 @@ static hr_error *read_member(const hr_file *file, uint64_t offset, member *m) {
 static hr_error *add_stray_bytes(hr_archive *archive, uint64_t offset) {
     char name[64];
     snprintf(name, sizeof name, "(all from byte %" PRIu64 ", after the end marker)", offset);
+    archive->ignores_rest = true;
     return hr_archive_add(archive, HR_TAR_STRAY_BYTES, 0, name);
 }
 
@@ -191,6 +193,23 @@ static hr_error *scan(const hr_file *file, hr_archive *archive) {
     } while (offset + (m.kind == PADDING ? BLOCK - 1 : 0) < file->size);
     archive->lacks_end = m.kind != PADDING;
     return NULL;
+}
+
+/* The last sample may have more members, so the cut comes after the sample before it. */
+static uint64_t cut(hr_archive *archive, uint64_t start) {
+    const char *last_key = NULL;
+    size_t key_length = 0;
+    for (; archive->count; archive->count--) {
+        const hr_record *record = &archive->records[archive->count - 1];
+        const char *name = hr_record_name(archive, record), *dot = hr_find_extension(name);
+        if (!dot || !hr_tar_is_readable(record))
+            continue;
+        if (last_key && strncmp(name, last_key, key_length + 1) != 0)
+            return record->offset + hr_align(record->size, BLOCK);
+        last_key = name;
+        key_length = (size_t)(dot - name);
+    }
+    return start;
 }
 
 /* For each member, a line has its extension, offset and size, and from version 1.2 its name. */
@@ -227,7 +246,7 @@ static hr_error *read_index(hr_text *index, const hr_file *file, hr_archive *arc
     return found == samples ? NULL : hr_fail(HR_ERROR_DATA, "its count of samples is wrong");
 }
 
-const hr_archive_format hr_tar_format = {scan, read_index};
+const hr_archive_format hr_tar_format = {scan, cut, read_index};
 
 /* DALI's indexer points just past a member's first header, even if that is an extended one. */
 hr_error *hr_tar_locate(const hr_file *file, const hr_archive *archive, const hr_record *record,

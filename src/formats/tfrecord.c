@@ -48,7 +48,7 @@ static hr_error *read_index(hr_text *index, const hr_file *file, hr_archive *arc
     return hr_archive_add_offsets(archive, index, 0, file);
 }
 
-const hr_archive_format hr_tfrecord_format = {scan, read_index};
+const hr_archive_format hr_tfrecord_format = {scan, hr_cut_after_records, read_index};
 
 hr_error *hr_tfrecord_load(const hr_file *file, uint64_t offset, hr_allocator allocator,
                            hr_bytes *record) {

@@ -134,17 +134,22 @@ static hr_error *drop_rows(table *t, hr_archive *archive, bool drops_incomplete)
     return NULL;
 }
 
-static hr_error *fill_table(table *t, hr_archive *archive, const hr_components *components) {
+static hr_error *fill_table(table *t, hr_archive *archive, const hr_components *components,
+                            hr_incomplete_samples *seen) {
     join_neighbours(t, components);
+    for (size_t i = 0; seen && i < t->rows; i++)
+        if (!is_complete(t, row_at(t, i)))
+            HR_TRY(hr_note_incomplete_sample(seen, archive, row_at(t, i), t->width));
     HR_TRY(join_scattered(t));
     HR_TRY(hr_find_lost_members(archive, components, t->records, t->rows));
     return drop_rows(t, archive, components->drops_incomplete);
 }
 
-hr_error *hr_group_samples(hr_archive *archive, const hr_components *components) {
+hr_error *hr_group_samples(hr_archive *archive, const hr_components *components,
+                           hr_incomplete_samples *seen) {
     table t = {archive, .width = components->extensions->count};
     t.records = calloc(archive->count + 1, t.width * sizeof(hr_record));
-    hr_error *error = t.records ? fill_table(&t, archive, components) : hr_out_of_memory();
+    hr_error *error = t.records ? fill_table(&t, archive, components, seen) : hr_out_of_memory();
     free(archive->records);
     archive->records = t.records;
     archive->count = archive->capacity = error ? 0 : t.rows * t.width;

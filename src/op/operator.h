@@ -78,7 +78,7 @@ typedef struct hr_batch_call {
 } hr_batch_call;
 
 typedef struct hr_setup {
-    int batch_size;
+    int batch_size, batches_in_flight;
     hr_strings *warnings;
     hr_skips *skips; /* NULL unless bad data is to be passed over */
     int directory;   /* where relative paths start */
@@ -92,7 +92,7 @@ typedef struct hr_reader {
     uint32_t fingerprint;
     bool lacks_replacements; /* it is told what to read, and not what else it may read */
     atomic_uint *versions;   /* for each sample that is an object, a digest once it has been read */
-    struct hr_archive_stream *stream; /* if it reads its archives as streams */
+    struct hr_sample_stream *stream; /* if it reads its archives as streams */
 } hr_reader;
 
 typedef enum hr_operator_kind {

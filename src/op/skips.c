@@ -10,6 +10,13 @@ bool hr_error_is_skippable(const hr_error *error) {
     return hr_error_kind_of(error) == HR_ERROR_DATA || hr_error_kind_of(error) == HR_ERROR_IO;
 }
 
+hr_error *hr_keep_if_skippable(hr_error *error, hr_error **kept) {
+    if (error && !hr_error_is_skippable(error))
+        return error;
+    *kept = error;
+    return NULL;
+}
+
 hr_error *hr_skips_add(hr_skips *skips, int index, int attempt, const char *source,
                        hr_error *reason) {
     hr_skip skip = {index, attempt, source ? strdup(source) : NULL, reason};

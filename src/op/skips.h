@@ -18,6 +18,8 @@ typedef struct hr_skips {
 
 /* Whether the error is the data's fault. */
 bool hr_error_is_skippable(const hr_error *error);
+/* Moves an error that is the data's fault to `kept`, and returns any other. */
+hr_error *hr_keep_if_skippable(hr_error *error, hr_error **kept);
 /* Consumes `reason`, and copies `source`. */
 hr_error *hr_skips_add(hr_skips *skips, int index, int attempt, const char *source,
                        hr_error *reason);

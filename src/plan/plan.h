@@ -107,6 +107,12 @@ hr_error *hr_plan_create(hr_graph *graph, const hr_pipeline_options *options, co
 hr_plan *hr_plan_retain(const hr_plan *plan);
 void hr_plan_release(hr_plan *plan);
 
+/* How many batches are in flight. Reading, the upload and the kernels of different batches overlap
+ * only with two more than are prefetched. */
+static inline int hr_count_lanes(const hr_plan *plan, int prefetch_depth) {
+    return prefetch_depth + (plan->device && prefetch_depth > 1 ? 2 : 0);
+}
+
 /* Whether the step's work goes on the GPU's stream. A copy to the host does too. */
 static inline bool hr_step_uses_stream(const hr_step *step) {
     return step->placement != HR_CPU || step->node->op->kind == HR_KIND_TRANSFER;

@@ -93,6 +93,7 @@ static hr_error *create_on_queue(hr_plan *plan, hr_step *step, hr_setup setup,
 hr_error *hr_plan_create_states(hr_plan *plan, const hr_pipeline_options *options) {
     hr_setup setup = {
         .batch_size = plan->batch_size,
+        .batches_in_flight = hr_count_lanes(plan, options->prefetch_depth),
         .warnings = &plan->warnings,
         .skips = plan->on_error ? &plan->skips : NULL,
         .directory = plan->directory,

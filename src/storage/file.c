@@ -68,8 +68,17 @@ hr_error *hr_fail_changed(const char *path) {
     return hr_fail(HR_ERROR_STORAGE, "%s has changed since it was first read", path);
 }
 
+hr_error *hr_file_check_version(const hr_file *file, const hr_file_version *earlier) {
+    bool is_same = file->place == HR_FILE_LOCAL ? hr_local_has_same_time(&file->version, earlier)
+                                                : strcmp(file->version.tag, earlier->tag) == 0;
+    return is_same && file->version.size == earlier->size ? NULL : hr_fail_changed(file->path);
+}
+
 hr_error *hr_file_check_range(const hr_file *file, uint64_t offset, uint64_t size) {
-    if (offset > file->size || size > file->size - offset)
+    bool is_past_end = offset > file->size || size > file->size - offset;
+    if (is_past_end && file->goes_on)
+        return hr_fail_would_block();
+    if (is_past_end)
         return hr_fail(HR_ERROR_DATA,
                        "%s is truncated: it has %" PRIu64 " bytes, but should have %" PRIu64
                        " more from byte %" PRIu64,

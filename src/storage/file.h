@@ -40,7 +40,8 @@ typedef struct hr_file {
     hr_file_version version;
     /* Set this for a file that is read for long: each read then checks that it has not changed. */
     bool is_watched;
-    hr_file_part held;      /* see hr_file_hold */
+    hr_file_part held; /* see hr_file_hold */
+    bool goes_on;      /* of a file in memory: a read past its end is an HR_ERROR_WOULD_BLOCK */
     hr_read_buffer *buffer; /* optional */
 } hr_file;
 
@@ -79,6 +80,8 @@ hr_error *hr_file_load_copy(const hr_file *file, uint64_t offset, uint64_t size,
  * on a copy of a file that is shared. */
 hr_error *hr_file_hold(hr_file *file, uint64_t offset, uint64_t size, hr_allocator allocator);
 
+/* Fails unless the file is the one that had this version when it was opened earlier. */
+hr_error *hr_file_check_version(const hr_file *file, const hr_file_version *earlier);
 /* Says what the file is instead of `expected`. */
 HR_NEVER_NULL hr_error *hr_file_explain_format(const hr_file *file, const char *expected);
 HR_NEVER_NULL hr_error *hr_fail_changed(const char *path);

@@ -90,6 +90,10 @@ typedef struct identity {
     uint64_t inode;
 } identity;
 
+bool hr_local_has_same_time(const hr_file_version *a, const hr_file_version *b) {
+    return memcmp(a->tag, b->tag, offsetof(identity, inode)) == 0;
+}
+
 static hr_error *explain_failed_open(int directory, const char *path) {
     int cause = errno;
     struct stat status;
@@ -201,4 +205,9 @@ hr_error *hr_local_read(const hr_file *file, uint64_t offset, void *to, size_t s
     while (hr_should_retry(&retries, &error));
     stop_watch(&watch, size);
     return error;
+}
+
+hr_error *hr_duplicate_directory(int directory, int *copy) {
+    *copy = directory < 0 ? directory : fcntl(directory, F_DUPFD_CLOEXEC, 0);
+    return *copy >= 0 || directory < 0 ? NULL : hr_fail_errno("open", "the working directory");
 }

@@ -132,11 +132,15 @@ uint64_t hr_pool_allocations(hr_pool *pool) {
     return allocations;
 }
 
-void hr_pool_tick(hr_pool *pool) {
+void hr_pool_tick_keeping(hr_pool *pool, uint64_t ticks) {
     pthread_mutex_lock(&pool->lock);
     pool->ticks++;
     pthread_mutex_unlock(&pool->lock);
-    free_idle_blocks(pool, IDLE_TICKS);
+    free_idle_blocks(pool, ticks);
+}
+
+void hr_pool_tick(hr_pool *pool) {
+    hr_pool_tick_keeping(pool, IDLE_TICKS);
 }
 
 /* Rounds up to one of four sizes per power of two, so that batches of similar size can use each

@@ -43,6 +43,8 @@ hr_stream hr_pool_copy_stream(const hr_pool *pool);
 uint64_t hr_pool_allocations(hr_pool *pool);
 /* Call once a batch. Frees the blocks that have long been idle. */
 void hr_pool_tick(hr_pool *pool);
+/* The same, for the blocks that have been idle for so many ticks. */
+void hr_pool_tick_keeping(hr_pool *pool, uint64_t ticks);
 
 /* A GPU block may be used only by work that is ordered on `stream`. A host block may be used at
  * once. */

@@ -28,7 +28,7 @@ static void read_samples(const hr_file *file, hr_archive *archive) {
     assert_ok(hr_strings_add(&extensions, "cls"));
     hr_components components = {&extensions, draw(0, 1), draw(0, 1)};
     size_t members = archive->count;
-    assert_ok(hr_group_samples(archive, &components));
+    assert_ok(hr_group_samples(archive, &components, NULL));
     hr_lost_members lost = archive->lost;
     assert_true(lost.count <= (size_t)archive->left_out.count);
     assert_true((size_t)archive->left_out.count + archive->count >= members);

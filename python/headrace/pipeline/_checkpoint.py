@@ -26,8 +26,9 @@ _FIELDS = {
 # The readers' arguments that say where files lie. The fingerprint covers what is found there.
 _PLACES = {"file_root", "file_list", "files", "annotations_file", "images"}
 _PLACES |= {"path", "paths", "index_path", "index_paths"}
-# The loader gives this to its decoder, and released states of the same loader lack it.
-_UNRECORDED = "adjust_tiff_orientation"
+# The loader gives the first to its decoder, and released states of the same loader lack it. The
+# others follow from where the data lies, and from what is known of it.
+_UNRECORDED = {"adjust_tiff_orientation", "stream", "archive_samples"}
 
 
 def digest(data: bytes) -> str:
@@ -58,7 +59,7 @@ def describe_graph(nodes: list[Node]) -> list[dict[str, Any]]:
             "arguments": {
                 k: describe(v)
                 for k, v in node.arguments.items()
-                if not _is_reader_text(node, k) and k != _UNRECORDED
+                if not _is_reader_text(node, k) and k not in _UNRECORDED
             },
         }
         for node in nodes
@@ -108,6 +109,11 @@ def compare_data(saved: list[Any], ours: list[list[int]]) -> None:
     if saved == ours:
         return
     then, now = ([samples for samples, _ in readers] for readers in (saved, ours))
+    if len(then) == len(now) and [not n for n in then] != [not n for n in now]:
+        raise ValueError(
+            "the checkpoint is from another order of the data: only one of the two reads it as a "
+            "stream; give the reader the same `stream` in both"
+        )
     reason = (
         "other names or labels" if then == now else f"{sum(then)} samples, and this has {sum(now)}"
     )
@@ -138,6 +144,13 @@ def _are_nodes(nodes: Any) -> bool:
 def _are_counts(values: Any, length: int | None = None) -> bool:
     is_list = isinstance(values, list) and length in (None, len(values))
     return is_list and all(isinstance(value, int) and 0 <= value < 2**61 for value in values)
+
+
+def _are_archives(readers: Any) -> bool:
+    return isinstance(readers, list) and all(
+        isinstance(counts, list) and _are_counts([n for n in counts if n != -1])
+        for counts in readers
+    )
 
 
 def dump(state: Mapping[str, Any]) -> bytes:
@@ -171,6 +184,7 @@ def load(data: bytes | str | os.PathLike[str]) -> dict[str, Any]:
         not all(_are_counts(pair, 2) for pair in pairs)
         or not _are_counts(state.get("iterator", [0, 0, 0]), 3)
         or not _are_counts(state.get("draws", []))
+        or not _are_archives(state.get("archives", []))
         or not is_excess(state.get("excess_of_bad", 0))
         or not _are_nodes(state["graph"])
         or not _are_nodes(state.get("readers", []))

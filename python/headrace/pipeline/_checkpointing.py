@@ -26,6 +26,7 @@ class Checkpointing(Execution):
         running = self._built()
         place = place or running.place()
         sources = place.sources
+        archives = [reader.archive_samples() for reader in running.readers]
         return {
             "seed": self._seed,
             "batch_size": int(self.max_batch_size),
@@ -36,7 +37,7 @@ class Checkpointing(Execution):
             "data": running.data_sets,
             "graph": _checkpoint.describe_graph(running.nodes),
             "readers": _checkpoint.describe_readers(running.nodes),
-        }
+        } | ({"archives": archives} if any(archives) else {})
 
     def checkpoint(self, filename: Path | None = None) -> bytes:
         """The place after the last batch that was returned, whatever has been prefetched."""

@@ -19,7 +19,8 @@ from .._sources.drawing import Drawer
 from ._definition import as_outputs
 from ._eager import SOURCE, Op, Value, signature, source
 from ._pipeline import Pipeline
-from ._running import Running, reader_meta
+from ._readers import Reader
+from ._running import Running
 from ._steps import Names, read_steps
 
 _MERGES = ("_merge", "_select")  # they run a sample that only some of their inputs have
@@ -39,7 +40,7 @@ class DebugPipeline(Pipeline):
         self._drawers: list[Drawer] = []
         self._fed: dict[str, collections.deque[Any]] = collections.defaultdict(collections.deque)
         self._last_fed: dict[str, Any] = {}
-        self._reader_metas: dict[str, dict[str, int]] = {}
+        self._reader_ops: dict[str, Op] = {}
         self._start = (0, 0)  # the batches and samples so far
         self._has_run = self._is_exhausted = False
         self._ahead: tuple[Any, ...] | None = None
@@ -59,15 +60,17 @@ class DebugPipeline(Pipeline):
         self._calls[call] += 1
         place = *call, self._calls[call]
         op = self._ops.get(place)
-        if op is None or op.signature != signature(node) or op.key != reader_key:
+        is_new = op is None or op.signature != signature(node) or op.key != reader_key
+        if op is None or is_new:
             options = self._options()
             self._runtime = self._runtime or _core.runtime_create(options.threads)
             op = self._ops[place] = Op(node, options, self._runtime, reader_key)
-            self._warn(op.warnings)
+        if op.readers or is_new:  # a stream adds warnings as it goes
+            self._warn(_core.pipeline_warnings(op.pipeline))
         if node.callback:
             op.callback.function = node.callback.function
-        for _, _, *facts in op.readers:
-            self._reader_metas[node.name or ""] = reader_meta(*facts)
+        if op.readers:
+            self._reader_ops[node.name or ""] = op
         return op
 
     def _check_size(self, what: str, size: int) -> None:
@@ -261,10 +264,10 @@ class DebugPipeline(Pipeline):
     def _place(self) -> None:
         """Debug mode has no checkpoints."""
 
-    def _readers(self) -> dict[str, dict[str, int]]:
+    def _readers(self) -> dict[str, Reader]:
         if not self._has_run:  # readers exist only once the definition has run
             self._ahead = self._run_definition()
-        return self._reader_metas
+        return {name: op.readers[0] for name, op in self._reader_ops.items()}
 
     def executor_statistics(self) -> dict[str, dict[str, Any]]:
         names = Names()

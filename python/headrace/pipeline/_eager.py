@@ -15,6 +15,7 @@ from .._base.handover import Result
 from .._graph import Edge, Node
 from .._graph.python_function import original_exception
 from ._options import Options
+from ._readers import list_readers
 
 SOURCE = "external_source"
 Mask = NDArray[np.bool_]
@@ -92,7 +93,8 @@ class Op:
         self.pipeline = _core.op_pipeline(self._handle)  # valid for as long as this object lives
         self.signature, self.key = signature(node), key
         self.callback = node.callback  # the library calls this one, whatever later nodes hold
-        _, _, _, self.readers, self.warnings, _ = _core.pipeline_describe(self.pipeline)
+        pipeline = self.pipeline
+        self.readers = list_readers(lambda: pipeline)
 
     def run(
         self, chosen: Mask, inputs: Sequence[Value], key: int, start: tuple[int, int]

@@ -98,6 +98,8 @@ class Execution(Definition):
             _checkpoint.compare_data(saved["data"], running.data_sets)
             readers = _checkpoint.describe_readers(nodes)
             _checkpoint.compare_graphs(saved.get("readers", readers), readers)
+            for reader, counts in zip(running.readers, saved.get("archives", []), strict=False):
+                reader.restore(counts)
             batch, sample = saved["position"]
             running.seek(batch, sample, saved.get("excess_of_bad", 0))
         return running

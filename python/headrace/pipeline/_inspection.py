@@ -9,6 +9,7 @@ from .._base.files import Path, write_whole
 from .._graph.calling import suggestion
 from . import _profile, _steps
 from ._execution import Execution
+from ._readers import Reader
 from ._skips import Skipped
 
 
@@ -23,28 +24,30 @@ class Inspection(Execution):
 
     _profiled_before: _profile.Totals | None = None
 
-    def _readers(self) -> dict[str, dict[str, int]]:
-        return self._built().readers
+    def _readers(self) -> dict[str, Reader]:
+        return {reader.name: reader for reader in self._built().readers}
 
-    def _check_reader_name(self, name: str) -> None:
+    def _reader(self, name: str) -> Reader:
         if name not in (readers := self._readers()):
             hint = suggestion(name, readers)
             raise RuntimeError(f"the pipeline has no reader named {name!r}{hint}")
+        return readers[name]
 
     def reader_meta(self, name: str | None = None) -> Any:
-        """A reader's size and sharding or, without a name, a dict of every reader's."""
+        """A reader's size and sharding or, without a name, a dict of every reader's.
+
+        A stream reads the archives that it has not yet counted.
+        """
         if name is None:
-            return {reader: dict(meta) for reader, meta in self._readers().items()}
-        self._check_reader_name(name)
-        return dict(self._readers()[name])
+            return {name: reader.meta() for name, reader in self._readers().items()}
+        return self._reader(name).meta()
 
     def reader_contents(self, name: str | None = None) -> ReaderContents:
         """What a reader found besides its samples. The default is the first reader."""
         running = self._built()
-        name = next(iter(running.reader_names), "") if name is None else name
-        self._check_reader_name(name)
-        index = running.reader_names.index(name)
-        return ReaderContents(*_core.pipeline_reader_contents(running.handle, index))
+        names = [reader.name for reader in running.readers]
+        name = self._reader(next(iter(names), "") if name is None else name).name
+        return ReaderContents(*_core.pipeline_reader_contents(running.handle, names.index(name)))
 
     def skipped(self) -> list[Skipped]:
         """The source and reason of the bad samples in the batches so far, each once."""

@@ -9,6 +9,7 @@ from typing import Any
 from .. import _core
 from . import _checkpoint
 from ._pipeline import Pipeline
+from ._readers import Reader
 from ._running import Place
 from ._skips import ALWAYS_SKIP
 
@@ -45,6 +46,15 @@ def has_python_sources(pipeline: Pipeline) -> bool:
 def data_sets(pipeline: Pipeline) -> list[list[int]]:
     """For each reader, its number of samples and the fingerprint of their names and labels."""
     return pipeline._built().data_sets
+
+
+def reader(pipeline: Pipeline, name: str) -> Reader:
+    return pipeline._reader(name)
+
+
+def warn_of_streams(pipeline: Pipeline) -> None:
+    """Gives the warnings that would otherwise come with the next batch."""
+    pipeline._built().warn_of_streams(stacklevel=3)
 
 
 # Bad samples

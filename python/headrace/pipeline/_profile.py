@@ -12,7 +12,12 @@ from .._base import timing
 from .._base.files import write_whole
 from ._steps import Role, Step, read_steps, running_steps
 
-_PHASES = {-1: "prepare samples", -2: "run CPU steps", -3: "wait for the GPU", -4: "wait for storage"}
+_PHASES = {
+    -1: "prepare samples",
+    -2: "run CPU steps",
+    -3: "wait for the GPU",
+    -4: "wait for storage",
+}
 _LIMITS = {
     Role.READER: "reading",
     Role.DECODER: "decoding",
@@ -100,7 +105,9 @@ def _row(step: Step) -> dict[str, Any]:
     }
 
 
-def _judge(steps: list[Step], caller: dict[str, float], threads: int, storage_wait: float) -> tuple[str, str]:
+def _judge(
+    steps: list[Step], caller: dict[str, float], threads: int, storage_wait: float
+) -> tuple[str, str]:
     """What takes most of the calling thread's time or, if that is waiting, the busiest step."""
     activity = max(caller, key=caller.__getitem__)
     share = f"{caller[activity] / (sum(caller.values()) or 1):.0%} of the time"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import dataclasses
 import itertools
+import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,7 @@ from .._base.handover import Handover, Result
 from .._graph.python_function import original_exception
 from .._sources.inputs import SourcePlace
 from ._options import Options
+from ._readers import list_readers
 from ._skips import SkipLog
 
 _alive: weakref.WeakSet[Running] = weakref.WeakSet()
@@ -37,17 +39,6 @@ class Place:
     sources: SourcePlace
 
 
-def reader_meta(samples: int, shards: int, shard: int, pads: int, sticks: int) -> dict[str, int]:
-    return {
-        "epoch_size": samples,
-        "epoch_size_padded": -(-samples // shards) * shards if pads else samples,
-        "number_of_shards": shards,
-        "shard_id": shard,
-        "pad_last_batch": pads,
-        "stick_to_shard": sticks,
-    }
-
-
 class Running:
     inputs: Any = None
 
@@ -58,12 +49,14 @@ class Running:
             _graph.lower(nodes, outputs), dataclasses.astuple(options)
         )
         self.nodes = nodes  # they keep their Python functions alive
-        self.gpu, self.plan, self.input_names, readers, self.warnings, self.output_slots = (
-            _core.pipeline_describe(self.handle)
+        self.gpu, self.plan, self.input_names, self.output_slots = _core.pipeline_describe(
+            self.handle
         )
-        self.readers = {name: reader_meta(*facts) for name, _, *facts in readers}
-        self.data_sets = [[samples, fingerprint] for _, fingerprint, samples, *_ in readers]
-        self.reader_names = [name for name, *_ in readers]
+        self.warnings = _core.pipeline_warnings(self.handle)
+        weak_self = weakref.proxy(self)  # a cycle would keep the threads until the next collection
+        self.readers = list_readers(lambda: weak_self.handle)
+        self.data_sets = [reader.data_set for reader in self.readers]
+        self._has_streams = any(reader.is_streamed for reader in self.readers)
         self.clock = timing.Clock()
         self.skips = SkipLog()
         self.skips.add(_core.pipeline_skipped(self.handle), 0)
@@ -85,9 +78,18 @@ class Running:
 
     def close(self) -> None:
         """Ends the threads. Checkpoints and the readers' sizes are still available afterwards."""
+        for reader in self.readers:
+            reader.archive_samples()
         self._handle = None
         if self.inputs is not None:
             self.inputs.close()
+
+    def warn_of_streams(self, stacklevel: int) -> None:
+        """A stream finds what is odd about its archives only as it reads them."""
+        for message in _core.pipeline_warnings(self.handle) if self._has_streams else ():
+            if message not in self.warnings:
+                self.warnings.append(message)
+                warnings.warn(message, stacklevel=stacklevel)
 
     def place(self) -> Place:
         """The place before the next result. It takes no lock, so a signal handler may call it."""
@@ -205,6 +207,8 @@ class Running:
                 result = self._commit_next(setup, feeds_itself, check)
                 if self._is_skipping and result.error is None:
                     self.skips.warn()
+                if self._has_streams:
+                    self.warn_of_streams(stacklevel=8)
                 return result
             finally:
                 self.clock.switch(timing.CONSUMER)

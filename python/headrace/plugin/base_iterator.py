@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from .._base.handover import Handover, Result
 from ..pipeline import Pipeline, _internal
+from ..pipeline._readers import ALL
 
 # Each pipeline's outputs, with how many samples to keep if not all.
 Outputs = list[tuple[tuple[Any, ...], int | None]]
@@ -75,16 +76,28 @@ class _DaliBaseIterator:
         # Of a step that is under way: each pipeline's outputs or error so far, and where it began.
         self._gathered: list[Any] = []
         self._before: Any = None
+        self._is_counting = False
         if reader_name:
-            self._read_shards(reader_name)
+            self._read_shards(reader_name, steps=0)
         self._plan_epoch()
         for pipe in self._pipes:
             pipe.build()
             if prepare_first_batch:
                 pipe.schedule_run()
 
-    def _read_shards(self, reader_name: str) -> None:
-        metas = [pipe.reader_meta(reader_name) for pipe in self._pipes]
+    def _read_shards(self, reader_name: str, steps: int | None) -> None:
+        """A stream is counted only until it is known to last for so many steps, if that is given.
+
+        Its size is then a lower bound, by which those steps are all whole and in the first epoch.
+        """
+        readers = [_internal.reader(pipe, reader_name) for pipe in self._pipes]
+        shards = readers[0].meta(0)["number_of_shards"]
+        enough = ALL if steps is None or self._epoch else steps * self.batch_size * shards
+        metas = [reader.meta(enough) for reader in readers]
+        self._is_counting = any(reader.may_have_more for reader in readers)
+        if self._is_counting:
+            least = min(meta["epoch_size"] for meta in metas)
+            metas = [meta | {"epoch_size": least} for meta in metas]
 
         def agreed(key: str) -> int:
             return int(_agreed([meta[key] for meta in metas], key))
@@ -94,6 +107,28 @@ class _DaliBaseIterator:
         self._last_batch_padded = bool(agreed("pad_last_batch"))
         self._is_stick_to_shard = bool(agreed("stick_to_shard"))
         self._first_shards = [meta["shard_id"] for meta in metas]
+
+    def _count_further(self, steps: int | None) -> None:
+        if self._is_counting and self._reader_name and (steps is None or steps >= self._steps):
+            following = self._copy()
+            following._read_shards(self._reader_name, steps)
+            following._plan_epoch()
+            self.__dict__ = following.__dict__  # commit
+
+    def _copy(self) -> "_DaliBaseIterator":
+        """Changing a copy, and then taking its fields, means that Ctrl-C changes nothing."""
+        copy = object.__new__(_DaliBaseIterator)
+        copy.__dict__ = dict(self.__dict__)
+        return copy
+
+    @property
+    def _size(self) -> int:
+        self._count_further(None)
+        return self._planned_size
+
+    @_size.setter
+    def _size(self, size: int) -> None:
+        self._planned_size = size
 
     def _samples_before(self, first_shard: int, epoch: int) -> int:
         """How many real samples a reader meets in the epochs before `epoch`."""
@@ -150,7 +185,7 @@ class _DaliBaseIterator:
                 self._plan_reader_epoch()
             else:
                 self._plan_sized_epoch()
-            if self._steps_to_take > 0:
+            if self._steps_to_take > 0 or self._is_counting:
                 return
             self._epoch += 1  # earlier batches have already covered it
 
@@ -192,6 +227,7 @@ class _DaliBaseIterator:
 
     def _commit_next(self, convert: Callable[[Outputs], Any]) -> Result:
         self._is_resuming = False
+        self._count_further(self._step + 1)
         try:
             if self._has_epochs() and self._step >= self._steps:
                 raise StopIteration
@@ -226,6 +262,7 @@ class _DaliBaseIterator:
     def reset(self) -> None:
         """Starts the next epoch. In the middle of one, this only warns."""
         with self._handover.lock.current:
+            self._count_further(self._step + 1)
             is_under_way = self._has_epochs() and self._step < self._steps
             if self._handover.waiting or (is_under_way and not self._has_run_out):
                 if self._step and self._has_epochs():
@@ -238,8 +275,7 @@ class _DaliBaseIterator:
             if not self._gathered:
                 for pipe in self._pipes:
                     pipe.reset()
-            following = object.__new__(_DaliBaseIterator)  # a copy, so Ctrl-C changes nothing
-            following.__dict__ = dict(self.__dict__)
+            following = self._copy()
             following._earlier_steps += self._step
             following._epoch, following._step, following._has_run_out = self._epoch + 1, 0, False
             following._plan_epoch()
@@ -269,6 +305,7 @@ class _DaliBaseIterator:
     def __len__(self) -> int:
         if not self._has_epochs():
             raise TypeError("an iterator without `size` or `reader_name` has no length")
+        self._count_further(None)
         return self._steps
 
     def __bool__(self) -> bool:

@@ -2,9 +2,7 @@
 
 #include "formats/oddities.h"
 #include "storage/address.h"
-#include "storage/patterns.h"
 #include "storage/queue.h"
-#include "storage/text_file.h"
 
 #include <stdlib.h>
 
@@ -28,29 +26,15 @@ typedef struct entry {
 
 typedef struct archive_set {
     hr_reader reader;
-    hr_strings paths;
+    hr_archive_list list; /* its source is valid only while the set is being created */
     size_t count, records_per_sample;
     entry *entries;
 } archive_set;
 
 typedef struct indexing {
     archive_set *set;
-    hr_archive_source source;
-    hr_strings indexes;
     int directory;
 } indexing;
-
-static hr_error *read_index(const hr_archive_format *format, const char *path, entry *e) {
-    hr_text text = {0};
-    hr_error *error = hr_read_text_file(path, &text);
-    if (!error && (error = format->read_index(&text, &e->file, &e->archive)))
-        error = hr_error_within(error, "%s", path);
-    hr_text_free(&text);
-    if (error)
-        hr_archive_free(&e->archive);
-    e->archive.is_from_index = !error;
-    return error;
-}
 
 static hr_error *scan(const hr_archive_format *format, entry *e) {
     hr_read_buffer buffer = {0};
@@ -61,33 +45,29 @@ static hr_error *scan(const hr_archive_format *format, entry *e) {
     return error;
 }
 
-/* Only the data's own faults are kept for later. Any other ends the whole pass. */
-static hr_error *keep_if_skippable(hr_error *error, hr_error **kept) {
-    if (error && !hr_error_is_skippable(error))
-        return error;
-    *kept = error;
-    return NULL;
-}
-
-static hr_error *find_records(const indexing *job, size_t number, entry *e) {
-    const hr_archive_format *format = job->source.format;
-    if (job->indexes.count == job->set->count)
-        HR_TRY(keep_if_skippable(read_index(format, hr_strings_at(&job->indexes, number), e),
-                                 &e->index_failure));
+/* The data's own faults are kept for later. Any other ends the whole pass. */
+static hr_error *find_records(const hr_archive_list *list, size_t number, entry *e) {
+    const hr_archive_format *format = list->source.format;
+    if (list->indexes.count == list->paths.count)
+        HR_TRY(hr_keep_if_skippable(hr_read_archive_index(format,
+                                                          hr_strings_at(&list->indexes, number),
+                                                          &e->file, &e->archive),
+                                    &e->index_failure));
     if (!e->archive.is_from_index)
-        HR_TRY(keep_if_skippable(scan(format, e), &e->failure));
-    return job->source.components ? hr_group_samples(&e->archive, job->source.components) : NULL;
+        HR_TRY(hr_keep_if_skippable(scan(format, e), &e->failure));
+    return list->source.components ? hr_group_samples(&e->archive, list->source.components, NULL)
+                                   : NULL;
 }
 
 static hr_error *index_archive(void *context, int number, int worker) {
     const indexing *job = context;
     entry *e = &job->set->entries[number];
-    const char *path = hr_strings_at(&job->set->paths, (size_t)number);
-    HR_TRY(keep_if_skippable(hr_file_open_at(job->directory, path, &e->file), &e->failure));
+    const char *path = hr_strings_at(&job->set->list.paths, (size_t)number);
+    HR_TRY(hr_keep_if_skippable(hr_file_open_at(job->directory, path, &e->file), &e->failure));
     if (e->failure)
         return NULL;
     e->file.is_watched = true;
-    hr_error *error = find_records(job, (size_t)number, e);
+    hr_error *error = find_records(&job->set->list, (size_t)number, e);
     if (e->file.descriptor >= 0 &&
         atomic_fetch_add(&kept_open, 1) >= hr_min(MOST_KEPT_OPEN, hr_descriptor_limit() / 8)) {
         atomic_fetch_sub(&kept_open, 1);
@@ -96,8 +76,17 @@ static hr_error *index_archive(void *context, int number, int worker) {
     return error;
 }
 
-static hr_error *warn(const indexing *job, hr_strings *warnings) {
-    const archive_set *set = job->set;
+hr_error *hr_warn_of_indexes(const hr_archive_list *list, size_t failures, const hr_error *first,
+                             hr_strings *warnings) {
+    if (list->indexes.count && list->indexes.count != list->paths.count)
+        return hr_strings_add(warnings, "there are %zu index(es) for %zu file(s), so none is used",
+                              list->indexes.count, list->paths.count);
+    return first ? hr_strings_add(warnings, "%zu file(s) are read without their index, such as: %s",
+                                  failures, hr_error_message(first))
+                 : NULL;
+}
+
+static hr_error *warn(const archive_set *set, hr_strings *warnings) {
     const entry *bad_index = NULL;
     size_t bad_indexes = 0;
     hr_oddities oddities = {0};
@@ -106,13 +95,9 @@ static hr_error *warn(const indexing *job, hr_strings *warnings) {
         bad_indexes += e->index_failure != NULL;
         hr_add_oddities(&oddities, e->file.path, &e->archive);
     }
-    if (job->indexes.count && job->indexes.count != set->count)
-        HR_TRY(hr_strings_add(warnings, "there are %zu index(es) for %zu file(s), so none is used",
-                              job->indexes.count, set->count));
-    if (bad_index)
-        HR_TRY(hr_strings_add(warnings, "%zu file(s) are read without their index, such as: %s",
-                              bad_indexes, hr_error_message(bad_index->index_failure)));
-    return hr_warn_of_oddities(&oddities, warnings);
+    HR_TRY(hr_warn_of_indexes(&set->list, bad_indexes, bad_index ? bad_index->index_failure : NULL,
+                              warnings));
+    return hr_warn_of_oddities(&oddities, "", warnings);
 }
 
 static hr_error *take_in(archive_set *set, entry *e, hr_skips *skips) {
@@ -141,37 +126,28 @@ static hr_error *explain_emptiness(const archive_set *set, const hr_skips *skips
                    left_out->count ? hr_strings_at(left_out, 0) : "");
 }
 
-static void add_to_fingerprint(hr_reader *reader, const char *path, int64_t number) {
-    char shown[PATH_MAX];
-    hr_fingerprint(reader, basename(hr_shown_address(path, shown)), number);
-}
-
-static hr_error *index_all(const hr_call *call, hr_setup setup, indexing *job) {
-    archive_set *set = job->set;
-    if (!(set->entries = calloc(set->paths.count + 1, sizeof(entry))))
+static hr_error *index_all(const hr_call *call, hr_setup setup, archive_set *set) {
+    const hr_archive_source *source = &set->list.source;
+    if (!(set->entries = calloc(set->list.paths.count + 1, sizeof(entry))))
         return hr_out_of_memory();
-    for (; set->count < set->paths.count; set->count++)
+    for (; set->count < set->list.paths.count; set->count++)
         set->entries[set->count].file.descriptor = -1;
-    HR_TRY(hr_io_for_each(HR_IO_SAMPLES, (int)set->count, index_archive, job));
-    HR_TRY(warn(job, setup.warnings));
+    HR_TRY(hr_io_for_each(HR_IO_SAMPLES, (int)set->count, index_archive,
+                          &(indexing){set, setup.directory}));
+    HR_TRY(warn(set, setup.warnings));
     size_t samples = 0;
     for (entry *e = set->entries; e < set->entries + set->count; e++) {
         HR_TRY(take_in(set, e, setup.skips));
-        hr_error *error = job->source.check ? job->source.check(call, &e->archive) : NULL;
+        hr_error *error = source->check ? source->check(call, &e->archive) : NULL;
         if (error)
             return hr_error_within(error, "%s", e->file.path);
-        add_to_fingerprint(&set->reader, e->file.path, (int64_t)(e->file.size + e->archive.count));
+        hr_fingerprint_archive(&set->reader, e->file.path,
+                               (int64_t)(e->file.size + e->archive.count));
         e->first_sample = samples;
         samples += e->archive.count / set->records_per_sample;
     }
     return samples ? hr_start_reader(call, setup, (int64_t)samples, &set->reader)
                    : explain_emptiness(set, setup.skips);
-}
-
-static hr_error *expand(const hr_strings *patterns, hr_strings *paths) {
-    for (size_t i = 0; i < patterns->count; i++)
-        HR_TRY(hr_expand_pattern(hr_strings_at(patterns, i), paths));
-    return NULL;
 }
 
 hr_error *hr_create_archive_set(const hr_call *call, hr_setup setup, hr_archive_source source,
@@ -180,14 +156,14 @@ hr_error *hr_create_archive_set(const hr_call *call, hr_setup setup, hr_archive_
     if (!set)
         return hr_out_of_memory();
     set->records_per_sample = source.components ? source.components->extensions->count : 1;
-    indexing job = {set, source, .directory = setup.directory};
-    hr_error *error = expand(hr_string_list(call, source.paths), &set->paths);
-    if (!error)
-        error = expand(hr_string_list(call, source.indexes), &job.indexes);
-    if (!error)
-        error = index_all(call, setup, &job);
-    hr_strings_free(&job.indexes);
-    return error;
+    hr_archive_list *list = &set->list;
+    bool streams;
+    list->source = source;
+    HR_TRY(hr_expand_paths(call, source.paths, &list->paths));
+    HR_TRY(hr_expand_paths(call, source.indexes, &list->indexes));
+    HR_TRY(hr_choose_streaming(call, setup, list, &streams));
+    return streams ? hr_stream_archives(call, setup, list, &set->reader)
+                   : index_all(call, setup, set);
 }
 
 void hr_destroy_archive_set(void *state) {
@@ -201,7 +177,8 @@ void hr_destroy_archive_set(void *state) {
         hr_file_close(&e->file);
     }
     free(set->entries);
-    hr_strings_free(&set->paths);
+    hr_strings_free(&set->list.paths);
+    hr_strings_free(&set->list.indexes);
     hr_reader_free(&set->reader);
     free(set);
 }
@@ -216,17 +193,26 @@ static const entry *find_entry(const archive_set *set, size_t sample) {
     return &set->entries[low];
 }
 
+hr_error *hr_read_archived_sample(const hr_call *call, hr_archived_sample sample, size_t number,
+                                  hr_read_archived *read) {
+    char shown[PATH_MAX];
+    HR_TRY(hr_set_source(call, 0, "%s at index %zu", hr_shown_address(sample.file->path, shown),
+                         number));
+    return read(call, sample);
+}
+
 hr_error *hr_read_from_archive_set(const hr_call *call, hr_read_archived *read) {
     const archive_set *set = call->state;
     size_t index;
+    if (set->reader.stream)
+        return hr_read_from_archive_stream(call, set->records_per_sample, read);
     HR_TRY(hr_choose_sample(call, &index));
     const entry *e = find_entry(set, index);
     size_t number = index - e->first_sample;
     hr_file file = e->file;
-    char shown[PATH_MAX];
-    HR_TRY(hr_set_source(call, 0, "%s at index %zu", hr_shown_address(file.path, shown), number));
     const hr_record *records = &e->archive.records[number * set->records_per_sample];
-    return read(call, (hr_archived_sample){&file, &e->archive, records});
+    return hr_read_archived_sample(call, (hr_archived_sample){&file, &e->archive, records}, number,
+                                   read);
 }
 
 hr_error *hr_hold_record(const hr_call *call, hr_archived_sample sample) {

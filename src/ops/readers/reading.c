@@ -3,6 +3,7 @@
 #include "base/checksum.h"
 #include "base/secrets.h"
 #include "storage/address.h"
+#include "streaming/stream.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -34,11 +35,10 @@ const hr_parameter hr_replacement_indices = HR_PARAMETER(
     INT, "replacement_indices", "The samples that may take the place of a bad one that is skipped.",
     HR_PER_SAMPLE | HR_FOR_REPLACEMENTS, .max_count = HR_ANY_COUNT);
 
-hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, hr_reader *reader) {
+hr_error *hr_set_up_order(const hr_call *call, hr_setup setup, hr_reader *reader) {
     hr_sampler *sampler = &reader->sampler;
     bool reshards = hr_flag(call, &hr_shuffle_after_epoch);
     *sampler = (hr_sampler){
-        .samples = samples,
         .shard_count = hr_integer(call, &hr_num_shards),
         .shard = hr_integer(call, &hr_shard_id),
         .batch_size = setup.batch_size,
@@ -53,6 +53,13 @@ hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, 
     if (sampler->shard >= sampler->shard_count)
         return hr_fail(HR_ERROR_ARGUMENT, "`shard_id` is %d, but there are only %d shard(s)",
                        sampler->shard, sampler->shard_count);
+    return NULL;
+}
+
+hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, hr_reader *reader) {
+    hr_sampler *sampler = &reader->sampler;
+    HR_TRY(hr_set_up_order(call, setup, reader));
+    sampler->samples = samples;
     if (samples < sampler->shard_count)
         return hr_fail(HR_ERROR_ARGUMENT, "%" PRId64 " sample(s) cannot fill %d shards", samples,
                        sampler->shard_count);
@@ -75,6 +82,7 @@ void hr_fingerprint(hr_reader *reader, const char *name, int64_t number) {
 }
 
 void hr_reader_free(hr_reader *reader) {
+    hr_stream_close(reader->stream);
     free(reader->versions);
     hr_strings_free(&reader->classes);
     hr_strings_free(&reader->left_out.names);

@@ -13,6 +13,8 @@ extern const hr_parameter hr_random_shuffle, hr_shuffle_after_epoch, hr_num_shar
         HR_HINT("dont_use_mmap"), HR_HINT("skip_cached_images"), HR_HINT("tensor_init_bytes")
 #define HR_READER .kind = HR_KIND_READER, .flags = HR_OP_RANDOM
 
+/* Sets up a reader's order, but for its number of samples. */
+hr_error *hr_set_up_order(const hr_call *call, hr_setup setup, hr_reader *reader);
 /* Sets up the order of a reader that has found its samples. */
 hr_error *hr_start_reader(const hr_call *call, hr_setup setup, int64_t samples, hr_reader *reader);
 /* The same for one whose samples are each a file. */

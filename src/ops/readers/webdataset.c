@@ -142,7 +142,7 @@ const hr_operator hr_op_readers_webdataset = {
             "first dot are one sample, and each output has the bytes of one of them.",
     .devices = HR_ON_CPU,
     .parameters = HR_PARAMETERS(&paths, &index_paths, &ext, &dtypes, &case_sensitive, &behavior,
-                                HR_READER_PARAMETERS),
+                                HR_READER_PARAMETERS, HR_ARCHIVE_PARAMETERS),
     .check = check,
     .create = create,
     .destroy = hr_destroy_archive_set,
