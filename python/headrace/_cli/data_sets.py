@@ -33,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _kind_of(path: Path) -> str:
-    if path.is_dir():
+    if path.is_dir() or any(
+        p.suffix.lower() == ".zip" and not p.is_dir() for p in (path, *path.parents)
+    ):
         return "folder"
     suffixes = [suffix.lower() for suffix in path.suffixes]
     for suffix in reversed(suffixes):

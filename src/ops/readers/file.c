@@ -29,16 +29,16 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
 }
 
 static hr_error *prepare(const hr_call *call, void *job) {
-    size_t index;
+    hr_sample_file file;
     int32_t *label;
-    const char *path;
-    HR_TRY(hr_choose_file(call, &index, &path));
+    HR_TRY(hr_choose_sample_file(call, &file));
+    size_t index = file.index;
     HR_TRY(hr_call_allocate(call, sizeof *label, (void **)&label));
     *label = !hr_given(call, &hr_files) ? hr_file_label(call, index)
              : hr_given(call, &labels)  ? (int32_t)hr_number_at(call, &labels, (int)index)
                                         : (int32_t)index;
     hr_set_vector(call->outputs[1], label, HR_INT32, 1);
-    return hr_read_sample_file(call, index, path);
+    return hr_give_file(call, &file);
 }
 
 const hr_operator hr_op_readers_file = {

@@ -4,9 +4,10 @@
 
 #include <stdlib.h>
 
-const hr_parameter hr_file_root = HR_PARAMETER(
-    STRING, "file_root",
-    "The folder to read. With `files` or `file_list`, what their paths are relative to.");
+const hr_parameter hr_file_root =
+    HR_PARAMETER(STRING, "file_root",
+                 "The folder to read. With `files` or `file_list`, what their paths are relative "
+                 "to. It may be a zip archive, or a folder in one.");
 const hr_parameter hr_file_list =
     HR_PARAMETER(STRING, "file_list",
                  "A text file with a line for each file. Without `file_root`, the paths are "
@@ -75,15 +76,6 @@ hr_error *hr_choose_sample_file(const hr_call *call, hr_sample_file *file) {
     size_t index;
     HR_TRY(hr_choose_sample(call, &index));
     return hr_root_locate(call, &set->root, index, hr_strings_at(set->paths, index), file);
-}
-
-hr_error *hr_choose_file(const hr_call *call, size_t *index, const char **path) {
-    hr_sample_file file;
-    HR_TRY(hr_choose_sample_file(call, &file));
-    *index = file.index;
-    *path = file.path;
-    return file.is_in_zip ? hr_fail(HR_ERROR_ARGUMENT, "this reader cannot read a zip archive")
-                          : NULL;
 }
 
 int32_t hr_file_label(const hr_call *call, size_t index) {

@@ -14,7 +14,5 @@ hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan
 void hr_destroy_file_set(void *state);
 /* Chooses the call's file, and makes its path the first output's source. */
 hr_error *hr_choose_sample_file(const hr_call *call, hr_sample_file *file);
-/* The same for a reader that cannot read from a zip archive. */
-hr_error *hr_choose_file(const hr_call *call, size_t *index, const char **path);
 /* The label that a folder or a list gave. */
 int32_t hr_file_label(const hr_call *call, size_t index);
