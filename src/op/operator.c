@@ -33,7 +33,27 @@ hr_placement hr_operator_placement(const hr_operator *op, hr_placement asked, bo
     return has_gpu_input && op->devices & HR_ON_GPU ? HR_GPU : HR_CPU;
 }
 
+/* The arguments have not been checked yet, so the operator sees only single numbers that are in
+ * their range. */
+static int64_t ask_for_output_count(const hr_operator *op, const hr_node_spec *spec) {
+    enum { ROOM = 64 };
+    hr_binding items[ROOM];
+    hr_bindings bindings = {items, 0};
+    for (int i = 0; spec->arguments && i < spec->argument_count && bindings.count < ROOM; i++) {
+        const hr_argument *a = &spec->arguments[i];
+        const hr_parameter *parameter = hr_operator_find_parameter(op, a->name);
+        if (parameter && a->count == 1 && a->numbers &&
+            (parameter->min == parameter->max ||
+             (a->numbers[0] >= parameter->min && a->numbers[0] <= parameter->max)))
+            items[bindings.count++] =
+                (hr_binding){parameter, (double *)a->numbers, .count = 1, .edge = -1};
+    }
+    return op->count_outputs(&(hr_call){&bindings});
+}
+
 int64_t hr_operator_output_count(const hr_operator *op, const hr_node_spec *spec) {
+    if (op->count_outputs)
+        return ask_for_output_count(op, spec);
     int64_t count = op->outputs;
     if (op->flags & HR_OP_OUTPUT_PER_INPUT)
         count += hr_max(spec->input_count - op->min_inputs, 0);

@@ -179,6 +179,9 @@ typedef struct hr_operator {
     unsigned flags;
     hr_inputs inputs;
 
+    /* Optional: the number of outputs, where `adds_outputs` cannot say it. Give some parameter
+     * `adds_outputs` all the same, so that the stubs do not promise a fixed number. */
+    int64_t (*count_outputs)(const hr_call *call);
     /* Optional: refuses a bad combination of arguments as the node is made. */
     hr_error *(*check)(const hr_call *call);
     /* Optional: state that lasts as long as the pipeline, and never changes. */

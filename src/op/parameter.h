@@ -57,8 +57,8 @@ typedef struct hr_parameter { // NOLINT(*Padding): HR_PARAMETER relies on the or
 typedef struct hr_binding {
     const hr_parameter *parameter;
     double *numbers;
-    int count;
     hr_strings strings;
+    int count;
     int edge; /* for a per-sample argument: its index among the node's edges; otherwise -1 */
 } hr_binding;
 

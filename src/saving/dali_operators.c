@@ -227,6 +227,8 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
         {"normaldistribution", "randomnormal"},
         {"transformtranslation", "transformstranslation"},
         {"filereader", "readersfile"},
+        {"caffereader", "readerscaffe"},
+        {"caffe2reader", "readerscaffe2"},
         {"cocoreader", "readerscoco"},
         {"mxnetreader", "readersmxnet"},
         {"numpyreader", "readersnumpy"},

@@ -75,6 +75,33 @@ def _recordio(index):
     return struct.pack("<II", 0xCED7230A, len(record)) + record + bytes(-len(record) % 4)
 
 
+def _datum(index):
+    return _protobuf_field(4, image_file(index)) + bytes([5 << 3, label(index)])
+
+
+def _tensor_protos(index):
+    """A string, and an int32."""
+    field = _protobuf_field
+    image = bytes([2 << 3, 4]) + field(6, image_file(index))
+    return field(1, image) + field(1, bytes([2 << 3, 2]) + field(4, bytes([label(index)])))
+
+
+def _lmdb(make_record, indices):
+    """Two pages that describe a commit, and one leaf that holds every record."""
+    page_bytes, nodes = 2**15, []
+    for index in indices:
+        record = make_record(index)
+        node = struct.pack("<IHH", len(record), 0, 2) + b"%02d" % index + record
+        nodes.append(node + bytes(len(node) % 2))
+    starts = page_bytes - np.cumsum([len(node) for node in nodes])
+    leaf = struct.pack("<Q2xHHH", 2, 2, 16 + 2 * len(nodes), starts[-1])
+    leaf = (leaf + starts.astype("<u2").tobytes()).ljust(starts[-1], b"\0") + b"".join(nodes[::-1])
+    commit = struct.pack("<II16xI36xq", 0xBEEFC0DE, 1, page_bytes, -1)
+    commit += struct.pack("<6xH8xQ8xQQQQ", 1, 1, len(nodes), 2, 2, 1)
+    first = [(struct.pack("<Q2xH4x", page, 8) + commit).ljust(page_bytes, b"\0") for page in (0, 1)]
+    return b"".join(first) + leaf
+
+
 def _coco():
     images, objects = [], []
     for index in range(SAMPLES):
@@ -108,6 +135,8 @@ def write_all(root):
         write(f"{name}.tar", _tar(indices))
         write(f"{name}.tfrecord", b"".join(map(_tfrecord, indices)))
         write(f"{name}.rec", b"".join(map(_recordio, indices)))
+        write(f"{name}.caffe/data.mdb", _lmdb(_datum, indices))
+        write(f"{name}.caffe2/data.mdb", _lmdb(_tensor_protos, indices))
     lines = [f"images/{image_name(index)} {index}\n" for index in reversed(range(SAMPLES))]
     write("list.txt", "".join(lines).encode())
     write("coco.json", _coco().encode())

@@ -19,6 +19,8 @@ ALIASES = {
     "uniform": "random.uniform",
     "normal_distribution": "random.normal",
     "file_reader": "readers.file",
+    "caffe_reader": "readers.caffe",
+    "caffe2_reader": "readers.caffe2",
     "coco_reader": "readers.coco",
     "mxnet_reader": "readers.mxnet",
     "numpy_reader": "readers.numpy",

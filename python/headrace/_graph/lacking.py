@@ -15,7 +15,7 @@ LACKING = {
     "volumes and crops": """
         experimental.tensor_resize roi_random_crop segmentation.random_object_bbox ssd_random_crop
         tensor_resize""",
-    "other formats": "caffe2_reader caffe_reader experimental.inflate experimental.readers.fits",
+    "other formats": "experimental.inflate experimental.readers.fits",
     "expressions, which Python's own syntax stands for": """
         arithmetic_generic_op constant subscript_dim_check tensor_subscript""",
     "debugging and callbacks": "dl_tensor_python_function dump_image",

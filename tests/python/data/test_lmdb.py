@@ -50,7 +50,14 @@ def write_databases(folder):
     def box(i):
         return np.int32([i, 2, 30, 40])
 
+    def classes(i):
+        return np.int32(random.permutation(9)[:i])
+
     makers = {
+        "no image": lambda i: tensors(np.int32([i]), np.int64([i, -i])),
+        "weighted": lambda i: tensors(file(i), classes(i), np.float32(noise(i) / 7), box(i)),
+        "sparse": lambda i: tensors(file(i), classes(i), box(0), box(i)),
+        "sparse floats": lambda i: tensors(file(i), np.float32(classes(i)), box(0), box(i)),
         "files": lambda i: datum(file(i), i - 3, encoded=[None, True][i % 2]),
         "gray": lambda i: datum(noise(i + 1, 5).tobytes(), i, (1, i + 1, 5), encoded=False),
         "color": lambda i: datum(noise(3, 2, 5).tobytes(), i, (3, 2, 5), encoded=False),
@@ -63,6 +70,18 @@ def write_databases(folder):
         database(folder / name, [make(i) for i in range(7)])
 
 
+def compare_sparse_labels(case, expected):
+    """DALI fails unless the record has two tensors too many, of which it gives the second."""
+    name, arguments = case
+    with pytest.raises(RuntimeError, match="has 4 tensor"):
+        caffe_cases.make(headrace, name, arguments).run()
+    pipeline = caffe_cases.make(headrace, name, arguments | {"additional_inputs": 1, "bbox": True})
+    images, vectors, classes, _, boxes = (samples for _, samples in caffe_cases.read(pipeline))
+    for ours, (_, theirs) in zip((images, vectors, boxes), expected, strict=True):
+        assert_same(ours, theirs)
+    assert [sorted(listed) for listed in classes] == [list(np.flatnonzero(v)) for v in vectors]
+
+
 @pytest.mark.filterwarnings("ignore:.*raw pixels")
 def test_the_readers_agree_with_dali(tmp_path, dali_python, monkeypatch):
     write_databases(tmp_path)
@@ -70,6 +89,9 @@ def test_the_readers_agree_with_dali(tmp_path, dali_python, monkeypatch):
     monkeypatch.chdir(tmp_path)
     files, results = pickle.loads((tmp_path / "dali.pickle").read_bytes())
     for case, file, expected in zip(caffe_cases.CASES, files, results, strict=True):
+        if case[1].get("label_type") == 1:
+            compare_sparse_labels(case, expected)
+            continue
         for pipeline in (caffe_cases.make(headrace, *case), headrace.Pipeline.deserialize(file)):
             for ours, theirs in zip(caffe_cases.read(pipeline), expected, strict=True):
                 assert ours[0] == theirs[0], case
@@ -170,6 +192,11 @@ BAD_RECORDS = [
     ("caffe2", {}, tensors(IMAGE, np.int32([1, 2])), "the label has 2 numbers"),
     ("caffe2", {"bbox": True}, tensors(IMAGE, ONE, ONE), "the box is not four int32"),
     ("caffe2", {"bbox": True}, tensors(IMAGE, ONE, *np.int32([[1] * 4] * 2)), "has 4 tensor"),
+    ("caffe2", {"label_type": 1}, tensors(IMAGE, ONE), "class 1, but `num_labels` is 1"),
+    ("caffe2", {"label_type": 1}, tensors(IMAGE, -ONE), "class -1,"),
+    ("caffe2", {"label_type": 1}, tensors(IMAGE, np.float32([0.5])), "class 0.5,"),
+    ("caffe2", {"label_type": 3}, tensors(IMAGE, ONE, ONE), "lacks a float32 weight"),
+    ("caffe2", {"label_type": 3}, tensors(IMAGE, ONE, np.float32([])), "lacks a float32 weight"),
 ]
 
 

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 
+SPARSE = {"label_type": 1, "num_labels": 9}
 # The paths are those that test_lmdb.py writes.
 CASES = [
     ("readers.caffe", {"path": "files"}),
@@ -17,6 +18,14 @@ CASES = [
     ("readers.caffe2", {"path": "single", "bbox": True}),
     ("readers.caffe2", {"path": "pixels"}),
     ("readers.caffe2", {"path": "dense", "label_type": 2}),
+    ("caffe_reader", {"path": "files", "image_available": False}),
+    ("readers.caffe", {"path": "files", "label_available": False}),
+    ("caffe2_reader", {"path": "dense", "label_type": 2, "additional_inputs": 3, "bbox": True}),
+    ("readers.caffe2", {"path": "dense", "label_type": 4, "additional_inputs": 2}),
+    ("readers.caffe2", {"path": "no image", "image_available": False, "additional_inputs": 1}),
+    ("readers.caffe2", {"path": "weighted", **SPARSE, "label_type": 3, "additional_inputs": 1}),
+    ("readers.caffe2", {"path": "sparse", **SPARSE}),
+    ("readers.caffe2", {"path": "sparse floats", **SPARSE}),
 ]
 
 

@@ -24,6 +24,8 @@ def _read_tfrecord(**arguments):
 
 # Each gives an image's file, and then whatever else the format holds.
 _ENCODED = {
+    "readers.caffe": lambda **more: fn.readers.caffe(path=_archives("caffe"), **more),
+    "readers.caffe2": lambda **more: fn.readers.caffe2(path=_archives("caffe2"), **more),
     "readers.coco": lambda **more: fn.readers.coco(
         annotations_file="coco.json", file_root="images", image_ids=True, **more
     ),

@@ -12,10 +12,9 @@ static int64_t count_outputs(const hr_call *call) {
 }
 
 static hr_error *check(const hr_call *call) {
-    if (count_outputs(call) == 2)
+    if (count_outputs(call))
         return NULL;
-    return hr_fail(HR_ERROR_ARGUMENT,
-                   "arguments that change the number of outputs are not implemented");
+    return hr_fail(HR_ERROR_ARGUMENT, "without an image and a label, there is nothing to read");
 }
 
 /* `owner` is the address of the pointer that is to be freed. */
@@ -77,7 +76,8 @@ const hr_operator hr_op_readers_caffe = {
     .help = "Reads Caffe's Datum records from LMDB databases without end, and gives each one's "
             "image and its int32 label.",
     .devices = HR_ON_CPU,
-    .outputs = 2,
+    .outputs = 1, /* at least */
+    .count_outputs = count_outputs,
     .parameters = HR_PARAMETERS(&hr_database_paths, &hr_image_available, &label_available,
                                 HR_READER_PARAMETERS),
     .check = check,

@@ -31,10 +31,9 @@ static int64_t count_outputs(const hr_call *call) {
 }
 
 static hr_error *check(const hr_call *call) {
-    if (count_outputs(call) == 2 + hr_flag(call, &bbox))
+    if (count_outputs(call))
         return NULL;
-    return hr_fail(HR_ERROR_ARGUMENT,
-                   "arguments that change the number of outputs are not implemented");
+    return hr_fail(HR_ERROR_ARGUMENT, "without an image and a label, there is nothing to read");
 }
 
 /* A sample whose tensors are being made into outputs. */
@@ -133,7 +132,8 @@ const hr_operator hr_op_readers_caffe2 = {
     .help = "Reads Caffe2's TensorProtos records from LMDB databases without end, and gives each "
             "one's image and its label.",
     .devices = HR_ON_CPU,
-    .outputs = 2,
+    .outputs = 1, /* at least */
+    .count_outputs = count_outputs,
     .parameters = HR_PARAMETERS(&hr_database_paths, &hr_image_available, &label_type, &num_labels,
                                 &additional_inputs, &bbox, HR_READER_PARAMETERS),
     .check = check,

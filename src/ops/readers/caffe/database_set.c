@@ -12,7 +12,7 @@ const hr_parameter hr_database_paths =
                  HR_REQUIRED, .max_count = HR_ANY_COUNT);
 const hr_parameter hr_image_available =
     HR_PARAMETER(BOOL, "image_available", "The records have an image, which is the first output.",
-                 .initial = HR_NUMBERS(1));
+                 .initial = HR_NUMBERS(1), .adds_outputs = 1);
 
 /* A reader keeps this many databases open. It opens the others for each sample. */
 enum { MOST_KEPT_OPEN = 32 };
