@@ -6,20 +6,19 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import headrace
 import turns
 from workloads import WORKLOADS, Setup, Step, list_photos, train
 
-SHARDS = 4
 
-
-def write_shards(photos: list[Path], folder: Path) -> list[str]:
+def write_shards(photos: list[Path], folder: Path, count: int = 4) -> list[str]:
     """In the folder's order, so that both pipelines give each photo the same crops."""
-    paths = [str(folder / f"{shard}.tar") for shard in range(SHARDS)]
+    paths = [str(folder / f"{shard}.tar") for shard in range(count)]
     for shard, path in enumerate(paths):
         with tarfile.open(path, "w") as archive:
-            for index in range(len(photos) * shard // SHARDS, len(photos) * (shard + 1) // SHARDS):
+            for index in range(len(photos) * shard // count, len(photos) * (shard + 1) // count):
                 for extension, data in (
                     ("jpg", photos[index].read_bytes()),
                     ("cls", b"%03d" % index),
@@ -41,8 +40,11 @@ def main() -> int:
         batch = workload.gpu_batch if gpu else workload.cpu_batch
         setup = Setup(headrace, photos, gpu, batch, {"num_threads": options.threads}, {})
 
+        def read(fn: Any) -> Any:
+            return fn.readers.webdataset(paths=shards, ext=["jpg", "cls"], random_shuffle=True)
+
         def make(is_from_tar: bool) -> Step:
-            return train(setup, shards if is_from_tar else None)
+            return train(setup, read if is_from_tar else None)
 
         extra, error = turns.extra_time(make, options)
     print(f"From tar, a batch takes {extra:+.1%} (standard error {error:.1%}); the target is 0%")

@@ -46,12 +46,10 @@ class Setup:
         return pipeline
 
 
-def train(setup: Setup, shards: list[str] | None = None, augment: Any = None) -> Step:
+def train(setup: Setup, read: Callable[[Any], Any] | None = None, augment: Any = None) -> Step:
     def graph(fn: Any) -> Any:
-        if shards:
-            files, labels = fn.readers.webdataset(
-                paths=shards, ext=["jpg", "cls"], random_shuffle=True
-            )
+        if read:
+            files, labels = read(fn)
         else:
             files, labels = fn.readers.file(file_root=str(setup.photos), random_shuffle=True)
         images = fn.decoders.image_random_crop(files, random_area=[0.08, 1.0], **setup.decoding)

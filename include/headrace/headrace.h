@@ -490,7 +490,7 @@ typedef struct hr_activity {
     uint64_t allocations; /* of blocks that no pool had */
     uint64_t gpu_waits;   /* times that a batch's thread slept on the GPU */
     double gpu_wait_seconds;
-    double storage_wait_seconds; /* that the batches in flight have waited for it, on average */
+    double storage_wait_seconds; /* averaged over the batches in flight */
 } hr_activity;
 
 enum { HR_SPAN_PREPARING = -1, HR_SPAN_CPU_STEPS = -2, HR_SPAN_WAITING = -3, HR_SPAN_STORAGE = -4 };

@@ -152,7 +152,7 @@ static hr_error *start_lanes(hr_executor *executor) {
     size_t steps = (size_t)executor->plan->step_count;
     HR_TRY(hr_statistics_init(&shared->statistics, executor->plan));
     HR_TRY(hr_read_ahead_create(executor->plan, &shared->read_ahead));
-    shared->statistics.lane_count = executor->lane_count;
+    shared->lane_count = executor->lane_count;
     shared->turns = calloc(steps, sizeof(uint64_t));
     executor->lanes = calloc((size_t)executor->lane_count, sizeof(lane));
     executor->queues = calloc(steps, sizeof(feed_queue));

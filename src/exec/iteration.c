@@ -94,6 +94,9 @@ static int list_delayed(hr_iteration *it) {
 
 /* `start` is when the current span of preparing began. */
 static hr_error *finish_reading(hr_iteration *it, int64_t *start) {
+    if (it->reads.workers_waited)
+        hr_meter_add_storage_wait(&it->meter, atomic_exchange(&it->reads.workers_waited, 0) /
+                                                  it->shared->runtime->threads);
     for (int count, round = 0; (count = list_delayed(it)); round++) {
         hr_meter_add_span(&it->meter, HR_SPAN_PREPARING, *start);
         int64_t since = hr_meter_now(&it->meter);
@@ -105,6 +108,7 @@ static hr_error *finish_reading(hr_iteration *it, int64_t *start) {
         }
         hr_meter_add_span(&it->meter, HR_SPAN_STORAGE, since);
         *start = hr_meter_now(&it->meter);
+        hr_meter_add_storage_wait(&it->meter, (*start - since) / it->shared->lane_count);
         HR_TRY(hr_workspace_parallel_for(&it->workspace, count, prepare_delayed, it));
     }
     return NULL;

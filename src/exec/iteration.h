@@ -22,6 +22,7 @@ typedef struct hr_shared_state {
     hr_runtime *runtime;
     hr_statistics statistics;
     hr_read_ahead *read_ahead; /* NULL if no step reads files */
+    int lane_count;
 
     /* A callback sees the batches one at a time, in order. */
     pthread_mutex_t turn_lock;

@@ -157,12 +157,14 @@ void hr_batch_reads_begin(hr_batch_reads *reads, int64_t position, int count) {
     pthread_mutex_unlock(&ahead->lock);
 }
 
-static hr_error *try_without_waiting(hr_read_ahead *ahead, source *s, const hr_call *call) {
-    hr_io_scope scope = {hr_fetcher_interruption(ahead->fetcher), .must_not_block = true,
+static hr_error *try_without_waiting(hr_batch_reads *reads, source *s, const hr_call *call) {
+    hr_io_scope scope = {hr_fetcher_interruption(reads->ahead->fetcher), .must_not_block = true,
                          .expects_slow_files = is_slow(s)};
     hr_io_scope *outer = hr_swap_io_scope(&scope);
     hr_error *error = hr_operator_prepare(s->step->node->op, call);
     hr_swap_io_scope(outer);
+    if (scope.waited)
+        reads->workers_waited += scope.waited;
     if (!hr_would_block(error))
         hr_note_wait(s->averages, scope.waited);
     return error;
@@ -174,7 +176,7 @@ hr_error *hr_prepare_reading(hr_batch_reads *reads, const hr_step *step, int ind
     hr_fetch **fetch = find_fetch(reads, s, index);
     if (*fetch && hr_fetch_answers(*fetch, call))
         return hr_fetch_is_done(*fetch) ? hr_fetch_deliver(*fetch, call) : hr_fail_would_block();
-    hr_error *error = try_without_waiting(reads->ahead, s, call);
+    hr_error *error = try_without_waiting(reads, s, call);
     if (!hr_would_block(error))
         return error;
     hr_error_free(error);

@@ -21,6 +21,7 @@ typedef struct hr_batch_reads {
     hr_read_ahead *ahead; /* or NULL */
     hr_fetch **fetches;   /* for each step that reads files and each sample */
     atomic_bool has_fetches;
+    _Atomic int64_t workers_waited; /* nanoseconds, before storage was seen to be slow */
 } hr_batch_reads;
 
 /* Must be destroyed even after a failure. */

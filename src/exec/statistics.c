@@ -69,15 +69,18 @@ static void add_span(hr_meter *meter, int what, int64_t start, int64_t end) {
     pthread_mutex_lock(&meter->statistics->lock);
     push_span(meter->statistics, (hr_span){meter->workspace->batch_number, start, end - start, what,
                                            meter->lane, false});
-    if (what == HR_SPAN_STORAGE)
-        meter->statistics->activity.storage_wait_seconds +=
-            (double)(end - start) * 1e-9 / meter->statistics->lane_count;
     pthread_mutex_unlock(&meter->statistics->lock);
 }
 
 void hr_meter_add_span(hr_meter *meter, int what, int64_t start) {
     if (meter->statistics->is_on)
         add_span(meter, what, start, hr_now());
+}
+
+void hr_meter_add_storage_wait(hr_meter *meter, int64_t nanoseconds) {
+    pthread_mutex_lock(&meter->statistics->lock);
+    meter->statistics->activity.storage_wait_seconds += (double)nanoseconds * 1e-9;
+    pthread_mutex_unlock(&meter->statistics->lock);
 }
 
 static bool stamp(hr_meter *meter, hr_event *event) {

@@ -14,7 +14,6 @@ typedef struct hr_step_totals {
 typedef struct hr_statistics {
     pthread_mutex_t lock;
     bool is_on; /* off only with HEADRACE_STATISTICS=0, to measure what it costs */
-    int lane_count;
     hr_step_totals *steps;
     hr_activity activity;
     hr_span spans[HR_KEPT_SPANS]; /* a ring */
@@ -52,6 +51,8 @@ int64_t hr_meter_now(const hr_meter *meter);
 void hr_meter_charge(hr_meter *meter, const hr_step *step, int64_t *since, int weight);
 /* Notes that the lane has spent the time since `start` on a step, or on an HR_SPAN_ phase. */
 void hr_meter_add_span(hr_meter *meter, int what, int64_t start);
+/* Notes time for which storage has held up the whole pipeline. */
+void hr_meter_add_storage_wait(hr_meter *meter, int64_t nanoseconds);
 /* These surround a step that the lane runs for the whole batch. */
 void hr_meter_begin_step(hr_meter *meter, const hr_step *step);
 void hr_meter_end_step(hr_meter *meter, const hr_step *step);

@@ -156,7 +156,7 @@ static hr_error *count_further(hr_sample_stream *stream, int64_t enough) {
     if (is_alone && !stream->pass && enough <= span)
         HR_TRY(hr_start_pass(stream, 0, 0));
     hr_stream_pass *pass = stream->pass;
-    if (!is_alone || !pass || pass->error || enough > pass->demand + span + 1)
+    if (!is_alone || !pass || pass->error || enough > pass->demand + 2 * span)
         return keep_counting(stream, enough);
     if (enough > pass->foreseen) {
         pass->foreseen = enough;

@@ -16,6 +16,7 @@ foreach(function malloc calloc reallocarray strdup strndup mmap posix_memalign p
   target_link_options(test_allocation PRIVATE -Wl,--wrap=${function})
 endforeach()
 target_link_options(test_every_operator PRIVATE -Wl,--wrap=malloc,--wrap=mmap,--wrap=posix_memalign)
+target_link_options(test_storage PRIVATE -Wl,--wrap=pread)
 
 if(HEADRACE_SANITIZE MATCHES fuzzer-no-link)
   add_subdirectory(../fuzz fuzz)

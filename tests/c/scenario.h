@@ -10,7 +10,7 @@
 
 typedef struct scenario {
     const char *source;
-    hr_argument arguments[4];
+    hr_argument arguments[6];
     hr_placement decoder;
 } scenario;
 

@@ -1,9 +1,11 @@
 """Writes a first corpus for each fuzz target into FOLDER/TARGET."""
 
+import gzip
 import json
 import sys
 import tarfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -93,6 +95,24 @@ def records():
         yield from (data, b"index0 0\n40 40\n\0" + data)
 
 
+def streams():
+    members = [
+        (f"{n}.{extension}", bytes([n]) * 700) for n in range(4) for extension in ("jpg", "cls")
+    ]
+    samples = [bytes([n]) * (900 + n) for n in range(12)]
+    labelled = [(sample, 1.0) for sample in samples]
+    for data in (
+        writing.tar(members)[:13312],
+        writing.tfrecord(samples),
+        writing.recordio(labelled),
+    ):
+        yield from (data, zlib.compress(data), gzip.compress(data, mtime=0) * 2)
+
+
+def patterns():
+    return [b"a-{08..11}.{x,y}", b"{a}{", b"see https://me:word@host/a b?sig=1: or http://b?c d"]
+
+
 def zips():
     members = {"a/": b"", "a/é.jpg": b"data" * 30, "./b/../c": b"", "a/d.png": b"other"}
     for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -157,6 +177,7 @@ def saved_pipelines():
 if __name__ == "__main__":
     makers = {"jpeg": jpegs, "exif": exifs, "image": images, "list": lists, "tar": tars}
     makers |= {"records": records, "npy": arrays, "coco": annotations, "saved": saved_pipelines}
+    makers |= {"stream": streams, "pattern": patterns}
     makers |= {"zip": zips, "lmdb": databases}
     makers |= {"listing": listings, "reply": replies}
     for target, make in makers.items():

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import json
 import warnings
 from collections import Counter
@@ -32,11 +33,9 @@ def _make_pipeline(options: argparse.Namespace, coco_by_name: bool = False) -> P
     kind, paths = data_sets.identify(options)
     with Pipeline(_BATCH, options.threads, on_error="skip") as pipeline:
         indices = fn.external_source(name="indices")
-        images, labels = data_sets.read(
-            kind, paths, options, coco_by_name, name="reader", sample_index=indices
-        )
+        images, labels = data_sets.read(kind, paths, options, coco_by_name, name="reader")
         facts, damage = calling.call("_inspect_image", images, max_pixels=options.max_pixels)
-        # Returning the indices makes this a fed batch, whose bad samples are not replaced.
+        # What is fed sets the batch's size, and means that bad samples are not replaced.
         pipeline.set_outputs(indices, facts, damage, *([] if labels is None else [labels]))
     _internal.always_skip(pipeline)
     return pipeline
@@ -49,6 +48,7 @@ class _Findings:
         self.facts: Counter[tuple[int, ...]] = Counter()
         self.damaged: list[dict[str, str]] = []
         self.bad: list[dict[str, str]] = []
+        self._bad_archives: set[str | None] = set()  # a stream lists them with every batch
 
     def _names_of(self, labels: Any) -> list[str]:
         if labels.dtype == np.uint8:  # text, from a tar
@@ -66,23 +66,31 @@ class _Findings:
             self.classes.update(self._names_of(np.asarray(sample)))
 
     def add_bad(self, pipeline: Pipeline) -> None:
-        for _, source, reason in _internal.last_skipped(pipeline):
-            self.bad.append({"source": source or "", "reason": reason})
+        skipped = _internal.last_skipped(pipeline)
+        for index, source, reason in skipped:
+            if index >= 0 or source not in self._bad_archives:
+                self.bad.append({"source": source or "", "reason": reason})
+        self._bad_archives |= {source for index, source, _ in skipped if index < 0}
 
 
 def _inspect(pipeline: Pipeline, findings: _Findings) -> None:
-    total = pipeline.epoch_size("reader")
+    """A stream's length is learnt on the way, so that it is read only once."""
+    reader = _internal.reader(pipeline, "reader")
     findings.add_bad(pipeline)
-    with tqdm(total=total, unit="image", leave=False, disable=None) as progress:
-        for start in range(-_BATCH, total, _BATCH):  # one batch is fed ahead
-            if ahead := range(start + _BATCH, min(start + 2 * _BATCH, total)):
+    with tqdm(unit="image", leave=False, disable=None) as progress:
+        for start in itertools.count(-_BATCH, _BATCH):  # one batch is fed ahead
+            known = reader.meta(enough=start + 2 * _BATCH)["epoch_size"]
+            progress.total = None if reader.may_have_more else known
+            if ahead := range(start + _BATCH, min(start + 2 * _BATCH, known)):
                 pipeline.feed_input("indices", np.array(ahead))
-            if start < 0:
-                continue
-            with contextlib.suppress(_core.AllSkippedError):
-                findings.add_good(*pipeline.run()[1:])
-            findings.add_bad(pipeline)
-            progress.update(min(_BATCH, total - start))
+            if start >= known:
+                break
+            if start >= 0:
+                with contextlib.suppress(_core.AllSkippedError):
+                    findings.add_good(*pipeline.run()[1:])
+                findings.add_bad(pipeline)
+                progress.update(min(_BATCH, known - start))
+    _internal.warn_of_streams(pipeline)
 
 
 def _spread(counts: Counter[int]) -> dict[str, int]:
@@ -131,9 +139,9 @@ def _make_report(options: argparse.Namespace) -> dict[str, Any]:
         warnings.simplefilter("always")
         pipeline = _build(options)
         contents = pipeline.reader_contents()
-    _internal.silence_skip_warning(pipeline)
-    findings = _Findings(contents.classes)
-    _inspect(pipeline, findings)
+        _internal.silence_skip_warning(pipeline)
+        findings = _Findings(contents.classes)
+        _inspect(pipeline, findings)
     return {
         "samples": pipeline.epoch_size("reader"),
         "classes": dict(findings.classes),

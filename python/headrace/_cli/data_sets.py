@@ -1,6 +1,8 @@
 """Choosing the reader for what a user names on the command line."""
 
 import argparse
+import posixpath
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,19 @@ _KINDS = {
     "tar": (".tar", ".tgz"),
     "tfrecord": (".tfrecord", ".tfrecords", ".tfrec"),
     "mxnet": (".rec",),
+    "parquet": (".parquet", ".arrow"),
     "coco": (".json",),
     "list": (".txt", ".csv", ".tsv", ".lst"),
 }
-_ARCHIVES = ("tar", "tfrecord", "mxnet")
+_ARCHIVES = ("tar", "tfrecord", "mxnet", "parquet")
+
+
+def _is_address(path: str) -> bool:
+    return bool(re.match(r"[\w+]+://", path))
+
+
+def _path(text: str) -> str:
+    return text if _is_address(text) else str(Path(text))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,36 +33,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "paths",
         nargs="+",
-        type=Path,
+        type=_path,
         metavar="PATH",
-        help="a folder, a list, COCO's JSON, images, or tar, TFRecord or RecordIO files",
+        help="a folder, a list, COCO's JSON, images, or tar, TFRecord, RecordIO, Parquet "
+        "or Arrow files",
     )
     add("--kind", choices=[*_KINDS, "folder", "images"], help="if the names do not tell")
-    add("--root", type=Path, help="the folder that a list's or COCO's names are relative to")
-    add("--image", metavar="NAME", help="the extension in a tar, or the feature (image/encoded)")
-    add("--label", metavar="NAME", help="the extension (cls), or the feature (image/class/label)")
+    add("--root", type=_path, help="the folder that a list's or COCO's names are relative to")
+    add("--image", metavar="NAME", help="the extension, feature (image/encoded) or column (image)")
+    add(
+        "--label",
+        metavar="NAME",
+        help="the extension (cls), feature (image/class/label) or column (none)",
+    )
 
 
-def _kind_of(path: Path) -> str:
-    if path.is_dir() or any(
-        p.suffix.lower() == ".zip" and not p.is_dir() for p in (path, *path.parents)
-    ):
+def _without_query(path: str) -> str:
+    return path.partition("?")[0] if path.startswith(("http://", "https://")) else path
+
+
+def _kind_of(text: str) -> str:
+    """An address cannot be asked whether it is a folder, so its name decides."""
+    path = Path(_without_query(text))
+    is_in_zip = any(p.suffix.lower() == ".zip" and not p.is_dir() for p in (path, *path.parents))
+    if is_in_zip or (text.endswith("/") if _is_address(text) else path.is_dir()):
         return "folder"
     suffixes = [suffix.lower() for suffix in path.suffixes]
     for suffix in reversed(suffixes):
         for kind, known in _KINDS.items():
             if suffix in known or suffix.partition("-")[0] in known:
                 return kind
-    return "tfrecord" if "-of-" in path.name and not suffixes else "images"
+    if "-of-" in path.name and not suffixes:
+        return "tfrecord"
+    is_image = path.suffix.lower()[1:] in _IMAGE_EXTENSIONS.split(";")
+    return (
+        "folder" if _is_address(text) and not is_image and not text.startswith("http") else "images"
+    )
 
 
-def identify(options: argparse.Namespace) -> tuple[str, list[Path]]:
-    """The kind and the paths. A folder that has archives and no subfolders stands for those."""
-    paths: list[Path] = options.paths
-    if len(paths) == 1 and paths[0].is_dir() and options.kind != "folder":
-        entries = [entry for entry in sorted(paths[0].iterdir()) if not entry.name.startswith(".")]
+def identify(options: argparse.Namespace) -> tuple[str, list[str]]:
+    """The kind and the paths. A local folder with archives and no subfolders stands for those."""
+    paths: list[str] = options.paths
+    if len(paths) == 1 and (folder := Path(paths[0])).is_dir() and options.kind != "folder":
+        entries = [entry for entry in sorted(folder.iterdir()) if not entry.name.startswith(".")]
         if not any(entry.is_dir() for entry in entries):
-            paths = [entry for entry in entries if _kind_of(entry) in _ARCHIVES] or paths
+            paths = [str(entry) for entry in entries if _kind_of(str(entry)) in _ARCHIVES] or paths
     kinds = {options.kind or _kind_of(path) for path in paths}
     kind = min(kinds)
     if len(kinds) > 1 or (len(paths) > 1 and kind not in (*_ARCHIVES, "images")):
@@ -60,7 +86,7 @@ def identify(options: argparse.Namespace) -> tuple[str, list[Path]]:
 
 
 def read(
-    kind: str, paths: list[Path], options: argparse.Namespace, coco_by_name: bool, **common: Any
+    kind: str, paths: list[str], options: argparse.Namespace, coco_by_name: bool, **common: Any
 ) -> tuple[Any, Any]:
     """Nodes for the images' bytes, and for their labels if there are any."""
     if kind == "tar":
@@ -77,8 +103,12 @@ def read(
         images, labels = fn.readers.tfrecord(path=paths, features=features, **common).values()
     elif kind == "mxnet":
         images, labels = fn.readers.mxnet(path=paths, **common)
+    elif kind == "parquet":
+        columns = [options.image or "image", *filter(None, [options.label])]
+        outputs = fn.readers.parquet(paths=paths, columns=columns, **common)
+        images, labels = outputs if options.label else (outputs, None)
     elif kind == "coco":
-        root = options.root or paths[0].parent
+        root = options.root or posixpath.dirname(_without_query(paths[0])) or "."
         images, _, labels = fn.readers.coco(
             annotations_file=paths[0],
             file_root=root,

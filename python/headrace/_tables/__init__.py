@@ -3,6 +3,8 @@
 The library calls `parse` on threads of its own. It does the reading, so files may be anywhere.
 """
 
+from __future__ import annotations
+
 from .. import _core
 
 

@@ -1,5 +1,7 @@
 """From Arrow's arrays to the library's columns."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -69,27 +71,28 @@ def _to_numpy(numbers: Any) -> Any:
     return filled.to_numpy(zero_copy_only=False)
 
 
+def _find_nulls(array: Any) -> Any:
+    return array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
+
+
 def hand_over(call: _core.TableCall, table: Any, path: list[str]) -> None:
     """Gives the library one column of a table or a record batch."""
     array = _select(table, path)
     array.validate(full=True)
-    offsets = None
-    nulls = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
+    offsets, nulls = None, _find_nulls(array)
     if _is_any(_NUMBERS, array.type):
         values = _to_numpy(array)
     else:
         offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
-        if _kinds.is_large_binary(array.type):
-            values = np.frombuffer(array.buffers()[2] or b"", np.uint8)
-        else:
-            values = _to_numpy(array.values)
-            holes = (
-                np.cumsum([0, *array.values.is_null().to_numpy(zero_copy_only=False)])
-                if array.values.null_count
-                else None
-            )
-            if holes is not None:  # a list with a null in it counts as null
-                has_hole = np.diff(holes[offsets]) > 0
-                nulls = has_hole if nulls is None else nulls | has_hole
+        is_list = _kinds.is_large_list(array.type)
+        values = (
+            _to_numpy(array.values)
+            if is_list
+            else np.frombuffer(array.buffers()[2] or b"", np.uint8)
+        )
+        if is_list and (holes := _find_nulls(array.values)) is not None:
+            # A list with a null in it counts as null.
+            has_hole = np.diff(np.concatenate([[0], np.cumsum(holes)])[offsets]) > 0
+            nulls = has_hole if nulls is None else nulls | has_hole
     dtype = types.to_dali_type(values.dtype)
     _core.table_add_column(call, len(array), dtype, len(values), values, offsets, nulls)

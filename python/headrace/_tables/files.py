@@ -24,6 +24,9 @@ class _File(io.RawIOBase):
     def __init__(self, call: _core.TableCall, size: int) -> None:
         self._call, self.size, self._place = call, size, 0
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._place = (0, self._place, self.size)[whence] + offset
         return self._place

@@ -123,7 +123,9 @@ def _judge(
         return float(max(row["host_time"] / (threads if step.uses_workers else 1), row["gpu_time"]))
 
     busiest = max(steps, key=load)
-    if storage_wait > load(busiest):
+    # A reader's own time includes the waits by which slow storage was first noticed.
+    computing = max((load(step) for step in steps if step.role != Role.READER), default=0)
+    if storage_wait > max(computing, sum(caller.values()) / 4):
         waited = f"each batch waits {storage_wait * 1e3:.1f} ms for its files"
         return "storage", f"{share} is spent waiting, and {waited}"
     return _LIMITS[
