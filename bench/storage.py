@@ -102,7 +102,7 @@ def object_store(data: Path, shards: list[str], options: argparse.Namespace) -> 
     for number in range(MANY_SHARDS):
         os.link(shards[number % len(shards)], data / "many" / f"{number:04}.tar")
     addresses = [f"s3://data/shards/{Path(path).name}" for path in shards]
-    # DALI reads each member's header before it starts, one at a time, so it is given only one shard.
+    # DALI reads every header before it starts, one at a time, so it is given only one shard.
     cases = [
         ("files", {"root": "s3://data/photos"}, {}, 10),
         ("WebDataset", {"shards": addresses}, {"shards": addresses[:1]}, 50),

@@ -49,7 +49,7 @@ int remove_files(void **state) {
 hr_error *define(hr_graph *graph, const scenario *s) {
     hr_edge files, images, resized;
     int count = 0;
-    while (count < 4 && s->arguments[count].name)
+    while (count < (int)HR_COUNT_OF(s->arguments) && s->arguments[count].name)
         count++;
     HR_TRY(hr_graph_add_node(graph,
                              &(hr_node_spec){sizeof(hr_node_spec), s->source, "source", "here",

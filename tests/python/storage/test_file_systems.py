@@ -82,13 +82,14 @@ def test_files_in_the_page_cache_are_read_by_the_workers_and_not_ahead(run, fold
     "graph",
     [
         "fn.readers.file(**where, sample_index=fn.random.uniform(values=[3, 50], dtype=6))",
-        "fn.io.file.read(fn.external_source(lambda i: b'faulty/%03d' % i.idx_in_epoch, batch=False))",
-        "(fn.readers.file(**where)[0].gpu().cpu(), fn.readers.file(**where, random_shuffle=True)[0])",
+        "fn.io.file.read(fn.external_source(name_of, batch=False))",
+        "(fn.readers.file(**where)[0].gpu(), fn.readers.file(**where, random_shuffle=True)[0])",
     ],
 )
 def test_what_cannot_be_foreseen_is_still_read_a_batch_at_once(run, folder, graph):
     quick, slow, most = run(f"""
         where = dict(file_root="faulty", file_filters=["*"])
+        name_of = lambda sample: b"faulty/%03d" % sample.idx_in_epoch
         quick = take(build(lambda: {graph}, 16), 96)
         put(delay_microseconds=20_000, most_in_flight=0)
         print(json.dumps([quick, take(build(lambda: {graph}, 16), 96), get("most_in_flight")]))
@@ -194,7 +195,8 @@ def test_a_lasting_fault_is_an_error_and_never_a_bad_sample(run, folder, tmp_pat
         errors = list(ThreadPoolExecutor().map(error_of, [loose.run, archived.run, streamed.run]))
         put(faults=0)
         later = [take(loose, 8), take(archived, 4), take(streamed, 4)]
-        print(json.dumps([errors, loose.skipped() + archived.skipped() + streamed.skipped(), later]))
+        skipped = loose.skipped() + archived.skipped() + streamed.skipped()
+        print(json.dumps([errors, skipped, later]))
     """)
     assert all("faulty/" in error and "Input/output error" in error for error in errors)
     assert skipped == []
@@ -204,16 +206,16 @@ def test_a_lasting_fault_is_an_error_and_never_a_bad_sample(run, folder, tmp_pat
 @pytest.mark.parametrize(
     "program",
     [
-        "pipeline = pipeline_of('faulty/.shards/*.tar'); put(**hung); say(); pipeline.build()",
-        "pipeline = pipeline_of('faulty/.shards/*.tar', stream=True); put(**hung); say(); pipeline.run()",
-        "put(delay_microseconds=9000); take(pipeline := files(), 40); put(**hung); say(); take(pipeline, 9999)",
+        "hang(); pipeline_of('faulty/.shards/*.tar').build()",
+        "hang(); pipeline_of('faulty/.shards/*.tar', stream=True).run()",
+        "put(delay_microseconds=9000); take(p := files(), 40); hang(); take(p, 9999)",
     ],
     ids=["building", "streaming", "reading"],
 )
 def test_ctrl_c_and_exit_do_not_wait_for_storage(shim, folder, tmp_path, program):
     """Each read takes ten minutes, so the test ends only if none is waited for."""
     write_shards(tmp_path / "faulty" / ".shards", [10, 10, 10])
-    start = "hung = {'delay_microseconds': 600 * 10**6}; say = lambda: print(flush=True)\n"
+    start = "def hang(): put(delay_microseconds=600 * 10**6); print(flush=True)\n"
     command = [sys.executable, "-c", START + start + program]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, cwd=tmp_path, env=os.environ | shim, **pipes) as process:
@@ -256,7 +258,9 @@ def test_a_sample_takes_one_read_with_or_without_an_index(run, tmp_path, format)
     name = "index_paths" if format == "tar" else "index_path"
     assert run(f"""
         def count(**index):
-            graph = lambda: read("{format}", "faulty/*", sample_index=fn.external_source(name="i"), **index)
+            def graph():
+                chosen = fn.external_source(name="i")
+                return read("{format}", "faulty/*", sample_index=chosen, **index)
             (pipeline := build(graph, 40)).build()
             put(reads=0)
             import numpy

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import math
 import random
 import re
 import zlib
@@ -57,7 +58,7 @@ def _epoch_lengths(total, shards, shard, batch, arguments, epochs):
     for epoch in range(epochs):
         own = shard if sticks else (shard + epoch) % shards
         size = (own + 1) * total // shards - own * total // shards
-        padded = -(-(-(-total // shards)) // batch) * batch
+        padded = math.ceil(math.ceil(total / shards) / batch) * batch
         yield size, padded if arguments["pad_last_batch"] else size
 
 

@@ -169,7 +169,8 @@ saved = pathlib.Path(f"{{rank}}.json")
 state = json.loads(saved.read_text()) if saved.exists() else {{"seen": [], "checkpoint": None}}
 options = {{"checkpoint": state["checkpoint"], "seed": rank}}
 pipeline = pipeline_of("{SHARDS}", 6, options=options, num_shards=2, shard_id=rank, **{ORDER})
-iterator = DALIRaggedIterator(pipeline, ["data"], reader_name="reader", output_types=[DALIRaggedIterator.SPARSE_LIST_TAG])
+as_lists = [DALIRaggedIterator.SPARSE_LIST_TAG]
+iterator = DALIRaggedIterator(pipeline, ["data"], reader_name="reader", output_types=as_lists)
 for step, (batch,) in enumerate(iterator):
     torch.distributed.barrier()  # it would hang if the ranks took different numbers of steps
     if step == int(sys.argv[1]):
