@@ -5,15 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-const char *hr_first_setting(const char *const *names) {
-    for (; *names; names++) {
-        const char *value = getenv(*names);
-        if (value && *value)
-            return value;
-    }
-    return NULL;
-}
-
 hr_error *hr_storage_timeout(int64_t *timeout) {
     const char *text = HR_SETTING("HEADRACE_STORAGE_TIMEOUT");
     char *end = "";

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "storage/remote/environment.h"
 
 #define HR_SECOND INT64_C(1000000000)
-
-/* The value of the first of the variables that is set and not empty, or NULL. */
-#define HR_SETTING(...) hr_first_setting((const char *const[]){__VA_ARGS__, NULL})
-const char *hr_first_setting(const char *const *names);
 
 /* How long, in nanoseconds, a read may go without progress. */
 hr_error *hr_storage_timeout(int64_t *timeout);

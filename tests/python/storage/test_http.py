@@ -279,6 +279,30 @@ def test_spoiled_replies_give_the_right_bytes_with_few_descriptors(tmp_path, pyt
     assert counts["connections"] < 100
 
 
+def test_the_environment_may_change_while_requests_run(python):
+    script = """
+        for number in range(4000):  # so that looking for a variable takes long
+            os.putenv(f"H{number}", "1")
+        reader = threading.Thread(target=lambda: [read_all([sys.argv[1]] * 200) for _ in range(5)])
+        reader.start()
+        while reader.is_alive():
+            number += 1
+            os.putenv(f"H{number}", "x" * 1000)
+            time.sleep(0.002)
+    """
+    with scripted_server(lambda request: request.reply(200)) as server, environment(s3=server):
+        python(*program(script), "s3://bucket/a")
+    assert len(server.requests) >= 1000
+
+
+def test_a_proxy_is_used_unless_the_host_is_exempt():
+    with scripted_server(serve_data) as server, scripted_server(serve_data) as between:
+        for exempt in (None, "example.invalid,127.0.0.1"):
+            with environment(http_proxy=between.url, no_proxy=exempt):
+                assert read(server.url + "/a") == DATA
+    assert [seen.path for seen in between.requests + server.requests] == [server.url + "/a", "/a"]
+
+
 def test_a_child_starts_afresh_and_exit_does_not_wait(tls, python):
     script = """
         url = sys.argv[1]

@@ -6,6 +6,7 @@ with s3_server(root) as server, proxy(server, delay=0.02) as slow, environment(s
 
 import contextlib
 import dataclasses
+import gc
 import http.client
 import http.server
 import json
@@ -19,7 +20,6 @@ import threading
 import time
 import urllib.parse
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
@@ -66,8 +66,23 @@ def environment(s3=None, gs=None, hf=None, **more):
     # With a token, google-auth is not asked, and so does not look for a metadata server.
     settings |= {"GOOGLE_OAUTH_ACCESS_TOKEN": "testtoken", "NO_GCE_CHECK": "true"} | more
     kept = {name: str(value) for name, value in settings.items() if value is not None}
-    with mock.patch.dict(os.environ, kept, clear=True):
+    before = {"AWS_ENDPOINT_URL": "none", "HEADRACE_GCS_ENDPOINT_URL": "none", **os.environ}
+    _change_environment(kept)
+    try:
         yield
+    finally:
+        # A pipeline that is still reading ahead must not find the real services. Other tests may
+        # need the real Hugging Face, so the pipelines that read from its stand-in are ended.
+        if hf:
+            gc.collect()
+        _change_environment(before)
+
+
+def _change_environment(settings):
+    """A variable that is set both before and after is never unset in between."""
+    os.environ.update(settings)
+    for name in os.environ.keys() - settings.keys():
+        del os.environ[name]
 
 
 @contextlib.contextmanager

@@ -3,10 +3,12 @@
 
 #include "base/portable.h"
 #include "storage/queue.h"
+#include "storage/remote/environment.h"
 #include "storage/remote/http/loop.h"
 #include "storage/waiting.h"
 
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 /* A further loop starts only once each that there is has BUSY transfers. */
@@ -83,10 +85,21 @@ static hr_error *choose_loop(hr_loop **chosen) {
     return error;
 }
 
+/* These are libcurl's own variables, which it would read with getenv for each request. */
+static void choose_proxy(hr_request *request) {
+    const char *proxy = strncasecmp(request->url, "https:", 6) == 0
+                            ? HR_SETTING("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
+                            : HR_SETTING("http_proxy", "all_proxy", "ALL_PROXY");
+    const char *unproxied = proxy ? HR_SETTING("no_proxy", "NO_PROXY") : NULL;
+    request->proxy = proxy ? proxy : "";
+    request->unproxied_hosts = unproxied ? unproxied : "";
+}
+
 hr_error *hr_http_send(hr_request *request) {
     HR_TRY(hr_before_blocking());
     hr_loop *loop;
     HR_TRY(choose_loop(&loop));
+    choose_proxy(request);
     hr_transfer *transfer = hr_transfer_create(request);
     if (!transfer)
         return hr_out_of_memory();

@@ -22,6 +22,8 @@ typedef struct hr_request {
      * whether it wants more. It runs on another thread, but only during hr_http_send. */
     bool (*receive)(struct hr_request *request, hr_bytes piece);
 
+    const char *proxy, *unproxied_hosts; /* hr_http_send fills these in */
+
     /* The results, which start zeroed. The caller frees the reply. */
     hr_reply reply;
     hr_ending ending;

@@ -106,6 +106,8 @@ static bool set_options(hr_transfer *transfer, const hr_request *request) {
     hr_curl.easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
 #endif
     return !hr_curl.easy_setopt(handle, CURLOPT_URL, request->url) &&
+           !hr_curl.easy_setopt(handle, CURLOPT_PROXY, request->proxy) &&
+           !hr_curl.easy_setopt(handle, CURLOPT_NOPROXY, request->unproxied_hosts) &&
            (strncasecmp(request->url, "https:", 6) != 0 || trust(handle, request->authorities));
 }
 

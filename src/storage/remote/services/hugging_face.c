@@ -25,12 +25,13 @@ static size_t measure_revision(const char *text) {
 static bool split(const char *rest, hr_target *target) {
     if (!starts_with(rest, "datasets/"))
         return false;
-    const char *owner = rest + strlen("datasets/"), *name = strchr(owner, '/');
-    if (!name++)
+    const char *owner = rest + strlen("datasets/"), *slash = strchr(owner, '/');
+    if (!slash)
         return false;
+    const char *name = slash + 1;
     const char *end = name + strcspn(name, "/@"), *revision = *end == '@' ? end + 1 : "main";
     size_t length = *end == '@' ? measure_revision(revision) : strlen(revision);
-    if (!hr_is_word(owner, (size_t)(name - 1 - owner)) || !hr_is_word(name, (size_t)(end - name)) ||
+    if (!hr_is_word(owner, (size_t)(slash - owner)) || !hr_is_word(name, (size_t)(end - name)) ||
         (size_t)(end - owner) >= sizeof target->container || !length ||
         length >= sizeof target->revision)
         return false;
