@@ -531,7 +531,7 @@ typedef struct hr_gpu_info {
 } hr_gpu_info;
 
 HR_API const char *hr_version(void);
-/* The instruction set of the CPU kernels in use: "avx2" or "scalar". */
+/* The instruction set of the CPU kernels in use: "avx2", "neon" or "scalar". */
 HR_API const char *hr_simd(void);
 /* A format and the library that decodes it, or NULL once `index` is past the end. */
 HR_API const char *hr_codec_description(int index);

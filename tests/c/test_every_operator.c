@@ -33,6 +33,9 @@ void *__wrap_malloc(size_t bytes) {
     return bytes > MOST_BYTES ? NULL : __real_malloc(bytes);
 }
 
+static hr_runtime
+    *runtime; /* for all the calls, since starting threads would take most of the time */
+
 enum { MOST_INPUTS = 3, MOST_ARGUMENTS = 6, MOST_VALUES = 9, SEARCHES = 20000, MIXTURES = 40 };
 
 typedef struct input {
@@ -191,7 +194,7 @@ static int run_on(const trial *t, hr_placement placement, uint32_t *checksum) {
     hr_graph *graph;
     hr_pipeline *pipeline = NULL;
     hr_tensor fed[MOST_INPUTS + MOST_ARGUMENTS + 1];
-    hr_pipeline_options options = {sizeof options, 2, 1, .prefetch_depth = 1};
+    hr_pipeline_options options = {sizeof options, 2, .prefetch_depth = 1, .runtime = runtime};
     assert_ok(hr_graph_create(&graph));
     hr_error *error = define_trial(graph, t, placement, fed);
     error = error ? error : hr_pipeline_create(graph, &options, &pipeline);
@@ -331,6 +334,9 @@ static void every_operator_refuses_or_works(void **state) {
 
 int main(int count, char **words) {
     only = words[1];
+    assert_ok(hr_runtime_create(1, &runtime));
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_operator_refuses_or_works)};
-    return cmocka_run_group_tests(tests, make_inputs, remove_files);
+    int failures = cmocka_run_group_tests(tests, make_inputs, remove_files);
+    hr_runtime_release(runtime);
+    return failures;
 }

@@ -139,6 +139,14 @@ def test_a_credential_in_an_address_is_never_shown_or_stored(tmp_path):
         assert "hunter2" not in " ".join(map(str, texts))
 
 
+@pytest.mark.parametrize("secret", ["hunter2", "hunter2/hunter2+x"])
+@pytest.mark.parametrize("scheme", ["s3", "gs", "ftp"])
+def test_keys_that_are_written_into_an_address_are_not_shown(scheme, secret):
+    with pytest.raises(RuntimeError, match=f"{scheme}://bucket/a") as error:
+        pipeline_of(f"{scheme}://key:{secret}@bucket/a.tar").run()
+    assert "hunter2" not in str(error.value)
+
+
 @pytest.mark.parametrize(
     ("path", "samples", "bad"),
     [
