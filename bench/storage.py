@@ -77,7 +77,17 @@ def compare_turns(name: str, pairs: list[tuple[float, float]], target: float) ->
 def slow_file_system(data: Path, shards: list[str], options: argparse.Namespace) -> Iterator[Row]:
     shim = data / "faulty_storage.so"
     subprocess.run(
-        ["cc", "-O2", "-shared", "-fPIC", SUPPORT / "faulty_storage.c", "-o", shim], check=True
+        [
+            "cc",
+            "-O2",
+            "-D_GNU_SOURCE",
+            "-shared",
+            "-fPIC",
+            SUPPORT / "faulty_storage.c",
+            "-o",
+            shim,
+        ],
+        check=True,
     )
     task = {"library": "headrace", "batch": 64, "seconds": options.seconds, "decodes": True}
     task |= {"settings": [({"num_threads": 2}, {})], "delays": [0, 5000] * options.turns}

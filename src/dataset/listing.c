@@ -66,7 +66,8 @@ static size_t find_first(const hr_strings *names, size_t low, const char *key, s
                          bool or_equal) {
     for (size_t high = names->count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (strncmp(hr_strings_at(names, middle), key, length) + or_equal > 0)
+        int order = strncmp(hr_strings_at(names, middle), key, length);
+        if (order > 0 || (or_equal && order == 0))
             high = middle;
         else
             low = middle + 1;

@@ -29,14 +29,14 @@ enum { WATCHED_CALLS = 8 };
  * a thread does it only for a few calls after a slow one. */
 typedef struct stopwatch {
     int64_t start;
-    struct rusage before;
+    long sleeps; /* of the thread so far */
 } stopwatch;
 
 static _Thread_local int calls_to_watch;
 
 static void start_watch(stopwatch *watch) {
-    if (calls_to_watch)
-        getrusage(RUSAGE_THREAD, &watch->before);
+    struct rusage usage;
+    watch->sleeps = calls_to_watch && getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
     watch->start = hr_now();
 }
 
@@ -46,7 +46,7 @@ static void stop_watch(const stopwatch *watch, size_t bytes) {
     struct rusage after;
     if (is_slow && calls_to_watch && getrusage(RUSAGE_THREAD, &after) == 0) {
         /* Some sandboxes count no switches at all. */
-        bool has_slept = after.ru_nvcsw ? after.ru_nvcsw != watch->before.ru_nvcsw
+        bool has_slept = after.ru_nvcsw ? after.ru_nvcsw != watch->sleeps
                                         : time > LONG_CALL + 2 * (int64_t)bytes;
         hr_note_waiting(has_slept ? time : 0);
     }

@@ -169,7 +169,8 @@ static hr_error *read_in_turn(epoch *e, stretch *s, group *g) {
 
 static hr_error *read_group(epoch *e, stretch *s, size_t begin, size_t end) {
     hr_sample_stream *stream = e->stream;
-    group g = {stream, (int)(end - begin), stream->options.window_bytes / (end - begin)};
+    group g = {stream, (int)(end - begin)};
+    g.part_bytes = stream->options.window_bytes / (size_t)hr_max(g.count, 1);
     for (int i = 0; i < g.count; i++)
         g.members[i].archive = find_archive(e, s->owner, begin + (size_t)i);
     hr_error *error =

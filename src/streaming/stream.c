@@ -113,7 +113,7 @@ void hr_stream_close(hr_sample_stream *stream) {
 
 /* The last window stays, since padding may still be added to it. */
 static void drop_old_windows(hr_stream_pass *pass) {
-    while (pass->first != pass->last &&
+    while (pass->first && pass->first->next &&
            pass->first->end <= pass->demand - pass->stream->options.span)
         drop_first_window(pass);
 }

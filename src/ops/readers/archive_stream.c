@@ -108,7 +108,7 @@ hr_error *hr_stream_archives(const hr_call *call, hr_setup setup, const hr_archi
     HR_TRY(hr_start_streaming(call, setup, source, reader));
     for (size_t i = 0; i < list->paths.count; i++)
         hr_fingerprint_archive(reader, hr_strings_at(&list->paths, i), 0);
-    int64_t *counts = calloc(list->paths.count, sizeof *counts);
+    int64_t *counts = calloc(list->paths.count + 1, sizeof *counts);
     hr_error *error = counts ? find_counts(call, setup, list, counts) : hr_out_of_memory();
     if (!error)
         error = hr_stream_give_counts(reader->stream, counts);

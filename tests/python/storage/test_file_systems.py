@@ -39,7 +39,16 @@ def files(batch_size=8, options=(), **arguments):
 @pytest.fixture(scope="module")
 def shim(tmp_path_factory):
     path = tmp_path_factory.mktemp("shim") / "faulty_storage.so"
-    command = ["cc", "-shared", "-fPIC", SUPPORT / "faulty_storage.c", "-ldl", "-o", path]
+    command = [
+        "cc",
+        "-D_GNU_SOURCE",
+        "-shared",
+        "-fPIC",
+        SUPPORT / "faulty_storage.c",
+        "-ldl",
+        "-o",
+        path,
+    ]
     subprocess.run(command, check=True)
     search_path = os.pathsep.join([str(SUPPORT), *filter(None, [os.environ.get("PYTHONPATH")])])
     return {"LD_PRELOAD": str(path), "FAULTY_PATH": "faulty/", "PYTHONPATH": search_path}

@@ -1,6 +1,5 @@
 /* Preloaded, this makes the files whose paths hold FAULTY_PATH slow or faulty, and counts the calls
  * on them. A test sets and reads the variables below through ctypes. */
-#define _GNU_SOURCE
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
