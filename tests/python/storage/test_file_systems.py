@@ -18,12 +18,12 @@ from helpers import SUPPORT
 from shards import FORMATS, archive, content, numbers_of, pipeline_of, write_shards
 
 START = """
-import ctypes, json, os, sys, time
-from pathlib import Path
+import ctypes, json, os, signal
 from headrace import fn
 from helpers import build
 from shards import *
 
+signal.signal(signal.SIGINT, signal.default_int_handler)
 shim = ctypes.CDLL(os.environ["LD_PRELOAD"])
 def get(name):
     return ctypes.c_int.in_dll(shim, name).value
@@ -187,29 +187,28 @@ def test_a_fault_in_the_scan_loses_no_sample(run, tmp_path, format):
     """) == [60, [], 0]
 
 
-def test_a_lasting_fault_is_an_error_and_never_a_bad_sample(run, folder, tmp_path):
-    write_shards(tmp_path / "faulty" / ".shards", [10])
-    errors, skipped, later = run(f"""
-        from concurrent.futures import ThreadPoolExecutor
-        def error_of(action):
-            try:
-                action()
-            except RuntimeError as error:
-                return str(error)
+@pytest.mark.parametrize(
+    ("pipeline", "first"),
+    [
+        ("files(4, options)", 4),
+        ("pipeline_of('faulty/.shards/*', options=options, stream=True)", 4),
+        ("pipeline_of('faulty/.shards/*', options=options, stream=False)", 0),  # it is not built
+    ],
+)
+def test_a_lasting_fault_is_an_error_and_never_a_bad_sample(run, folder, tmp_path, pipeline, first):
+    write_shards(tmp_path / "faulty" / ".shards", [20])
+    error, later, skipped = run(f"""
         options = {{"on_error": "skip", "prefetch_queue_depth": 1}}
-        loose = files(options=options)
-        archived = pipeline_of("faulty/.shards/*.tar", options=options, stream=False)
-        streamed = pipeline_of("faulty/.shards/*.tar", options=options, stream=True)
+        pipeline = {pipeline}
         put(read_errno={errno.EIO}, faults=10**6)
-        errors = list(ThreadPoolExecutor().map(error_of, [loose.run, archived.run, streamed.run]))
-        put(faults=0)
-        later = [take(loose, 8), take(archived, 4), take(streamed, 4)]
-        skipped = loose.skipped() + archived.skipped() + streamed.skipped()
-        print(json.dumps([errors, skipped, later]))
+        try:
+            pipeline.run()
+        except RuntimeError as error:
+            put(faults=0)
+            print(json.dumps([str(error), take(pipeline, 8), pipeline.skipped()]))
     """)
-    assert all("faulty/" in error and "Input/output error" in error for error in errors)
-    assert skipped == []
-    assert later == [list(range(8, 16)), [0, 1, 2, 3], [4, 5, 6, 7]]
+    assert "faulty/" in error and "Input/output error" in error
+    assert (later, skipped) == (list(range(first, first + 8)), [])
 
 
 @pytest.mark.parametrize(

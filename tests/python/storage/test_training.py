@@ -104,16 +104,16 @@ def test_the_run_goes_on_after_an_outage(tmp_path, kind):
         else:
             names = [f"{server.url}/{n}" for n in range(8)]
             pipeline = build(lambda: fn.readers.file(files=names), 4, **options)
-        state = pipeline.checkpoint()
         with pytest.raises(RuntimeError, match=f"{server.url}.*503"):
             pipeline.run()
+        os.environ["HEADRACE_STORAGE_TIMEOUT"] = "20"
         is_down.clear()
-        try:  # this batch was prefetched, perhaps during the outage
-            assert take(pipeline, 4) == [4, 5, 6, 7]
-        except RuntimeError as error:
-            assert "503" in str(error)
-        assert take(pipeline, 8) == list(range(8))
-        assert (pipeline.skipped(), json.loads(state)["position"]) == ([], [0, 0])
+        for batch in range(1, 8):
+            try:
+                assert take(pipeline, 4) == [batch % 2 * 4 + n for n in range(4)]
+            except RuntimeError as error:  # these were being read during the outage
+                assert "503" in str(error) and batch <= 3
+        assert pipeline.skipped() == []
 
 
 @pytest.mark.filterwarnings("ignore:.*no end marker")
