@@ -29,27 +29,42 @@ enum { WATCHED_CALLS = 8 };
  * a thread does it only for a few calls after a slow one. */
 typedef struct stopwatch {
     int64_t start;
-    long sleeps; /* of the thread so far */
+    long sleeps, page_faults; /* of the thread so far */
 } stopwatch;
 
 static _Thread_local int calls_to_watch;
 
-static void start_watch(stopwatch *watch) {
-    struct rusage usage;
-    watch->sleeps = calls_to_watch && getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
-    watch->start = hr_now();
+static void read_usage(stopwatch *watch) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    watch->sleeps = usage.ru_nvcsw;
+    watch->page_faults = usage.ru_minflt;
+}
+
+static stopwatch start_watch(void) {
+    stopwatch watch = {0};
+    if (calls_to_watch)
+        read_usage(&watch);
+    watch.start = hr_now();
+    return watch;
+}
+
+/* A page fault may sleep too, and some sandboxes count no sleeps at all. Then only a call that is
+ * far slower than copying counts. */
+static bool has_waited(const stopwatch *before, int64_t time, size_t bytes) {
+    stopwatch after;
+    read_usage(&after);
+    bool has_slept = after.sleeps != before->sleeps,
+         is_long = time > LONG_CALL + 10 * (int64_t)bytes;
+    return after.sleeps ? has_slept && (after.page_faults == before->page_faults || is_long)
+                        : is_long;
 }
 
 static void stop_watch(const stopwatch *watch, size_t bytes) {
     int64_t time = hr_now() - watch->start;
     bool is_slow = time > QUICK_CALL + (int64_t)bytes / 2;
-    struct rusage after;
-    if (is_slow && calls_to_watch && getrusage(RUSAGE_THREAD, &after) == 0) {
-        /* Some sandboxes count no switches at all. */
-        bool has_slept = after.ru_nvcsw ? after.ru_nvcsw != watch->sleeps
-                                        : time > LONG_CALL + 2 * (int64_t)bytes;
-        hr_note_waiting(has_slept ? time : 0);
-    }
+    if (is_slow && calls_to_watch && has_waited(watch, time, bytes))
+        hr_note_waiting(time);
     calls_to_watch = is_slow ? WATCHED_CALLS : hr_max(calls_to_watch - 1, 0);
 }
 
@@ -136,8 +151,7 @@ static hr_error *open_once(hr_file *file) {
 hr_error *hr_local_open(hr_file *file) {
     hr_retries retries = {0};
     hr_error *error;
-    stopwatch watch;
-    start_watch(&watch);
+    stopwatch watch = start_watch();
     do
         error = open_once(file);
     while (hr_should_retry(&retries, &error));
@@ -196,8 +210,7 @@ static hr_error *open_and_read(const hr_file *file, uint64_t offset, void *to, s
 hr_error *hr_local_read(const hr_file *file, uint64_t offset, void *to, size_t size) {
     hr_retries retries = {0};
     hr_error *error;
-    stopwatch watch;
-    start_watch(&watch);
+    stopwatch watch = start_watch();
     do
         error = file->descriptor < 0 || retries.count % 2
                     ? open_and_read(file, offset, to, size)
