@@ -1,5 +1,6 @@
 """TFRecord, RecordIO and .npy, with files that are wrong in some way."""
 
+import bz2
 import gzip
 import struct
 
@@ -55,7 +56,7 @@ EXAMPLES = writing.tfrecord([writing.example({"x": [1, 2, 3]})] * 2)
         (EXAMPLES, VarLen(tfrecord.float32, 0), '"x" has integers, not floats'),
         (EXAMPLES[:-5], None, "truncated"),
         (EXAMPLES + bytes(64), None, "no record starts at byte 64"),
-        (gzip.compress(EXAMPLES), None, "gzip; unpack it"),
+        (bz2.compress(EXAMPLES), None, "bzip2; unpack it"),
         (struct.pack("<QI", 2**40, 0), None, "truncated"),
         (writing.tfrecord([b"\x0a\x7fshort"]), None, "not a tf.train.Example"),
         (EXAMPLES[:-1] + b"\1", None, "at index 1: the record fails its checksum"),
@@ -65,6 +66,15 @@ EXAMPLES = writing.tfrecord([writing.example({"x": [1, 2, 3]})] * 2)
 def test_a_bad_tfrecord(save, data, feature, message):
     with pytest.raises(RuntimeError, match=message):
         read_examples(save(data), {"x": feature or VarLen(tfrecord.int64, 0)}, 2)
+
+
+def test_a_gzipped_tfrecord_can_only_be_streamed(save):
+    features = {"x": VarLen(tfrecord.int64, 0)}
+    (plain,) = read_examples(save(EXAMPLES), features, 2)
+    path = save(gzip.compress(EXAMPLES))
+    assert_same(read_examples(path, features, 2)[0], plain)
+    with pytest.raises(RuntimeError, match="gzip; unpack it"):
+        read_examples(path, features, 2, stream=False)
 
 
 def test_a_record_over_the_limit_is_refused_unread(save):

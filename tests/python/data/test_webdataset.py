@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import os
 import subprocess
@@ -114,7 +115,7 @@ WHOLE = writing.tar(members("abc"))
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (gzip.compress(WHOLE), "gzip; unpack it"),
+        (bz2.compress(WHOLE), "bzip2; unpack it"),
         (WHOLE[:2563], r"member b\.jpg: .*shard\.tar is truncated"),
         (WHOLE[:2100], "truncated"),
         (b"", "the file is empty"),
@@ -128,6 +129,12 @@ WHOLE = writing.tar(members("abc"))
 def test_a_bad_archive(shard, data, message):
     with pytest.raises(RuntimeError, match=message):
         epoch(shard(data))
+
+
+def test_a_gzipped_archive_can_only_be_streamed(shard):
+    assert epoch(shard(gzip.compress(WHOLE))) == expected("abc")
+    with pytest.raises(RuntimeError, match="gzip; unpack it"):
+        epoch(shard(gzip.compress(WHOLE)), stream=False)
 
 
 def test_a_cut_between_members_gets_a_warning(shard):
