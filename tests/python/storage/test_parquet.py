@@ -41,9 +41,14 @@ def pipeline_of(paths, batch_size=4, options=(), columns="data", **arguments):
     return build(graph, batch_size, **dict(options))
 
 
+@pytest.fixture(scope="module")
+def datasets():
+    """It is imported before `isolated` applies, because it keeps the environment's settings."""
+    return pytest.importorskip("datasets")
+
+
 @pytest.mark.parametrize("kind", ["parquet", "arrow"])
-def test_what_datasets_writes(tmp_path, decoder, kind):
-    datasets = pytest.importorskip("datasets")
+def test_what_datasets_writes(datasets, tmp_path, decoder, kind):
     files = [encode(picture(20 + n, 30, seed=n), "PNG" if n % 2 else "JPEG") for n in range(25)]
     rows = {
         "image": [{"bytes": data, "path": None} for data in files],
