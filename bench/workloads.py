@@ -75,6 +75,19 @@ def val(setup: Setup) -> Step:
     return setup.build(graph).run
 
 
+def segmentation(setup: Setup) -> Step:
+    def graph(fn: Any) -> Any:
+        paths, types = [str(path) for path in list_photos(setup.photos)], setup.library.types
+        place = {f"crop_pos_{axis}": fn.random.uniform(range=[0, 1]) for axis in "xy"}
+        for first, colour in enumerate([types.RGB, types.GRAY]):
+            files, _ = fn.readers.file(files=paths[first::2], random_shuffle=True, seed=1)
+            yield fn.decoders.image_crop(
+                files, crop=[768, 768], output_type=colour, **place, **setup.decoding
+            )
+
+    return setup.build(graph).run
+
+
 def _simclr(setup: Setup) -> Any:
     types = setup.library.types
     batch = np.random.default_rng(0).integers(0, 256, (setup.batch_size, 96, 96, 3), np.uint8)
@@ -164,7 +177,7 @@ AWKWARD = {
     "train-12-megapixel": Workload(train, 64, 8, data_set="12-megapixel", largest=(3000, 4000)),
     "train-thumbnails": Workload(train, 256, 64, data_set="thumbnails"),
     "train-flat": Workload(train, 256, 64, data_set="flat"),
-    "train-progressive": Workload(train, 256, 64, data_set="progressive"),
+    "train-some-progressive": Workload(train, 256, 64, data_set="some-progressive"),
     "train-one-huge": Workload(train, 256, 64, data_set="one-huge"),
     **{f"train-batch-{size}": Workload(train, size, size) for size in (1, 32, 1024)},
 }
@@ -178,5 +191,9 @@ WORKLOADS = {
     "resize": Workload(resize, 256, 64, decodes=False),
     "resize-16": Workload(resize, 16, 16, decodes=False),
     "serve": Workload(serve, 1, 1, threads=1),
+    "train-png": Workload(train, 256, 64, data_set="png"),
+    "train-progressive": Workload(train, 256, 64, data_set="progressive"),
+    "train-webp": Workload(train, 256, 64, data_set="webp"),
+    "segmentation": Workload(segmentation, 8, 8, data_set="masks", largest=(1024, 2048)),
     **AWKWARD,
 }
