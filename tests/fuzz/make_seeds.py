@@ -36,6 +36,12 @@ def jpegs():
         )
 
 
+def png_contents():
+    for depth in range(5):
+        for colour_type in (0, 2, 3, 4, 6):
+            yield bytes([20, 7, depth, colour_type, 9, 4]) + picture(5, 7).tobytes()
+
+
 def exifs():
     for order in "<>":
         exif = Image.Exif()
@@ -178,7 +184,7 @@ if __name__ == "__main__":
     makers = {"jpeg": jpegs, "exif": exifs, "image": images, "list": lists, "tar": tars}
     makers |= {"records": records, "npy": arrays, "coco": annotations, "saved": saved_pipelines}
     makers |= {"stream": streams, "pattern": patterns}
-    makers |= {"zip": zips, "lmdb": databases}
+    makers |= {"zip": zips, "lmdb": databases, "png": png_contents}
     makers |= {"listing": listings, "reply": replies}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)

@@ -1,12 +1,17 @@
 #include "codecs/image/png/chunks.h"
 
+#include <libdeflate.h>
 #include <png.h>
-#include <zlib.h>
 
 enum { LENGTH_AND_NAME_BYTES = 8, CHECKSUM_BYTES = 4, HEADER_BYTES = 13 };
 
 bool hr_png_chunk_is(hr_png_chunk chunk, const char *name) {
     return memcmp(chunk.name, name, 4) == 0;
+}
+
+bool hr_png_chunk_is_sound(hr_png_chunk chunk) {
+    return chunk.is_whole && libdeflate_crc32(0, chunk.name, 4 + chunk.data.size) ==
+                                 hr_read_big_endian(chunk.data.data + chunk.data.size, 4);
 }
 
 bool hr_png_next_chunk(hr_bytes *rest, hr_png_chunk *chunk) {
@@ -24,10 +29,17 @@ bool hr_png_verify(hr_bytes file) {
     hr_bytes rest = hr_bytes_after(file, strlen(HR_PNG_SIGNATURE));
     hr_png_chunk chunk = {0};
     while (hr_png_next_chunk(&rest, &chunk))
-        if (!chunk.is_whole || crc32_z(0, chunk.name, 4 + chunk.data.size) !=
-                                   hr_read_big_endian(chunk.data.data + chunk.data.size, 4))
+        if (!hr_png_chunk_is_sound(chunk))
             return false;
     return chunk.name && hr_png_chunk_is(chunk, "IEND");
+}
+
+int hr_png_samples_per_pixel(const hr_png_contents *c) {
+    return (const int[]){1, 0, 3, 1, 2, 0, 4}[c->colour_type];
+}
+
+uint64_t hr_png_filtered_row_bytes(const hr_png_contents *c, uint64_t width) {
+    return 1 + (width * hr_png_samples_per_pixel(c) * c->depth + 7) / 8;
 }
 
 static bool is_valid_depth(int depth, int colour_type) {

@@ -25,7 +25,12 @@ typedef struct hr_png_contents {
 /* Takes the first chunk off `rest`. Returns false at IEND, or at the end of the file. */
 bool hr_png_next_chunk(hr_bytes *rest, hr_png_chunk *chunk);
 bool hr_png_chunk_is(hr_png_chunk chunk, const char *name);
+/* Whether it is whole, and has the right checksum. */
+bool hr_png_chunk_is_sound(hr_png_chunk chunk);
 /* Reads no image data, and checks no checksum. */
 hr_error *hr_png_find_contents(hr_bytes file, hr_png_contents *contents);
-/* Whether every chunk is whole and has the right checksum, up to an IEND. */
+int hr_png_samples_per_pixel(const hr_png_contents *contents);
+/* The size of a row of `width` pixels, with the byte before them that names its filter. */
+uint64_t hr_png_filtered_row_bytes(const hr_png_contents *contents, uint64_t width);
+/* Whether every chunk is sound, up to an IEND. */
 bool hr_png_verify(hr_bytes file);

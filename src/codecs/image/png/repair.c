@@ -42,9 +42,7 @@ static hr_error *append_chunk(hr_png_copy *copy, const char *name, const uint8_t
 
 /* A checksum that the file is too short to hold is not an error. */
 static hr_error *verify(const hr_decoding *d, hr_png_chunk chunk) {
-    if (d->allows_truncation || !chunk.is_whole ||
-        checksum_of(chunk.name, chunk.data) ==
-            hr_read_big_endian(chunk.data.data + chunk.data.size, 4))
+    if (d->allows_truncation || !chunk.is_whole || hr_png_chunk_is_sound(chunk))
         return NULL;
     return hr_fail(HR_ERROR_DATA,
                    "the PNG has a wrong checksum on its %.4s chunk (`allow_truncated` ignores it)",
@@ -74,15 +72,13 @@ static hr_error *append_palette(const hr_decoding *d, const hr_png_contents *c, 
     return alphas.size ? append_chunk(copy, "tRNS", alphas.data, alphas.size) : NULL;
 }
 
-/* Each row that has pixels starts with the byte that names its filter. */
 static uint64_t count_filtered_bytes(const hr_png_contents *c) {
-    static const int samples[] = {1, 0, 3, 1, 2, 0, 4}; /* by colour type */
     uint64_t total = 0;
     for (int pass = 0; pass < (c->is_interlaced ? PNG_INTERLACE_ADAM7_PASSES : 1); pass++) {
         uint64_t width = c->is_interlaced ? PNG_PASS_COLS(c->width, pass) : c->width;
         uint64_t height = c->is_interlaced ? PNG_PASS_ROWS(c->height, pass) : c->height;
         if (width)
-            total += height * (1 + (width * samples[c->colour_type] * c->depth + 7) / 8);
+            total += height * hr_png_filtered_row_bytes(c, width);
     }
     return total;
 }
