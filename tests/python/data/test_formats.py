@@ -66,6 +66,41 @@ def test_crops_equal_cropping_afterwards(decoder):
     )
 
 
+@pytest.mark.parametrize("quality", [5, 60, 100])
+def test_any_window_of_a_webp_has_pillows_pixels(quality):
+    random = np.random.default_rng(quality)
+    data = encode(
+        random.integers(0, 256, (67, 90, 3), np.uint8) | picture(67, 90), "WEBP", quality=quality
+    )
+    xs, ys = (
+        np.sort([random.choice(n + 1, 2, replace=False) for _ in range(300)]) for n in (90, 67)
+    )
+    starts, ends = np.stack([xs, ys]).T.astype(np.int32)
+    windows = apply(
+        lambda f, a, b: fn.decoders.image_slice(f, start=a, end=b), [data] * 300, starts, ends
+    )
+    whole = pillow_decode(data)
+    assert_same(windows, [whole[slice(*y), slice(*x)] for x, y in zip(xs, ys, strict=True)])
+
+
+def test_a_damaged_webp_fares_alike_whatever_the_window():
+    random, data = np.random.default_rng(0), encode(picture(120, 90), "WEBP", quality=90)
+    outcomes = []
+    for place in random.integers(40, len(data), 60):
+        damaged = data[:place] + random.bytes(1) + data[place + 1 :]
+        for shape in ([90, 120], [4, 4]):
+            try:
+                outcomes.append(one_window(damaged, shape)[:4, :4].tolist())
+            except RuntimeError:
+                outcomes.append(None)
+    assert outcomes[::2] == outcomes[1::2]
+    assert None in outcomes
+
+
+def one_window(data, shape):
+    return decode([data], "cpu", fn.decoders.image_slice, start=[0, 0], shape=shape)[0][0]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
