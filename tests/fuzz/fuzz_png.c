@@ -48,7 +48,8 @@ static hr_bytes wrap(const uint8_t fields[FIELD_BYTES], hr_bytes rest) {
 void fuzz(hr_bytes input) {
     if (input.size <= FIELD_BYTES)
         return;
-    hr_bytes file = wrap(input.data, hr_bytes_after(input, FIELD_BYTES));
+    hr_bytes file =
+        wrap(input.data, (hr_bytes){input.data + FIELD_BYTES, input.size - FIELD_BYTES});
     hr_image_header header;
     hr_png_contents contents;
     if (!succeeds(hr_image_read_header(file, &header)) ||

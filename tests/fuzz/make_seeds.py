@@ -154,6 +154,14 @@ def annotations():
     yield json.dumps(small).encode()
 
 
+def preprocessed_annotations():
+    """One image of 3x4 pixels, with a polygon and a run-length mask."""
+    boxes, triangle = np.float32([0, 0, 2, 2] * 2), np.float32([0, 0, 2, 0, 2, 2])
+    parts = [[2], boxes.view("i4"), [1, 2], [7], [1, 0], [0, 0, 3], triangle.view("i4")]
+    parts += [[3], [4], [1, 0], [1], [3, 0, 4, 0, 3, 0, 3, 4, 5]]
+    yield b"NEXT".join([b"a.jpg\n", *(np.int32([1, *part]).tobytes() for part in parts)])
+
+
 def listings():
     yield (
         b'<?xml version="1.0"?><ListBucketResult xmlns="x"><IsTruncated>true</IsTruncated>'
@@ -185,7 +193,7 @@ if __name__ == "__main__":
     makers |= {"records": records, "npy": arrays, "coco": annotations, "saved": saved_pipelines}
     makers |= {"stream": streams, "pattern": patterns}
     makers |= {"zip": zips, "lmdb": databases, "png": png_contents}
-    makers |= {"listing": listings, "reply": replies}
+    makers |= {"listing": listings, "reply": replies, "preprocessed": preprocessed_annotations}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

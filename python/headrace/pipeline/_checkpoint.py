@@ -26,6 +26,7 @@ _FIELDS = {
 # The readers' arguments that say where files lie. The fingerprint covers what is found there.
 _PLACES = {"file_root", "file_list", "files", "annotations_file", "images"}
 _PLACES |= {"path", "paths", "index_path", "index_paths"}
+_PLACES |= {"preprocessed_annotations", "save_preprocessed_annotations_dir"}
 # The loader gives the first to its decoder, and released states of the same loader lack it. The
 # others follow from where the data lies, and from what is known of it.
 _UNRECORDED = {"adjust_tiff_orientation", "stream", "archive_samples"}

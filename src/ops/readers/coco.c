@@ -1,5 +1,6 @@
 #include "formats/coco/coco.h"
 #include "codecs/image/codec.h"
+#include "formats/coco/preprocessed.h"
 #include "ops/readers/root.h"
 
 #include <stdlib.h>
@@ -8,7 +9,11 @@
 #define FLAG(...) HR_PARAMETER(BOOL, __VA_ARGS__, .initial = HR_NUMBERS(0))
 
 static const hr_parameter annotations_file =
-    HR_PARAMETER(STRING, "annotations_file", "The JSON file.", HR_REQUIRED);
+    HR_PARAMETER(STRING, "annotations_file", "The JSON file.");
+static const hr_parameter preprocessed =
+    HR_PARAMETER(STRING, "preprocessed_annotations",
+                 "In its place, a folder that Headrace or DALI saved. Its boxes and labels are "
+                 "given as they were saved.");
 static const hr_parameter file_root =
     HR_PARAMETER(STRING, "file_root",
                  "The folder that the images' names are relative to. It may be a zip archive, or a "
@@ -41,8 +46,10 @@ static const hr_parameter pixelwise_masks =
 static const hr_parameter image_ids =
     FLAG("image_ids", "Adds a last output: the image's id, as int32.", .adds_outputs = 1);
 static const hr_parameter save_preprocessed =
-    HR_PARAMETER(BOOL, "save_preprocessed_annotations", "Only the JSON file is ever read.",
-                 HR_ONLY_DEFAULT, .initial = HR_NUMBERS(0));
+    FLAG("save_preprocessed_annotations",
+         "Saves the chosen images' annotations in DALI's binary files.");
+static const hr_parameter saved_folder =
+    HR_PARAMETER(STRING, "save_preprocessed_annotations_dir", "The folder for those.");
 
 typedef struct reader {
     hr_reader base;
@@ -59,6 +66,16 @@ static hr_error *check(const hr_call *call) {
     if (count_mask_kinds(call) > 1)
         return hr_fail(HR_ERROR_ARGUMENT,
                        "set only one of `polygon_masks`, `masks` and `pixelwise_masks`");
+    if (!hr_given(call, &annotations_file) && !hr_given(call, &preprocessed))
+        return hr_fail(HR_ERROR_ARGUMENT, "`annotations_file` is required");
+    if (hr_flag(call, &save_preprocessed) && !*hr_string(call, &saved_folder))
+        return hr_fail(HR_ERROR_ARGUMENT, "`%s` needs `%s`", save_preprocessed.name,
+                       saved_folder.name);
+    /* These have had their effect by the time that annotations are saved. */
+    const hr_parameter *const applied[] = {&annotations_file, &ltrb, &ratio, &size_threshold,
+                                           &save_preprocessed};
+    for (size_t i = 0; i < HR_COUNT_OF(applied); i++)
+        HR_TRY(hr_exclusive(call, &preprocessed, applied[i]));
     return NULL;
 }
 
@@ -124,9 +141,13 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     reader *r = *state = calloc(1, sizeof *r);
     if (!r)
         return hr_out_of_memory();
-    const char *path = hr_string(call, &annotations_file), *root = hr_string(call, &file_root);
+    bool is_preprocessed = hr_given(call, &preprocessed);
+    const char *path = hr_string(call, is_preprocessed ? &preprocessed : &annotations_file),
+               *root = hr_string(call, &file_root);
+    hr_coco_contents contents = {options_of(call).use, hr_flag(call, &image_ids)};
     HR_TRY(hr_root_open(&r->root, setup.directory, root, strlen(root)));
-    HR_TRY(hr_coco_read(&r->coco, path, options_of(call), setup.warnings));
+    HR_TRY(is_preprocessed ? hr_coco_read_preprocessed(&r->coco, path, contents)
+                           : hr_coco_read(&r->coco, path, options_of(call), setup.warnings));
     r->base.classes = r->coco.classes;
     r->coco.classes = (hr_strings){0};
     size_t count = 0;
@@ -140,6 +161,10 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
     }
     if (!count)
         return hr_fail(HR_ERROR_DATA, "no image in %s has an object", path);
+    hr_coco_saving saving = {contents, hr_flag(call, &ltrb), hr_flag(call, &ratio), r->chosen,
+                             count};
+    if (hr_flag(call, &save_preprocessed))
+        HR_TRY(hr_coco_write_preprocessed(&r->coco, hr_string(call, &saved_folder), saving));
     return hr_start_file_reader(call, setup, (int64_t)count, &r->base);
 }
 
@@ -289,11 +314,10 @@ const hr_operator hr_op_readers_coco = {
         "their int32 labels.",
     .devices = HR_ON_CPU,
     .outputs = 3,
-    .parameters =
-        HR_PARAMETERS(&annotations_file, &file_root, &images, &ltrb, &ratio, &size_threshold,
-                      &skip_empty, &include_iscrowd, &avoid_class_remapping, &polygon_masks, &masks,
-                      &pixelwise_masks, &image_ids, &save_preprocessed, HR_READER_PARAMETERS,
-                      HR_HINT("save_preprocessed_annotations_dir")),
+    .parameters = HR_PARAMETERS(
+        &annotations_file, &file_root, &images, &ltrb, &ratio, &size_threshold, &skip_empty,
+        &include_iscrowd, &avoid_class_remapping, &polygon_masks, &masks, &pixelwise_masks,
+        &image_ids, &preprocessed, &save_preprocessed, &saved_folder, HR_READER_PARAMETERS),
     .check = check,
     .create = create,
     .destroy = destroy,
