@@ -421,14 +421,16 @@ typedef struct hr_op_call {
     /* Optional, one for each output: where to write it, unless `data` is NULL. The memory must last
      * as long as the output's batch, and no work may be pending on it. */
     const hr_buffer *memory;
+    /* Optional, in place of `key`: one for each random operator or reader, in the graph's order. */
+    const uint64_t *keys;
 } hr_op_call;
 
 /* The key of a pipeline's random operator or reader `number`, counted from 1 as they were made. */
 HR_API uint64_t hr_random_key(uint64_t seed, uint64_t number);
 
-/* The graph is one operator or callback and the external sources that stand for its inputs and
- * per-sample arguments, or a source alone. `key` orders a reader's samples. An operator's own
- * `seed` replaces any key. Of the options, only `batch_size`, `gpu`, `threads`, `runtime` and
+/* The graph has any operators, which are fused as in a pipeline, and the external sources that
+ * stand for their inputs and per-sample arguments. `key` orders a reader's samples. An operator's
+ * own `seed` replaces any key. Of the options, only `batch_size`, `gpu`, `threads`, `runtime` and
  * those for interruption are read. */
 HR_API hr_error *hr_op_create(hr_graph *graph, const hr_pipeline_options *options, uint64_t key,
                               hr_op **op);
@@ -544,6 +546,8 @@ HR_API hr_error *hr_draw_seed(uint64_t *seed);
 HR_API hr_error *hr_copy_memory(void *to, const void *from, size_t bytes, int gpu);
 HR_API hr_error *hr_copy_memory_on_stream(void *to, const void *from, size_t bytes, int gpu,
                                           hr_stream stream);
+/* The GPU that HR_GPU_CURRENT means on this thread. */
+HR_API hr_error *hr_current_gpu(int *gpu);
 /* A stream for short copies, which does not wait for the default stream. The library owns it, and
  * all callers share it. */
 HR_API hr_error *hr_gpu_stream(int gpu, hr_stream *stream);

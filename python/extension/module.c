@@ -69,6 +69,13 @@ static PyObject *gpu_stream(PyObject *module, PyObject *arguments) {
     return error ? raise_error(error) : PyLong_FromVoidPtr(stream);
 }
 
+static PyObject *current_gpu(PyObject *module, PyObject *unused) {
+    int gpu = 0;
+    hr_error *error;
+    WITHOUT_GIL(error = hr_current_gpu(&gpu));
+    return error ? raise_error(error) : PyLong_FromLong(gpu);
+}
+
 static PyObject *usable_cores(PyObject *module, PyObject *unused) {
     return PyLong_FromLong(hr_usable_cores());
 }
@@ -80,6 +87,7 @@ static PyMethodDef library_functions[] = {
     {"codecs", codecs, METH_NOARGS},
     {"describe_gpu", describe_gpu, METH_VARARGS},
     {"gpu_stream", gpu_stream, METH_VARARGS},
+    {"current_gpu", current_gpu, METH_NOARGS},
     {"usable_cores", usable_cores, METH_NOARGS},
     {NULL},
 };

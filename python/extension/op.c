@@ -82,17 +82,16 @@ static bool to_operand(PyObject *pair, int samples, hr_operand *operand) {
 }
 
 static PyObject *outputs_of(hr_op *op, const hr_op_call *call) {
-    hr_batch *outputs[HR_MAX_OUTPUTS];
     int count = hr_pipeline_output_count(hr_op_pipeline(op));
-    if (count > HR_MAX_OUTPUTS)
-        return PyErr_Format(PyExc_ValueError, "an operator has at most %d outputs", HR_MAX_OUTPUTS);
+    hr_batch **outputs = (hr_batch **)calloc((size_t)count + 1, sizeof(hr_batch *));
+    if (!outputs)
+        return PyErr_NoMemory();
     hr_error *error;
     WITHOUT_GIL(error = hr_op_run(op, call, outputs));
-    if (error)
-        return raise_error(error);
-    PyObject *list = PyList_New(0);
-    for (int i = 0; i < count; i++)
+    PyObject *list = error ? raise_error(error) : PyList_New(0);
+    for (int i = 0; !error && i < count; i++)
         append_or_clear(&list, wrap_batch(outputs[i]));
+    free((void *)outputs);
     return list;
 }
 
@@ -125,11 +124,38 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
     return outputs;
 }
 
+/* Runs every sample of a first batch. The keys are pairs of a seed and a number. */
+static PyObject *run_whole(PyObject *module, PyObject *arguments) {
+    hr_op_call call = {.size = sizeof call};
+    hr_op *op;
+    PyObject *batches, *pairs;
+    if (!PyArg_ParseTuple(arguments, "O&iO!O!", to_op, &op, &call.samples, &PyTuple_Type, &batches,
+                          &PyTuple_Type, &pairs))
+        return NULL;
+    hr_operand *inputs = calloc((size_t)PyTuple_Size(batches) + 1, sizeof *inputs);
+    uint64_t *keys = calloc((size_t)PyTuple_Size(pairs) + 1, sizeof *keys);
+    bool is_good = (inputs && keys) || PyErr_NoMemory();
+    for (Py_ssize_t i = 0; is_good && inputs && i < PyTuple_Size(batches); i++)
+        is_good = to_batch(PyTuple_GetItem(batches, i), &inputs[i].batch);
+    for (Py_ssize_t i = 0; is_good && keys && i < PyTuple_Size(pairs); i++) {
+        unsigned long long seed = 0, number = 0;
+        is_good = PyArg_ParseTuple(PyTuple_GetItem(pairs, i), "KK", &seed, &number);
+        keys[i] = hr_random_key(seed, number);
+    }
+    call.inputs = inputs;
+    call.keys = keys;
+    PyObject *outputs = is_good ? outputs_of(op, &call) : NULL;
+    free(inputs);
+    free(keys);
+    return outputs;
+}
+
 PyMethodDef op_functions[] = {
     {"runtime_create", create_runtime, METH_VARARGS},
     {"random_key", random_key, METH_VARARGS},
     {"op_create", create, METH_VARARGS},
     {"op_pipeline", pipeline_of, METH_O},
     {"op_run", run, METH_VARARGS},
+    {"op_run_whole", run_whole, METH_VARARGS},
     {NULL},
 };

@@ -6,21 +6,10 @@ struct hr_op {
     hr_pipeline pipeline;
 };
 
-static hr_error *check_graph(const hr_graph *graph) {
-    int operators = 0;
-    for (const hr_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        operators += node->op->kind != HR_KIND_SOURCE;
-    if (graph->node_count && operators <= 1)
-        return NULL;
-    return hr_fail(HR_ERROR_ARGUMENT, "the graph must be one operator and its sources, but has %d",
-                   operators);
-}
-
 hr_error *hr_op_create(hr_graph *graph, const hr_pipeline_options *given, uint64_t key,
                        hr_op **op) {
     hr_pipeline_options all;
     hr_read_sized(&all, sizeof all, given);
-    HR_TRY(check_graph(graph));
     hr_pipeline_options options = {sizeof options, all.batch_size,      all.threads,
                                    all.gpu,        .prefetch_depth = 1, .runtime = all.runtime};
     options.is_interrupted = all.is_interrupted;

@@ -30,6 +30,13 @@ hr_error *hr_draw_seed(uint64_t *seed) {
     return NULL;
 }
 
+hr_error *hr_current_gpu(int *gpu) {
+    hr_device *device;
+    HR_TRY(hr_device_open(HR_GPU_CURRENT, &device));
+    *gpu = device->index;
+    return NULL;
+}
+
 hr_error *hr_gpu_stream(int gpu, hr_stream *stream) {
     hr_device *device;
     HR_TRY(hr_device_open(gpu, &device));

@@ -42,8 +42,8 @@ static hr_error *decide_skipping(const hr_iteration *it, const hr_step *step, in
 static void begin_call(hr_call *call, hr_iteration *it, const hr_step *step) {
     hr_describe_step(step, call);
     call->workspace = &it->workspace;
-    if (it->call && !step->has_own_seed)
-        call->random.key = it->call->key;
+    if (it->call && step->node->op->flags & HR_OP_RANDOM && !step->has_own_seed)
+        call->random.key = it->call->keys ? it->call->keys[step->random_number] : it->call->key;
     call->decoded = &it->decoded;
     call->directory = it->plan->directory;
     call->position = it->position;

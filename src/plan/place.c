@@ -85,6 +85,7 @@ uint64_t hr_random_key(uint64_t seed, uint64_t number) {
 static void choose_key(const placer *p, hr_step *step) {
     double seed = hr_number(&(hr_call){.arguments = &step->node->arguments}, &hr_seed_parameter);
     step->has_own_seed = seed >= 0;
+    step->random_number = (int)p->random_nodes - 1;
     step->random_key = step->has_own_seed ? hr_random_key((uint64_t)seed, 0)
                        : p->key           ? *p->key
                                           : hr_random_key(p->seed, p->random_nodes);

@@ -46,6 +46,7 @@ typedef struct hr_step {
     hr_placement placement; /* never HR_FOLLOW_INPUTS */
     uint64_t random_key;
     bool has_own_seed;
+    int random_number; /* among the graph's random nodes, from 0 */
     int source_number; /* among the graph's sources, if it is one */
     void *state;
     int edges[HR_MAX_EDGES], outputs[HR_MAX_OUTPUTS]; /* values */

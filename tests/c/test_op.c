@@ -206,9 +206,34 @@ static void threads_share_a_runtime_and_its_workers_share_frames(void **state) {
     free(pixels);
 }
 
+static void each_random_node_of_a_graph_takes_its_own_key(void **state) {
+    hr_graph *graph = graph_of((recipe){"random.uniform", .placement = HR_CPU});
+    hr_edge second;
+    assert_ok(
+        hr_graph_add_node(graph, &(hr_node_spec){sizeof(hr_node_spec), "random.normal"}, &second));
+    assert_ok(hr_graph_add_output(graph, second));
+    hr_pipeline_options options = {sizeof options, SAMPLES, .seed = SEED, .runtime = *state};
+    hr_pipeline *pipeline;
+    hr_op *op;
+    hr_batch *expected[2], *outputs[2];
+    assert_ok(hr_pipeline_create(graph, &options, &pipeline));
+    assert_ok(hr_pipeline_run(pipeline, expected));
+    assert_ok(hr_op_create(graph, &options, 0, &op));
+    const uint64_t keys[] = {hr_random_key(SEED, 1), hr_random_key(SEED, 2)};
+    assert_ok(hr_op_run(op, &(hr_op_call){sizeof(hr_op_call), SAMPLES, .keys = keys}, outputs));
+    for (int i = 0; i < 2; i++) {
+        assert_holds(outputs[i], hr_batch_samples(expected[i])->data, SAMPLES);
+        hr_batch_release(expected[i]);
+    }
+    hr_op_destroy(op);
+    hr_pipeline_destroy(pipeline);
+    hr_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_subset_draws_what_a_pipeline_does),
+        cmocka_unit_test(each_random_node_of_a_graph_takes_its_own_key),
         cmocka_unit_test(a_merge_takes_inputs_that_lack_samples),
         cmocka_unit_test(an_output_goes_to_the_callers_memory),
         cmocka_unit_test(wrong_calls_are_errors),
