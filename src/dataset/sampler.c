@@ -71,8 +71,8 @@ static int64_t deal(const hr_sampler *sampler, hr_epoch_place at, int64_t offset
     int64_t index = shard_begin(sampler, at.shard) + offset;
     if (!sampler->shuffles || sampler->shard_count == 1)
         return index;
-    /* A fixed key, since ranks with different seeds must agree on the shards. */
-    hr_random dealing = {0x5348415244530000, sampler->reshards ? (uint64_t)at.epoch : 0};
+    hr_random dealing = {0x5348415244530000 ^ sampler->shared_seed,
+                         sampler->reshards ? (uint64_t)at.epoch : 0};
     return hr_permute(index, sampler->samples, dealing);
 }
 

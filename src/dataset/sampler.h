@@ -13,8 +13,9 @@ typedef struct hr_sampler {
     bool sticks_to_shard; /* if false, the reader moves on to the next shard each epoch */
     bool pads_last_batch; /* repeats the last sample until all shards have equally many batches */
     bool shuffles;
-    bool reshards; /* with `shuffles`: deals the samples to the shards afresh each epoch */
-    uint64_t seed; /* orders a shard, but never decides what is in it */
+    bool reshards;        /* with `shuffles`: deals the samples to the shards afresh each epoch */
+    uint64_t seed;        /* orders a shard, but never decides what is in it */
+    uint64_t shared_seed; /* decides what is in a shard, so all ranks have the same */
 } hr_sampler;
 
 /* Where a position lies. */

@@ -172,7 +172,7 @@ hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **samp
 
 hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes) {
     const hr_tensor *input = call->inputs[0];
-    if (input->dtype != HR_UINT8 || input->ndim != 1)
+    if ((input->dtype != HR_UINT8 && input->dtype != HR_INT8) || input->ndim != 1)
         return hr_fail(HR_ERROR_DATA, "expected %s (1-D uint8), not %d-D %s", what, input->ndim,
                        hr_dtype_name(input->dtype));
     *bytes = (hr_bytes){input->data ? input->data : "", (size_t)input->shape[0]};

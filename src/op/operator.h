@@ -228,7 +228,7 @@ extern const hr_batch_methods hr_reaches_other_samples;
 /* Sample `index` of the first input, for an operator that prepares whole batches. */
 hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **sample);
 
-/* The first input's data, which must be 1-D uint8. `what` says what it stands for. */
+/* The first input's data, which must be 1-D bytes. `what` says what it stands for. */
 hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes);
 
 /* Replaces the sample's one job with `count` zeroed ones in `call->jobs`, which idle cores may

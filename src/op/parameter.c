@@ -22,9 +22,6 @@ static hr_error *check_number(const hr_parameter *parameter, double value) {
     if (parameter->min != parameter->max && (value < parameter->min || value > parameter->max))
         return hr_fail(HR_ERROR_ARGUMENT, "`%s` must be from %.10g to %.10g, not %.10g", name,
                        parameter->min, parameter->max, value);
-    if (parameter->flags & HR_ONLY_DEFAULT && value != parameter->initial.values[0])
-        return hr_fail(HR_ERROR_ARGUMENT, "`%s`=%g is not implemented. %s", name, value,
-                       parameter->help);
     return NULL;
 }
 
@@ -77,8 +74,12 @@ static hr_error *bind_numbers(hr_binding *binding, const double *numbers, size_t
 
 static hr_error *bind_choice(hr_binding *binding, const char *choice) {
     const char *const *choices = binding->parameter->choices;
+    const char *const *synonyms = binding->parameter->synonyms, *meant = choice;
+    for (int i = 0; synonyms && synonyms[i]; i += 2)
+        if (strcasecmp(synonyms[i], choice) == 0)
+            meant = synonyms[i + 1];
     for (int i = 0; choices[i]; i++)
-        if (strcmp(choices[i], choice) == 0)
+        if ((synonyms ? strcasecmp : strcmp)(choices[i], meant) == 0)
             return bind_numbers(binding, &(double){i}, 1);
     hr_text list = {0};
     for (int i = 0; choices[i]; i++)

@@ -7,12 +7,11 @@
 enum {
     HR_PER_SAMPLE = 1 << 0, /* may be a CPU tensor */
     HR_REQUIRED = 1 << 1,
-    HR_IGNORED = 1 << 2,      /* a tuning hint: any value is accepted */
-    HR_ONLY_DEFAULT = 1 << 3, /* not implemented: any other value is an error */
-    HR_ANY_NUMBER = 1 << 4,   /* may be infinite or NaN */
-    HR_SHAPED = 1 << 5,       /* its shape matters, so an array is to be given as a tensor */
+    HR_IGNORED = 1 << 2,    /* a tuning hint: any value is accepted */
+    HR_ANY_NUMBER = 1 << 3, /* may be infinite or NaN */
+    HR_SHAPED = 1 << 4,     /* its shape matters, so an array is to be given as a tensor */
     HR_FOR_REPLACEMENTS =
-        1 << 6, /* it may be large, and its values are read only for a replacement */
+        1 << 5, /* it may be large, and its values are read only for a replacement */
 };
 
 enum { HR_ANY_COUNT = INT32_MAX };
@@ -38,6 +37,8 @@ typedef struct hr_parameter { // NOLINT(*Padding): HR_PARAMETER relies on the or
     /* For a string: its values, ending in NULL. The first is the default, and the argument reads as
      * a number, the index. */
     const char *const *choices;
+    /* Optional: pairs of another spelling and its choice, ending in NULL. Case is then ignored. */
+    const char *const *synonyms;
     int adds_outputs; /* if a flag is set, or for each value of a list */
 } hr_parameter;
 

@@ -91,9 +91,10 @@ static hr_error *read_operand(hr_translation *t, const hr_dali_operator *op, con
 static hr_error *read_expression(hr_translation *t, const hr_dali_operator *op, const char **text,
                                  int depth, json_t **edge) {
     static const char *const functions[] = {
-        "minus", "negate", "add", "+",      "sub", "-",     "mul", "*",      "div", "//", "fdiv",
-        "/",     "pow",    "**",  "bitand", "&",   "bitor", "|",   "bitxor", "^",   "eq", "==",
-        "neq",   "!=",     "lt",  "<",      "leq", "<=",    "gt",  ">",      "geq", ">="};
+        "minus", "negate", "add", "+",  "sub",    "-", "mul",    "*",  "div",    "//",
+        "fdiv",  "/",      "pow", "**", "bitand", "&", "bitor",  "|",  "bitxor", "^",
+        "eq",    "==",     "neq", "!=", "lt",     "<", "leq",    "<=", "gt",     ">",
+        "geq",   ">=",     "mod", "%",  "bitnot", "~", "lshift", "<<", "rshift", ">>"};
     if (**text == '&' || **text == '$')
         return read_operand(t, op, text, edge);
     const char *name = *text;
@@ -207,6 +208,30 @@ static hr_error *translate_plainly(hr_translation *t, const hr_dali_operator *op
     return NULL;
 }
 
+/* Joins more inputs than one node takes in groups, and then concatenates those. */
+static hr_error *translate_join(hr_translation *t, const hr_dali_operator *op, const char *name) {
+    enum { MOST_INPUTS = 31 };
+    size_t count = json_array_size(op->inputs);
+    if (count <= MOST_INPUTS)
+        return translate_plainly(t, op, name, false);
+    hr_dali_operator whole = *op;
+    whole.inputs = json_array();
+    hr_error *error = whole.inputs ? NULL : hr_out_of_memory();
+    for (size_t first = 0; !error && first < count; first += MOST_INPUTS) {
+        hr_dali_operator group = {op->schema,    op->device,   NULL, json_array(),
+                                  op->arguments, whole.inputs, 1};
+        for (size_t i = first; i < count && i < first + MOST_INPUTS; i++)
+            t->is_out_of_memory |= json_array_append(group.inputs, json_array_get(op->inputs, i));
+        error = translate_plainly(t, &group, name, false);
+        json_decref(group.inputs);
+    }
+    if (strcmp(name, "stack") == 0) /* the new axis has its name by now */
+        json_object_del(op->arguments, "axis_name");
+    error = error ? error : translate_join(t, &whole, "cat");
+    json_decref(whole.inputs);
+    return error;
+}
+
 hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
     static const struct {
         const char *name, *other_name;
@@ -243,6 +268,8 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
     simplify(op->schema, simple);
     bool is_experimental = strncmp(simple, "experimental", strlen("experimental")) == 0;
     const char *name = simple + (is_experimental ? strlen("experimental") : 0);
+    if (strcmp(name, "cat") == 0 || strcmp(name, "stack") == 0)
+        return translate_join(t, op, name);
     for (size_t i = 0; i < HR_COUNT_OF(special); i++)
         if (strcmp(special[i].name, name) == 0)
             return special[i].translate

@@ -50,9 +50,10 @@ static size_t find_archive(const epoch *e, int owner, size_t index) {
     uint64_t shards = (uint64_t)sampler->shard_count, number = (uint64_t)e->place.epoch;
     if (!sampler->shuffles)
         return index * shards + (size_t)owner;
-    hr_random order = {shards == 1 ? sampler->seed : shared_key, number * shards + (uint64_t)owner};
+    uint64_t key = shared_key ^ sampler->shared_seed;
+    hr_random order = {shards == 1 ? sampler->seed : key, number * shards + (uint64_t)owner};
     int64_t turn = hr_permute((int64_t)index, (int64_t)count_archives(e, owner), order);
-    hr_random dealing = {~shared_key, sampler->reshards ? number : 0};
+    hr_random dealing = {~key, sampler->reshards ? number : 0};
     return (size_t)hr_permute(turn * (int64_t)shards + owner,
                               (int64_t)e->stream->source->archive_count, dealing);
 }

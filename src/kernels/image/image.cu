@@ -4,14 +4,14 @@
 enum { TAPS_THREADS = 128, IMAGE_THREADS = 256, IMAGE_TILE = 32 };
 
 HR_INLINE uint32_t count_tap_blocks(const hr_image_job *job) {
-    if (!job->resamples)
+    if (!job->resamples && !job->gives_size)
         return 0;
     return hr_divide_up((uint32_t)(job->output.height + job->output.width + 1), TAPS_THREADS);
 }
 
 HR_INLINE void compute_axis_taps(const hr_image_job *job, const hr_image_axis *axis, int extent,
                                  int index, hr_taps taps) {
-    if (index < axis->begin || index >= axis->end)
+    if (!job->resamples || index < axis->begin || index >= axis->end)
         return;
     const hr_image_axis own = *axis; /* a copy, so that stores do not force it to be reloaded */
     if (job->is_pillows)
@@ -28,7 +28,7 @@ HR_INLINE void compute_image_taps(const hr_image_job *job, uint32_t block, hr_un
         int y = (int)(block * TAPS_THREADS + i), x = y - job->output.height;
         compute_axis_taps(job, &job->y, job->input.height, y, hr_y_taps(job));
         compute_axis_taps(job, &job->x, job->input.width, x, hr_x_taps(job));
-        if (x == job->output.width && job->base.output[1]) {
+        if (x == job->output.width && job->gives_size) {
             ((int32_t *)job->base.output[1])[0] = job->input.height;
             ((int32_t *)job->base.output[1])[1] = job->input.width;
         }
@@ -104,8 +104,12 @@ HR_INLINE void store_value(const hr_image_job *job, int y, int x, int channel, f
 HR_INLINE void make_element(const hr_image_job *job, int y, int x, int channel) {
     float value;
     if (!job->resamples) {
-        uint32_t from = element_index(&job->input, job->y.start + job->y.step * y,
-                                      job->x.start + job->x.step * x, channel);
+        int row = job->y.start + job->y.step * y, column = job->x.start + job->x.step * x;
+        if (job->extends) {
+            row = hr_border_index(row, job->input.height, job->border);
+            column = hr_border_index(column, job->input.width, job->border);
+        }
+        uint32_t from = element_index(&job->input, row, column, channel);
         if (!job->normalizes) {
             hr_convert_element(job->base.output[0], element_index(&job->output, y, x, channel),
                                job->output.dtype, job->base.input[0], from, job->input.dtype);
@@ -124,7 +128,8 @@ HR_INLINE void make_element(const hr_image_job *job, int y, int x, int channel) 
 
 HR_INLINE void make_pixel(const hr_image_job *job, int y, int x) {
     int channel = 0;
-    if (y >= job->y.begin && y < job->y.end && x >= job->x.begin && x < job->x.end)
+    if (job->extends ||
+        (y >= job->y.begin && y < job->y.end && x >= job->x.begin && x < job->x.end))
         for (; channel < job->input.channels; channel++)
             make_element(job, y, x, channel);
     for (; channel < job->output.channels; channel++)

@@ -2,6 +2,7 @@
  * store in any type and layout. Each part is optional, so the jobs of a chain merge into one. */
 #pragma once
 
+#include "kernels/border.h"
 #include "kernels/kernel.h"
 #include "tensor/dtype.h"
 
@@ -46,13 +47,15 @@ typedef struct hr_image_axis {
     double exact_scale;
 } hr_image_axis;
 
-/* With a second output, the kernel writes the input's height and width there as int32. */
 typedef struct hr_image_job {
     hr_job base;
     hr_image_view input, output; /* channels that only the output has are padding */
     hr_image_axis y, x;
     bool resamples, normalizes;
     bool is_pillows; /* bytes are resampled with Pillow's very arithmetic */
+    bool gives_size; /* the input's height and width go to the second output, as int32 */
+    bool extends;    /* `border` takes the place of padding. Such a job does not resample */
+    hr_border border;
     /* Values are rounded to this, as they would be without fusion: float32, or else the input's
      * type, which is then uint8, int16 or uint16. */
     hr_dtype resampled_dtype;

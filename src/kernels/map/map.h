@@ -12,7 +12,8 @@ typedef enum hr_operation {
     HR_ADD,
     HR_SUBTRACT,
     HR_MULTIPLY,
-    HR_DIVIDE, /* integers round towards zero, and give 0 for a divisor of 0 */
+    HR_REMAINDER, /* has the dividend's sign; integers give 0 for a divisor of 0 */
+    HR_DIVIDE,    /* integers round towards zero, and give 0 for a divisor of 0 */
     HR_POWER,
     HR_ABSOLUTE,
     HR_MINIMUM,
@@ -21,6 +22,9 @@ typedef enum hr_operation {
     HR_AND,
     HR_OR,
     HR_XOR,
+    HR_INVERT,
+    HR_SHIFT_LEFT, /* as in NumPy, a count that is negative or too large shifts every bit out */
+    HR_SHIFT_RIGHT,
     HR_EQUAL,
     HR_NOT_EQUAL,
     HR_LESS,

@@ -26,7 +26,8 @@
 #define HR_BIT_FORMULAS(X)                                                                         \
     X(HR_AND, (a & b))                                                                             \
     X(HR_OR, a | b)                                                                                \
-    X(HR_XOR, a ^ b)
+    X(HR_XOR, a ^ b)                                                                               \
+    X(HR_INVERT, ~a)
 
 /* The formulas whose float32 result equals the double result rounded to float32. `F` is the suffix
  * of the math functions. */
@@ -40,6 +41,7 @@
 /* These call the device's math library in double. Libraries differ in the last bit, which almost
  * never survives rounding to float32. */
 #define HR_LIBRARY_FORMULAS(X)                                                                     \
+    X(HR_REMAINDER, fmod(a, b))                                                                    \
     X(HR_POWER, pow(a, b))                                                                         \
     X(HR_ATAN2, atan2(a, b))                                                                       \
     X(HR_RSQRT, 1 / sqrt(a))                                                                       \
@@ -101,6 +103,12 @@ HR_CALLED hr_whole hr_apply_to_wholes(int operation, hr_whole a, hr_whole b, hr_
         HR_ORDERING_FORMULAS(HR_RETURN_FORMULA)
     case HR_DIVIDE:
         return b ? a / b : 0;
+    case HR_REMAINDER:
+        return b ? a % b : 0;
+    case HR_SHIFT_LEFT:
+        return b >= 0 && b < 64 ? (uint64_t)a << b : 0;
+    case HR_SHIFT_RIGHT:
+        return a >> (b >= 0 && b < 64 ? b : 64);
     case HR_POWER:
         return hr_raise_whole((uint64_t)a, b);
     case HR_ABSOLUTE:

@@ -2,7 +2,7 @@
 
 #include "kernels/map/strips.h"
 
-HR_INLINE hr_rows canvas_rows(const hr_paste_job *job) {
+HR_INLINE hr_rows all_rows(const hr_paste_job *job) {
     uint32_t length = job->extents[job->ndim - 1];
     return hr_rows_of(job->count ? job->count / length : 0, length);
 }
@@ -90,8 +90,44 @@ HR_INLINE void paste_span(const hr_paste_job *job, hr_row_span span) {
     }
 }
 
-HR_SPAN_PASS(hr_paste_pass, hr_paste_job, canvas_rows, paste_span);
+HR_INLINE hr_rows pasted_rows(const hr_paste_job *job) {
+    return job->extends ? hr_rows_of(0, 1) : all_rows(job);
+}
+
+HR_SPAN_PASS(hr_paste_pass, hr_paste_job, pasted_rows, paste_span);
+
+/* The index in the piece that stands for `place` on axis `d` of the canvas. */
+HR_INLINE int continued_index(const hr_paste_job *job, int d, int place) {
+    const hr_piece *piece = hr_pieces_of(job);
+    return hr_border_index(place - piece->begin[d], piece->end[d] - piece->begin[d], job->border);
+}
+
+HR_INLINE void extend_span(const hr_paste_job *job, hr_row_span span) {
+    const hr_piece *piece = hr_pieces_of(job);
+    int last = job->ndim - 1, unit = piece->strides[last], element = 0;
+    uint32_t row = span.row, first = span.row * job->extents[last];
+    for (int d = last - 1; d >= 0; row /= job->extents[d--])
+        element += continued_index(job, d, (int)(row % job->extents[d])) * piece->strides[d];
+    int64_t origin = (int64_t)piece->begin[last] * unit;
+    int begin = (int)hr_saturate(origin, span.begin, span.end);
+    int end = (int)hr_saturate((int64_t)piece->end[last] * unit, begin, span.end);
+    if (begin < end)
+        show_piece(job, span, first + begin, end - begin, job->base.input[0],
+                   (size_t)(element + (begin - origin)));
+    HR_SPAN_FOR (i, span, span.begin, span.end - (end - begin)) {
+        int x = (int)(i < begin ? i : i + (end - begin));
+        hr_convert_any(job->base.output[0], first + x, job->to, job->base.input[0],
+                       element + continued_index(job, last, x / unit) * unit + x % unit, job->from);
+    }
+}
+
+HR_INLINE hr_rows extended_rows(const hr_paste_job *job) {
+    return job->extends ? all_rows(job) : hr_rows_of(0, 1);
+}
+
+HR_SPAN_PASS(hr_extend_pass, hr_paste_job, extended_rows, extend_span);
 
 #ifndef __CUDACC__
-const hr_kernel hr_paste_kernel = {.job_size = sizeof(hr_paste_job), .passes = {&hr_paste_pass}};
+const hr_kernel hr_paste_kernel = {.job_size = sizeof(hr_paste_job),
+                                   .passes = {&hr_paste_pass, &hr_extend_pass}};
 #endif

@@ -2,6 +2,7 @@
  * later ones on top. Each output element is written once. */
 #pragma once
 
+#include "kernels/border.h"
 #include "kernels/kernel.h"
 #include "tensor/dtype.h"
 
@@ -23,6 +24,10 @@ typedef struct hr_paste_job {
     uint32_t extents[HR_MAX_DIMENSIONS];
     /* The fill's channel changes every `channel_stride` elements, which is 1 or whole rows. */
     uint32_t channels, channel_stride;
+    /* In place of a fill, `border` continues the one piece, which is not clipped to the canvas. On
+     * the last axis, its bounds count units of its last stride. */
+    bool extends;
+    hr_border border;
 } hr_paste_job;
 
 HR_INLINE hr_piece *hr_pieces_of(const hr_paste_job *job) {

@@ -5,11 +5,11 @@
  * floating point. */
 static const hr_parameter operation = HR_PARAMETER(
     STRING, "operation", "What to compute.", HR_REQUIRED,
-    .choices =
-        HR_CHOICES("negate", "+", "-", "*", "//", "**", "abs", "min", "max", "clamp", "&", "|", "^",
-                   "==", "!=", "<", "<=", ">", ">=", "atan2", "floor", "ceil", "sqrt", "rsqrt",
-                   "cbrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos",
-                   "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "/", "fpow", "fabs"));
+    .choices = HR_CHOICES("negate", "+", "-", "*", "%", "//", "**", "abs", "min", "max", "clamp",
+                          "&", "|", "^", "~", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "atan2",
+                          "floor", "ceil", "sqrt", "rsqrt", "cbrt", "exp", "log", "log2", "log10",
+                          "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh",
+                          "asinh", "acosh", "atanh", "/", "fpow", "fabs"));
 
 static hr_operation chosen_operation(const hr_call *call) {
     int choice = hr_integer(call, &operation);
@@ -18,7 +18,8 @@ static hr_operation chosen_operation(const hr_call *call) {
 
 static hr_error *check(const hr_call *call) {
     hr_operation chosen = chosen_operation(call);
-    bool is_unary = chosen == HR_NEGATE || chosen == HR_ABSOLUTE || chosen > HR_ATAN2;
+    bool is_unary =
+        chosen == HR_NEGATE || chosen == HR_ABSOLUTE || chosen == HR_INVERT || chosen > HR_ATAN2;
     int wanted = is_unary ? 1 : chosen == HR_CLAMP ? 3 : 2;
     if (call->input_count == wanted)
         return NULL;
@@ -38,6 +39,16 @@ static hr_dtype promote(hr_dtype a, hr_dtype b) {
     return (hr_dtype)hr_max(widened, (int)(a_is_signed ? a : b));
 }
 
+/* A bool is stored in a byte, whose other bits must stay 0. */
+static void keep_to_one_bit(hr_instruction *in) {
+    if (in->operation == HR_INVERT)
+        *in = (hr_instruction){HR_SCALE, 1, HR_FLOAT32, HR_BOOL, .times = -1, .plus = 1};
+    else if (in->operation == HR_SHIFT_LEFT)
+        in->operation = HR_CAST;
+    else if (in->operation == HR_SHIFT_RIGHT)
+        in->operation = HR_GREATER;
+}
+
 static hr_error *choose_types(const hr_call *call, hr_instruction *instruction) {
     const char *name = hr_string(call, &operation);
     hr_operation chosen = chosen_operation(call);
@@ -52,12 +63,18 @@ static hr_error *choose_types(const hr_call *call, hr_instruction *instruction) 
     if (type == HR_BOOL && (chosen <= HR_ABSOLUTE || chosen >= HR_ATAN2) && chosen != HR_MULTIPLY)
         return hr_fail(HR_ERROR_DATA, "`%s` needs a number, not only bools; use &, | or ^, or cast",
                        name);
-    if (hr_dtype_is_float(type) && chosen >= HR_AND && chosen <= HR_XOR)
+    if (hr_dtype_is_float(type) && chosen >= HR_AND && chosen <= HR_SHIFT_RIGHT)
         return hr_fail(HR_ERROR_DATA, "`%s` takes integers and bools, not %s", name,
                        hr_dtype_name(type));
     type = hr_integer(call, &operation) >= HR_ATAN2 ? promote(type, HR_FLOAT32) : type;
     *instruction = (hr_instruction){chosen, (uint8_t)call->input_count, type,
                                     hr_is_comparison(chosen) ? HR_BOOL : type};
+    if (type == HR_BOOL)
+        keep_to_one_bit(instruction);
+    hr_dtype first = call->inputs[0]->dtype;
+    /* Rounding a large integer to float32 would change its remainder altogether. */
+    if (chosen == HR_REMAINDER && type == HR_FLOAT32 && first != type && hr_dtype_size(first) >= 4)
+        instruction->working_type = HR_FLOAT64;
     return NULL;
 }
 

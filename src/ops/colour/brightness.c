@@ -1,5 +1,6 @@
 /* The adjustments that treat every element alike. */
 #include "ops/arithmetic/mapping.h"
+#include "ops/geometry/image.h"
 
 #define ADJUSTER .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = 1, .prepare = prepare, HR_MAP
 
@@ -30,7 +31,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
         times * (1 - spread) * centre + hr_number(call, &brightness_shift) * hr_dtype_white(to);
     job->instructions[0] = (hr_instruction){
         HR_SCALE, 1, HR_FLOAT32, to, .times = (float)(times * spread), .plus = (float)plus};
-    hr_shape_like(call->outputs[0], call->inputs[0]);
+    hr_shape_like_image(call);
     call->outputs[0]->dtype = to;
     return NULL;
 }

@@ -1,5 +1,5 @@
 #include "kernels/colour/recolour.h"
-#include "op/operator.h"
+#include "ops/geometry/image.h"
 
 static const hr_parameter image_type =
     HR_PARAMETER(INT, "image_type", "The input's: `types.RGB`, `BGR`, `GRAY` or `YCbCr`.",
@@ -21,7 +21,7 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
             channels, hr_dtype_name(input->dtype), last < 0 ? 0 : (int)input->shape[last],
             input->layout);
     job->count = (uint32_t)(hr_tensor_elements(input) / (size_t)channels);
-    hr_shape_like(call->outputs[0], input);
+    hr_shape_like_image(call);
     call->outputs[0]->shape[last] = job->to == HR_COLOUR_GRAY ? 1 : 3;
     return hr_tensor_check(call->outputs[0]);
 }

@@ -1,7 +1,7 @@
 /* The colour adjustments that mix the channels, as one affine map. */
 #include "base/matrix.h"
 #include "kernels/colour/linear.h"
-#include "op/operator.h"
+#include "ops/geometry/image.h"
 
 #define FACTOR HR_PER_SAMPLE, .initial = HR_NUMBERS(1)
 #define TWISTER .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .kernel = &hr_linear_kernel
@@ -25,7 +25,7 @@ static const hr_parameter image_type =
 
 static void begin_job(const hr_call *call, hr_linear_job *job, const hr_parameter *type) {
     const hr_tensor *input = call->inputs[0];
-    hr_shape_like(call->outputs[0], input);
+    hr_shape_like_image(call);
     job->rows = job->columns = 3;
     job->count = (uint32_t)(hr_tensor_elements(input) / 3);
     job->from = input->dtype;

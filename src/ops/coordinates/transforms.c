@@ -86,8 +86,9 @@ static hr_error *take_in(transform *t, const hr_tensor *input, bool comes_first)
 }
 
 static hr_error *write_transform(const hr_call *call, const transform *t) {
-    hr_shape_like(call->outputs[0],
-                  &(hr_tensor){.dtype = HR_FLOAT32, .ndim = 2, .shape = {t->n, t->n + 1}});
+    hr_shape_like(
+        call->outputs[0],
+        &(hr_tensor){.dtype = HR_FLOAT32, .ndim = 2, .shape = {t->n, t->n + 1}, .layout = "**"});
     HR_TRY(hr_allocate_output(call, 0));
     for (int i = 0; i < t->n * (t->n + 1); i++)
         ((float *)call->outputs[0]->data)[i] = (float)t->m[i / (t->n + 1)][i % (t->n + 1)];

@@ -26,9 +26,9 @@ const hr_parameter hr_palette_indices = HR_PARAMETER(
     BOOL, "palette_indices",
     "For masks: gives one channel, with a palette's indices or a gray image's values, unscaled.",
     .initial = HR_NUMBERS(0));
-const hr_parameter hr_use_fast_idct =
-    HR_PARAMETER(BOOL, "use_fast_idct", "JPEG is always decoded with the accurate transform.",
-                 HR_ONLY_DEFAULT, .initial = HR_NUMBERS(0));
+const hr_parameter hr_use_fast_idct = HR_PARAMETER(
+    BOOL, "use_fast_idct", "Has no effect: JPEG is always decoded with the accurate transform.",
+    .initial = HR_NUMBERS(0));
 
 hr_error *hr_peek_at_image(const hr_call *call, hr_bytes *file, hr_image_header *header) {
     HR_TRY(hr_input_bytes(call, "a file's bytes", file));

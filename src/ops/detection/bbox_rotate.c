@@ -26,7 +26,7 @@ static hr_bounds turn_box(const hr_call *call, hr_bounds box) {
     float c = (float)cos(radians), s = (float)sin(radians),
           kept = (float)hr_integer(call, &mode) / 2;
     float x = (box.low[0] + box.high[0]) / 2, y = (box.low[1] + box.high[1]) / 2;
-    const float old[2] = {box.high[0] - box.low[0], box.high[1] - box.low[1]},
+    const float old[2] = {fabsf(box.high[0] - box.low[0]), fabsf(box.high[1] - box.low[1])},
                 centre[2] = {c * x + s * y, c * y - s * x};
     const float grown[2] = {fabsf(c) * old[0] + fabsf(s) * old[1],
                             fabsf(s) * old[0] + fabsf(c) * old[1]};

@@ -40,9 +40,9 @@ static hr_error *read_box(const hr_tensor *input, const hr_boxes *boxes, int ind
     for (int d = 0; d < 3; d++) {
         box->low[d] = v[d];
         box->high[d] = has_lengths && d < boxes->ndim ? v[d] + v[3 * LENGTHS + d] : v[3 * ENDS + d];
-        if (!(box->low[d] <= box->high[d] && isfinite(box->high[d] - box->low[d])))
-            return hr_fail(HR_ERROR_DATA, "box %d runs from %g to %g on %c; is its layout \"%s\"?",
-                           index, box->low[d], box->high[d], letters[d], boxes->layout);
+        if (!isfinite(box->high[d] - box->low[d]))
+            return hr_fail(HR_ERROR_DATA, "box %d runs from %g to %g on %c", index, box->low[d],
+                           box->high[d], letters[d]);
     }
     return NULL;
 }

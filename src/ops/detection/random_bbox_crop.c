@@ -273,10 +273,10 @@ const hr_operator hr_op_random_bbox_crop = {
     .outputs = 3,
     .kind = HR_KIND_HOST,
     .flags = HR_OP_OUTPUT_PER_INPUT | HR_OP_RANDOM | HR_OP_READS_DATA,
-    .parameters =
-        HR_PARAMETERS(&thresholds, &threshold_type, &all_boxes, &allow_no_crop, &scaling,
-                      &aspect_ratio, &crop_shape, &input_shape, &shape_layout, &num_attempts,
-                      &total_num_attempts, &bbox_layout, &ltrb, &prune_threshold, &output_indices),
+    .parameters = HR_PARAMETERS(&thresholds, &threshold_type, &all_boxes, &allow_no_crop, &scaling,
+                                &aspect_ratio, &crop_shape, &input_shape, &shape_layout,
+                                &num_attempts, &total_num_attempts, &bbox_layout, &ltrb,
+                                &prune_threshold, &output_indices, HR_HINT("quiet")),
     .check = check,
     .prepare = prepare,
 };

@@ -2,6 +2,7 @@
 #include "ops/filter/filtering.h"
 #include "ops/geometry/image.h"
 #include "ops/tensor/axes.h"
+#include "ops/tensor/slicing.h"
 
 static const hr_parameter anchor = HR_PARAMETER(
     INT, "anchor",
@@ -13,7 +14,8 @@ static const hr_parameter border =
     HR_PARAMETER(STRING, "border",
                  "What lies outside the image. `reflect_1001` repeats the edge pixel. A third "
                  "input gives the constant, which is otherwise 0.",
-                 .choices = HR_CHOICES("reflect_101", "reflect_1001", "wrap", "clamp", "constant"));
+                 .choices = HR_CHOICES("reflect_101", "reflect_1001", "wrap", "clamp", "constant"),
+                 .synonyms = HR_CHOICES(HR_BORDER_SYNONYMS, "const", "constant"));
 static const hr_parameter mode = HR_PARAMETER(
     STRING, "mode", "`valid` keeps only the places where the whole filter is on the image.",
     .choices = HR_CHOICES("same", "valid"));

@@ -4,7 +4,13 @@
 
 hr_error *hr_begin_filter(const hr_call *call, hr_filter_job *job, hr_dtype to, float **weights) {
     hr_image_view view;
-    HR_TRY(hr_view_image(call->inputs[0], &view));
+    hr_tensor image = *call->inputs[0];
+    char *height = strchr(image.layout, 'H'), *width = strchr(image.layout, 'W');
+    if (height && width && width < height) { /* a filter's axes follow the data's order */
+        *width = 'H';
+        *height = 'W';
+    }
+    HR_TRY(hr_view_image(&image, &view));
     hr_shape_like(call->outputs[0], call->inputs[0]);
     job->from = view.dtype;
     job->to = call->outputs[0]->dtype = to;

@@ -13,6 +13,10 @@ static const hr_parameter window_size =
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
 
+static const hr_layouts layouts = {
+    "an image (HWC, CHW or HW)",
+    (const char *const[]){"HWC", "CHW", "HW", "WHC", "CWH", "WH", NULL}};
+
 static hr_error *find_window(const hr_call *call, int axis, int *window) {
     double spread = hr_number_at(call, &sigma, axis);
     *window = (int)hr_number_at(call, &window_size, axis);
@@ -55,7 +59,7 @@ const hr_operator hr_op_gaussian_blur = {
     .help = "Blurs each image, mirroring it about its edge pixels.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS(HR_IMAGE),
+    .inputs = HR_INPUTS({HR_DATA, &layouts}),
     .parameters = HR_PARAMETERS(&sigma, &window_size, &dtype),
     .prepare = prepare,
     .kernel = &hr_filter_kernel,

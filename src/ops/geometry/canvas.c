@@ -92,3 +92,25 @@ hr_error *hr_paste_input(const hr_call *call, hr_paste_job *job, const int64_t *
     hr_finish_canvas(job);
     return NULL;
 }
+
+hr_error *hr_extend_input(const hr_call *call, hr_paste_job *job, const int64_t *origin,
+                          hr_border border) {
+    const hr_tensor *input = call->inputs[0], *canvas = call->outputs[0];
+    if (!input->ndim)
+        return hr_paste_input(call, job, origin, NULL);
+    HR_TRY(hr_begin_canvas(call, job, 1, NULL));
+    int last = input->ndim - 1;
+    while (last && !origin[last] && canvas->shape[last] == input->shape[last])
+        last--; /* whole axes, such as the channels, join the rows */
+    job->ndim = last + 1;
+    job->extents[last] = job->count ? (uint32_t)hr_extent_of(canvas, last, canvas->ndim) : 0;
+    job->extends = true;
+    job->border = border;
+    hr_piece *piece = hr_pieces_of(job);
+    for (int d = 0; d <= last; d++) {
+        piece->begin[d] = (int32_t)origin[d];
+        piece->end[d] = (int32_t)(origin[d] + input->shape[d]);
+        piece->strides[d] = (int32_t)hr_extent_of(input, d + 1, input->ndim);
+    }
+    return NULL;
+}

@@ -19,3 +19,6 @@ void hr_finish_canvas(hr_paste_job *job);
 /* Begins a canvas, pastes the first input on it at `origin`, and finishes it. */
 hr_error *hr_paste_input(const hr_call *call, hr_paste_job *job, const int64_t *origin,
                          const hr_parameter *fill);
+/* The same, where `border` continues the input in place of a fill. */
+hr_error *hr_extend_input(const hr_call *call, hr_paste_job *job, const int64_t *origin,
+                          hr_border border);

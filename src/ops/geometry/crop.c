@@ -12,6 +12,8 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 }
 
 static hr_fusion_kind choose_kind(const hr_call *call) {
+    if (hr_crop_extends(call, &(hr_border){0}))
+        return HR_FUSION_NONE;
     return hr_given(call, &dtype) || hr_crop_may_pad(call) ? HR_FUSION_STORE : HR_FUSION_VIEW;
 }
 

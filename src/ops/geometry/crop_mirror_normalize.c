@@ -21,6 +21,12 @@ static const hr_parameter output_layout = HR_PARAMETER(
 static const hr_parameter pad_output = HR_PARAMETER(
     BOOL, "pad_output", "Pads the channels to a power of two.", .initial = HR_NUMBERS(0));
 
+static hr_error *check(const hr_call *call) {
+    if (hr_crop_extends(call, &(hr_border){0}))
+        return hr_fail(HR_ERROR_ARGUMENT, "it can only pad with a constant; use `crop` before it");
+    return hr_check_crop(call);
+}
+
 static hr_error *set_normalization(const hr_call *call, hr_image_job *job) {
     float means[HR_IMAGE_CHANNEL_VALUES], deviations[HR_IMAGE_CHANNEL_VALUES];
     HR_TRY(hr_read_channel_values(call, &mean, job->input.channels, means));
@@ -39,12 +45,15 @@ static hr_error *set_normalization(const hr_call *call, hr_image_job *job) {
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_image_job *job = opaque;
     HR_TRY(hr_begin_image_job(call, job));
+    int channels = job->input.channels;
+    if (hr_flag(call, &pad_output) && channels > 2 && channels <= HR_IMAGE_MAX_EXTENT)
+        channels = 1 << (32 - __builtin_clz((unsigned)channels - 1));
+    if (hr_count(call, &hr_fill_values) == channels) /* they may cover the added channels too */
+        job->output.channels = channels;
     HR_TRY(hr_set_crop(call, job, false, hr_flag(call, &mirror)));
     HR_TRY(set_normalization(call, job));
     job->output.dtype = (hr_dtype)hr_integer(call, &dtype);
-    int *channels = &job->output.channels;
-    if (hr_flag(call, &pad_output) && *channels > 2 && *channels <= HR_IMAGE_MAX_EXTENT)
-        *channels = 1 << (32 - __builtin_clz((unsigned)*channels - 1));
+    job->output.channels = channels;
     return hr_shape_image(call, &job->output, hr_string(call, &output_layout));
 }
 
@@ -56,7 +65,7 @@ const hr_operator hr_op_crop_mirror_normalize = {
     .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &mirror, &mean, &std,
                                 &scale, &shift, &dtype, &output_layout, &pad_output),
-    .check = hr_check_crop,
+    .check = check,
     .prepare = prepare,
     .kernel = &hr_image_kernel,
     .fusion = &hr_store_fusion,

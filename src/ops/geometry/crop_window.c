@@ -11,9 +11,8 @@ const hr_parameter hr_crop_h =
     HR_PARAMETER(FLOAT, "crop_h", "The window's height.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_crop_w =
     HR_PARAMETER(FLOAT, "crop_w", "The window's width.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
-const hr_parameter hr_crop_d =
-    HR_PARAMETER(FLOAT, "crop_d", "Volumes are not supported.", HR_PER_SAMPLE | HR_ONLY_DEFAULT,
-                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_crop_d = HR_PARAMETER(FLOAT, "crop_d", "Has no effect on an image.",
+                                            HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
 const hr_parameter hr_crop_pos_x =
     HR_PARAMETER(FLOAT, "crop_pos_x", "The share of the spare width that lies left of the window.",
                  HR_PER_SAMPLE, POSITION);
@@ -26,9 +25,13 @@ const hr_parameter hr_crop_rounding = HR_PARAMETER(
     STRING, "rounding",
     "How the window's corner becomes a whole pixel. `round` takes halves away from zero.",
     .choices = HR_CHOICES("round", "truncate"));
-const hr_parameter hr_out_of_bounds_policy = HR_PARAMETER(
-    STRING, "out_of_bounds_policy", "What to do with a window that reaches outside the input.",
-    .choices = HR_CHOICES("error", "pad", "trim_to_shape"));
+const hr_parameter hr_out_of_bounds_policy =
+    HR_PARAMETER(STRING, "out_of_bounds_policy",
+                 "What to do with a window that reaches outside the input. The last four continue "
+                 "the input as `filter`'s borders do, and are not for `crop_mirror_normalize`.",
+                 .choices = HR_CHOICES("error", "pad", "trim_to_shape", "reflect_101",
+                                       "reflect_1001", "wrap", "clamp"),
+                 .synonyms = HR_CHOICES(HR_BORDER_SYNONYMS, "constant", "pad", "const", "pad"));
 const hr_parameter hr_fill_values =
     HR_PARAMETER(FLOAT, "fill_values", "The output value of padding, or one for each channel.",
                  .max_count = HR_IMAGE_CHANNEL_VALUES, .initial = HR_NUMBERS(0));
@@ -42,10 +45,17 @@ bool hr_crop_may_pad(const hr_call *call) {
     return hr_integer(call, &hr_out_of_bounds_policy) == HR_BOUNDS_PAD;
 }
 
+bool hr_crop_extends(const hr_call *call, hr_border *border) {
+    int policy = hr_integer(call, &hr_out_of_bounds_policy);
+    *border = (hr_border)hr_max(policy - HR_BOUNDS_EXTEND, 0);
+    return policy >= HR_BOUNDS_EXTEND;
+}
+
 /* `extent` goes in as the image's and comes out as the window's. */
 static void crop_axis(const hr_call *call, hr_image_axis *axis, int *extent, int size,
                       double position, bool flip) {
-    if (size <= 0 || (size > *extent && !hr_crop_may_pad(call)))
+    bool trims = hr_integer(call, &hr_out_of_bounds_policy) == HR_BOUNDS_TRIM;
+    if (size <= 0 || (size > *extent && trims))
         size = *extent;
     double start = (float)position * (double)(*extent - size);
     bool truncates = hr_integer(call, &hr_crop_rounding);
@@ -65,6 +75,9 @@ hr_error *hr_set_crop(const hr_call *call, hr_image_job *job, bool flip_y, bool 
         return hr_fail(HR_ERROR_DATA,
                        "a crop %d high and %d wide does not fit in an image %d high and %d wide",
                        height, width, output->height, output->width);
+    job->extends = hr_crop_extends(call, &job->border);
+    if (job->extends && (!output->height || !output->width))
+        return hr_fail(HR_ERROR_DATA, "an empty image has no edge to continue");
     crop_axis(call, &job->y, &output->height, height, hr_number(call, &hr_crop_pos_y), flip_y);
     crop_axis(call, &job->x, &output->width, width, hr_number(call, &hr_crop_pos_x), flip_x);
     return hr_read_channel_values(call, &hr_fill_values, output->channels, job->fill);

@@ -13,6 +13,8 @@ extern const hr_parameter hr_crop, hr_crop_h, hr_crop_w, hr_crop_d, hr_crop_pos_
 
 hr_error *hr_check_crop(const hr_call *call);
 bool hr_crop_may_pad(const hr_call *call);
+/* Whether the policy continues the input past its edges, and if so how. */
+bool hr_crop_extends(const hr_call *call, hr_border *border);
 /* Crops, then flips, the output of a job that has no window yet. */
 hr_error *hr_set_crop(const hr_call *call, hr_image_job *job, bool flip_y, bool flip_x);
 /* Reads one value for all channels, or one for each. In the second case, the entries of `values`

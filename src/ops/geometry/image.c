@@ -79,3 +79,10 @@ hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *l
     read_shape(output, layout, view);
     return NULL;
 }
+
+void hr_shape_like_image(const hr_call *call) {
+    hr_tensor *output = call->outputs[0];
+    hr_shape_like(output, call->inputs[0]);
+    if (output->ndim == 3 && !output->layout[0])
+        memcpy(output->layout, "HWC", sizeof "HWC");
+}

@@ -31,3 +31,6 @@ hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job);
 /* Gives the first output the type, height, width and channels in `view`, and sets the view's
  * strides. A NULL or empty `layout` keeps the input's layout. */
 hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout);
+/* Gives the first output the first input's type and shape. Without a layout, 3 dimensions are HWC.
+ */
+void hr_shape_like_image(const hr_call *call);

@@ -21,10 +21,11 @@ static const hr_parameter in_ids =
                  "The sample of the batch that each region comes from. By default, there is a "
                  "region from each input.",
                  HR_PER_SAMPLE, .max_count = HR_ANY_COUNT, .min = 0, .max = INT32_MAX);
-static const hr_parameter output_size = HR_PARAMETER(
-    INT, "output_size",
-    "The canvas's height and width. The default is the images', which must then agree.",
-    HR_PER_SAMPLE, .max_count = 2, .min = 0, .max = HR_IMAGE_MAX_EXTENT);
+static const hr_parameter output_size =
+    HR_PARAMETER(INT, "output_size",
+                 "The canvas's height and width. A third value is ignored. The default is the "
+                 "images', which must then agree.",
+                 HR_PER_SAMPLE, .max_count = 3, .min = 0, .max = HR_IMAGE_MAX_EXTENT);
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
 
@@ -66,13 +67,15 @@ static hr_error *check_source(const hr_call *call, const hr_tensor *source) {
     return NULL;
 }
 
-static hr_error *add_region(const hr_call *call, hr_paste_job *job, int region) {
+static hr_error *add_region(const hr_call *call, hr_paste_job *job, int region, hr_text *sources) {
     const hr_tensor *source = NULL, *canvas = call->outputs[0];
     if (hr_given(call, &in_ids))
         HR_TRY(hr_batch_sample(call, (int)hr_number_at(call, &in_ids, region), &source));
     else
         source = call->inputs[region];
     HR_TRY(check_source(call, source));
+    if (source->source)
+        hr_text_append(sources, "%s%s", sources->length ? ";" : "", source->source);
     hr_box box = {.end = {0, 0, source->shape[2]}};
     int64_t origin[HR_MAX_DIMENSIONS] = {0};
     for (int d = 0; d < 2; d++) {
@@ -92,6 +95,22 @@ static hr_error *add_region(const hr_call *call, hr_paste_job *job, int region) 
     return NULL;
 }
 
+/* The canvas's source is those of its regions, with semicolons between them. */
+static hr_error *add_regions(const hr_call *call, hr_paste_job *job, int regions) {
+    hr_text sources = {0};
+    hr_error *error = NULL;
+    for (int i = 0; i < regions && !error; i++)
+        error = add_region(call, job, i, &sources);
+    void *kept = NULL;
+    if (!error && (sources.length || sources.failed))
+        error =
+            sources.failed ? hr_out_of_memory() : hr_call_allocate(call, sources.length + 1, &kept);
+    if (!error && kept)
+        call->outputs[0]->source = memcpy(kept, sources.data, sources.length + 1);
+    hr_text_free(&sources);
+    return error;
+}
+
 static hr_error *prepare(const hr_call *call, void *job) {
     hr_tensor *canvas = call->outputs[0];
     int regions = hr_given(call, &in_ids) ? hr_count(call, &in_ids) : call->input_count;
@@ -104,8 +123,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
     for (int d = 0; d < 2 && hr_given(call, &output_size); d++)
         canvas->shape[d] = (int64_t)hr_number_at(call, &output_size, d);
     HR_TRY(hr_begin_canvas(call, job, hr_min(regions, HR_MAX_PIECES) + 1, NULL));
-    for (int i = 0; i < regions; i++)
-        HR_TRY(add_region(call, job, i));
+    HR_TRY(add_regions(call, job, regions));
     hr_finish_canvas(job);
     return NULL;
 }

@@ -12,7 +12,8 @@ static hr_error *prepare_resize(const hr_call *call, void *opaque) {
     hr_image_job *job = opaque;
     HR_TRY(hr_begin_image_job(call, job));
     HR_TRY(hr_set_resize(call, job));
-    if (hr_flag(call, &save_attrs))
+    job->gives_size = hr_flag(call, &save_attrs);
+    if (job->gives_size)
         *call->outputs[1] = (hr_tensor){.dtype = HR_INT32, .ndim = 1, .shape = {2}};
     return hr_shape_image(call, &job->output, NULL);
 }

@@ -13,9 +13,8 @@ const hr_parameter hr_resize_x =
     HR_PARAMETER(FLOAT, "resize_x", "The width.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_resize_y =
     HR_PARAMETER(FLOAT, "resize_y", "The height.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
-const hr_parameter hr_resize_z =
-    HR_PARAMETER(FLOAT, "resize_z", "Volumes are not supported.", HR_PER_SAMPLE | HR_ONLY_DEFAULT,
-                 .initial = HR_NUMBERS(0));
+const hr_parameter hr_resize_z = HR_PARAMETER(FLOAT, "resize_z", "Has no effect on an image.",
+                                              HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
 const hr_parameter hr_resize_shorter =
     HR_PARAMETER(FLOAT, "resize_shorter", "The shorter side. The aspect ratio is kept.",
                  HR_PER_SAMPLE, HR_EXTENT_RANGE);
@@ -117,9 +116,26 @@ static hr_error *finish_span(const hr_call *call, hr_stretch *span, float length
     return NULL;
 }
 
+/* An empty axis stays empty, and has no say in the other's length. */
+static hr_error *resize_empty_image(const hr_call *call, hr_image_job *job) {
+    float request[2];
+    read_request(call, request);
+    int *extents[] = {&job->output.height, &job->output.width};
+    hr_image_axis *axes[] = {&job->y, &job->x};
+    for (int i = 0; i < 2; i++) {
+        if (*extents[i] && request[i])
+            *extents[i] = hr_max((int)roundf(fabsf(request[i])), 1);
+        hr_image_axis_set_window(axes[i], *extents[i], 0, *extents[i], false);
+    }
+    job->output.dtype = hr_dtype_or(call, &hr_resampled_dtype, job->input.dtype);
+    return NULL;
+}
+
 hr_error *hr_set_resize(const hr_call *call, hr_image_job *job) {
-    hr_stretch spans[2] = {read_region(call, 0, hr_max(job->input.height, 1)),
-                           read_region(call, 1, hr_max(job->input.width, 1))};
+    if (!job->input.height || !job->input.width)
+        return resize_empty_image(call, job);
+    hr_stretch spans[2] = {read_region(call, 0, job->input.height),
+                           read_region(call, 1, job->input.width)};
     float request[2], input[2], limit[2], output[2];
     int mode = read_request(call, request);
     for (int i = 0; i < 2; i++) {

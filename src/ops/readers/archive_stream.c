@@ -66,7 +66,7 @@ static hr_error *count_from_index(void *context, int number, int worker) {
 }
 
 static hr_error *count_from_indexes(const hr_archive_list *list, hr_setup setup, int64_t *counts) {
-    counting job = {list, counts, calloc(list->paths.count, sizeof(hr_error *))};
+    counting job = {list, counts, calloc(list->paths.count + 1, sizeof(hr_error *))};
     if (!job.failures)
         return hr_out_of_memory();
     hr_error *error = hr_io_for_each(HR_IO_SAMPLES, (int)list->paths.count, count_from_index, &job);

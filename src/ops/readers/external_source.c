@@ -25,8 +25,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
     const char *letters = hr_string(call, &layout);
     if (!*letters)
         return NULL;
-    if ((int)strlen(letters) != sample->ndim ||
-        (sample->layout[0] && strcmp(sample->layout, letters) != 0))
+    if ((int)strlen(letters) != sample->ndim)
         return hr_fail(
             HR_ERROR_DATA,
             "expected the layout \"%s\", but was fed %d dimensions with the layout \"%s\"", letters,

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,6 +18,10 @@ const hr_parameter hr_shuffle_after_epoch =
     HR_PARAMETER(BOOL, "shuffle_after_epoch",
                  "Shuffles, and also deals the samples to the shards afresh each epoch.",
                  .initial = HR_NUMBERS(0));
+const hr_parameter hr_reshuffle_seed =
+    HR_PARAMETER(INT, "shuffle_after_epoch_seed",
+                 "Decides the order and the dealing of `shuffle_after_epoch`, in place of `seed`. "
+                 "All ranks must give the same.");
 const hr_parameter hr_num_shards =
     HR_PARAMETER(INT, "num_shards", "How many readers share the data set.", .min = 1,
                  .max = INT32_MAX, .initial = HR_NUMBERS(1));
@@ -48,6 +53,10 @@ hr_error *hr_set_up_order(const hr_call *call, hr_setup setup, hr_reader *reader
         .reshards = reshards,
         .seed = call->random.key,
     };
+    if (reshards && hr_given(call, &hr_reshuffle_seed)) {
+        uint64_t seed = (uint64_t)(int64_t)fmod(hr_number(call, &hr_reshuffle_seed), 0x1p63);
+        sampler->seed = sampler->shared_seed = hr_random_key(seed, 1);
+    }
     reader->lacks_replacements =
         hr_given(call, &hr_sample_index) && !hr_given(call, &hr_replacement_indices);
     if (sampler->shard >= sampler->shard_count)

@@ -3,14 +3,16 @@
 
 #include "op/operator.h"
 
-extern const hr_parameter hr_random_shuffle, hr_shuffle_after_epoch, hr_num_shards, hr_shard_id,
-    hr_stick_to_shard, hr_pad_last_batch, hr_sample_index, hr_replacement_indices;
+extern const hr_parameter hr_random_shuffle, hr_shuffle_after_epoch, hr_reshuffle_seed,
+    hr_num_shards, hr_shard_id, hr_stick_to_shard, hr_pad_last_batch, hr_sample_index,
+    hr_replacement_indices;
 
 #define HR_READER_PARAMETERS                                                                       \
-    &hr_random_shuffle, &hr_shuffle_after_epoch, &hr_num_shards, &hr_shard_id, &hr_stick_to_shard, \
-        &hr_pad_last_batch, &hr_sample_index, &hr_replacement_indices, HR_HINT("initial_fill"),    \
-        HR_HINT("lazy_init"), HR_HINT("prefetch_queue_depth"), HR_HINT("read_ahead"),              \
-        HR_HINT("dont_use_mmap"), HR_HINT("skip_cached_images"), HR_HINT("tensor_init_bytes")
+    &hr_random_shuffle, &hr_shuffle_after_epoch, &hr_reshuffle_seed, &hr_num_shards, &hr_shard_id, \
+        &hr_stick_to_shard, &hr_pad_last_batch, &hr_sample_index, &hr_replacement_indices,         \
+        HR_HINT("initial_fill"), HR_HINT("lazy_init"), HR_HINT("prefetch_queue_depth"),            \
+        HR_HINT("read_ahead"), HR_HINT("dont_use_mmap"), HR_HINT("skip_cached_images"),            \
+        HR_HINT("tensor_init_bytes")
 #define HR_READER .kind = HR_KIND_READER, .flags = HR_OP_RANDOM
 
 /* Sets up a reader's order, but for its number of samples. */

@@ -1,6 +1,10 @@
 #include "formats/tfrecord.h"
 #include "kernels/convert.h"
 #include "ops/readers/archive_set.h"
+#include "storage/address.h"
+
+#include <inttypes.h>
+#include <limits.h>
 
 static const hr_parameter names =
     HR_PARAMETER(STRING, "feature_names", "The features to read, one for each output.", HR_REQUIRED,
@@ -92,6 +96,9 @@ static hr_error *read_feature(const hr_call *call, hr_bytes example, int output)
 
 static hr_error *read_sample(const hr_call *call, hr_archived_sample sample) {
     hr_bytes example;
+    char shown[PATH_MAX]; /* as in DALI, the index is the record's byte offset */
+    HR_TRY(hr_set_source(call, 0, "%s at index %" PRIu64,
+                         hr_shown_address(sample.file->path, shown), sample.records->offset));
     HR_TRY(hr_hold_record(call, sample));
     HR_TRY(
         hr_tfrecord_load(sample.file, sample.records->offset, hr_call_allocator(call), &example));

@@ -6,15 +6,21 @@ static const hr_parameter shape =
     HR_PARAMETER(INT, "shape", "The shape of a sample. The default is a scalar.", HR_SHAPE_FIELDS);
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_INT32));
+static const hr_parameter layout = HR_PARAMETER(STRING, "layout", "The output's layout.");
 static const hr_parameter like_dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
+
+static hr_error *shape_output(const hr_call *call, const hr_tensor *like, hr_dtype to) {
+    HR_TRY(hr_shape_output(call, like, &shape, to));
+    return hr_set_layout(call->outputs[0], like ? like->layout : hr_string(call, &layout));
+}
 
 static hr_error *fill_with(const hr_call *call, hr_map_job *job, float value) {
     const hr_tensor *like = call->input_count ? call->inputs[0] : NULL;
     hr_dtype to =
         like ? hr_dtype_or(call, &like_dtype, like->dtype) : (hr_dtype)hr_integer(call, &dtype);
     job->instructions[0] = (hr_instruction){HR_SCALE, 0, HR_FLOAT32, to, .plus = value};
-    return hr_shape_output(call, like, &shape, to);
+    return shape_output(call, like, to);
 }
 
 static hr_error *prepare_zeros(const hr_call *call, void *job) {
@@ -25,7 +31,7 @@ static hr_error *prepare_ones(const hr_call *call, void *job) {
     return fill_with(call, job, 1);
 }
 
-#define SHAPED .devices = HR_ON_CPU, .parameters = HR_PARAMETERS(&shape, &dtype), HR_MAP
+#define SHAPED .devices = HR_ON_CPU, .parameters = HR_PARAMETERS(&shape, &dtype, &layout), HR_MAP
 #define ALIKE                                                                                      \
     .devices = HR_ON_CPU, .min_inputs = 1, .max_inputs = 1, .inputs = HR_INPUTS({HR_SHAPE_ONLY}),  \
     .parameters = HR_PARAMETERS(&like_dtype), HR_MAP
@@ -40,7 +46,7 @@ const hr_operator hr_op_ones_like = {"ones_like", "Gives ones in the input's sha
 static hr_error *prepare_full(const hr_call *call, void *job) {
     const hr_tensor *like = call->input_count == 2 ? call->inputs[0] : NULL;
     const hr_tensor *value = call->inputs[call->input_count - 1], *output = call->outputs[0];
-    HR_TRY(hr_shape_output(call, like, &shape, call->inputs[0]->dtype));
+    HR_TRY(shape_output(call, like, call->inputs[0]->dtype));
     hr_set_cast(call, job, value->dtype, output->dtype);
     for (int d = 0; d < value->ndim; d++) {
         int own = d - value->ndim + output->ndim;
@@ -58,7 +64,7 @@ const hr_operator hr_op_full = {
     .devices = HR_ON_CPU,
     .min_inputs = 1,
     .max_inputs = 1,
-    .parameters = HR_PARAMETERS(&shape),
+    .parameters = HR_PARAMETERS(&shape, &layout),
     .prepare = prepare_full,
     HR_MAP,
 };

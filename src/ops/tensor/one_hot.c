@@ -2,8 +2,8 @@
 #include "ops/tensor/axes.h"
 
 static const hr_parameter num_classes =
-    HR_PARAMETER(INT, "num_classes", "The extent of the new dimension.", HR_REQUIRED, .min = 1,
-                 .max = HR_MAX_ELEMENTS);
+    HR_PARAMETER(INT, "num_classes", "The extent of the new dimension.", .initial = HR_NUMBERS(0),
+                 .min = 0, .max = HR_MAX_ELEMENTS);
 static const hr_parameter axis = HR_PARAMETER(
     INT, "axis",
     "Where the new dimension goes. With -1 it is last, and the only one for a single label.",

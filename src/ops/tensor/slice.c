@@ -17,6 +17,9 @@ static hr_error *prepare(const hr_call *call, void *job) {
         output->shape[d] = box.end[d] - box.begin[d];
         origin[d] = -box.begin[d];
     }
+    hr_border border;
+    if (hr_crop_extends(call, &border))
+        return hr_extend_input(call, job, origin, border);
     return hr_paste_input(call, job, origin, hr_crop_may_pad(call) ? &hr_fill_values : NULL);
 }
 

@@ -146,7 +146,20 @@ hr_error *hr_read_slice(const hr_call *call, const hr_tensor *array, hr_box *box
     return make_box(&r, array, box);
 }
 
+static hr_error *check_extension(const hr_box *box, const hr_tensor *array) {
+    enum { FURTHEST = 1 << 29 }; /* so that the kernels' indices fit in an int */
+    for (int d = 0; d < array->ndim; d++) {
+        if (!array->shape[d] && box->begin[d] < box->end[d])
+            return hr_fail(HR_ERROR_DATA, "axis %d is empty, so it has no edge to continue", d);
+        if (box->begin[d] < -FURTHEST || box->end[d] > FURTHEST || array->shape[d] > FURTHEST)
+            return hr_fail(HR_ERROR_DATA, "axis %d is continued past the limit of %d", d, FURTHEST);
+    }
+    return NULL;
+}
+
 hr_error *hr_fit_box(hr_box *box, const hr_tensor *array, hr_bounds_policy policy) {
+    if (policy >= HR_BOUNDS_EXTEND)
+        return check_extension(box, array);
     for (int d = 0; policy != HR_BOUNDS_PAD && d < array->ndim; d++) {
         int64_t extent = array->shape[d];
         if (policy == HR_BOUNDS_ERROR && (box->begin[d] < 0 || box->end[d] > extent))

@@ -51,7 +51,11 @@ typedef enum hr_bounds_policy {
     HR_BOUNDS_ERROR,
     HR_BOUNDS_PAD,
     HR_BOUNDS_TRIM,
+    HR_BOUNDS_EXTEND, /* plus an hr_border that continues the array */
 } hr_bounds_policy;
+
+#define HR_BORDER_SYNONYMS                                                                         \
+    "101", "reflect_101", "1001", "reflect_1001", "reflect", "reflect_1001", "edge", "clamp"
 
 /* Refuses, leaves or trims a box that reaches outside the array. */
 hr_error *hr_fit_box(hr_box *box, const hr_tensor *array, hr_bounds_policy policy);

@@ -59,7 +59,7 @@ EXAMPLES = writing.tfrecord([writing.example({"x": [1, 2, 3]})] * 2)
         (bz2.compress(EXAMPLES), None, "bzip2; unpack it"),
         (struct.pack("<QI", 2**40, 0), None, "truncated"),
         (writing.tfrecord([b"\x0a\x7fshort"]), None, "not a tf.train.Example"),
-        (EXAMPLES[:-1] + b"\1", None, "at index 1: the record fails its checksum"),
+        (EXAMPLES[:-1] + b"\1", None, "at index 32: the record fails its checksum"),
     ],
     ids=range(9),
 )
