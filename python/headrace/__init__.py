@@ -6,31 +6,41 @@ from . import (
     _core,
     auto_aug,
     backend,
+    backend_impl,
     distributed,
+    external_source,
     fn,
     math,
     ops,
     pipeline,
+    plugin_manager,
+    sysconfig,
     tensors,
     tfrecord,
     types,
 )
 from .data_node import DataNode, newaxis
-from .pipeline import Pipeline, pipeline_def
+from .pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
 __version__ = _core.version()
 __all__ = [
     "DataNode",
+    "OperatorConcurrency",
     "Pipeline",
+    "StreamPolicy",
     "auto_aug",
     "backend",
+    "backend_impl",
     "distributed",
+    "external_source",
     "fn",
     "math",
     "newaxis",
     "ops",
     "pipeline",
     "pipeline_def",
+    "plugin_manager",
+    "sysconfig",
     "tensors",
     "tfrecord",
     "types",

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from . import _graph, types
+from ._compatibility.values import NeverIterable
 from ._graph import TRANSFER, Edge, Node
 
 __all__ = ["DataNode", "newaxis"]
@@ -31,6 +32,14 @@ def _call(operator: str, *inputs: Any, **arguments: Any) -> DataNode:
 
     node: DataNode = call(operator, *inputs, **arguments)
     return node
+
+
+def _find(name: str) -> Edge:
+    for node in _graph.scopes.pipelines[-1]._nodes if _graph.scopes.pipelines else ():
+        for edge in (Edge(node, index) for index in range(node.output_count)):
+            if edge.name == name:
+                return edge
+    raise ValueError(f"the current pipeline has no output named {name!r}")
 
 
 def _arithmetic(operation: str, reflected: bool = False) -> Callable[[DataNode, Any], DataNode]:
@@ -62,13 +71,35 @@ def _subscript_arguments(subscripts: tuple[Any, ...]) -> dict[str, Any]:
     return {**arguments, "num_subscripts": axis, "new_axes": new_axes, "new_axis_names": names}
 
 
-class DataNode:
-    """Stands for a batch while a graph is being defined."""
+class DataNode(metaclass=NeverIterable):
+    """Stands for a batch while a graph is being defined.
+
+    Operators make these. Given the `name` of a node's output in the current pipeline, the
+    constructor stands for that output on `device`. Its other arguments have no effect.
+    """
 
     __array_ufunc__ = None  # so that `array * node` comes here
 
-    def __init__(self, edge: Edge) -> None:
-        self._edge = edge
+    __iter__ = None  # helpers tell one output from several by `isinstance(x, Iterable)`
+
+    def __init__(
+        self,
+        name: str | Edge,
+        device: str = "cpu",
+        source: Any = None,
+        index: int | None = None,
+        ndim: int | None = None,
+        dtype: Any = None,
+        layout: str | None = None,
+    ) -> None:
+        self._edge: Edge = (
+            name if isinstance(name, Edge) else DataNode(_find(name))._to(device)._edge
+        )
+
+    @builtins.property
+    def name(self) -> str:
+        """The node's name, with the output's index if it has several."""
+        return self._edge.name
 
     @builtins.property
     def device(self) -> str:
@@ -118,6 +149,9 @@ class DataNode:
     __and__, __rand__ = _arithmetic("&"), _arithmetic("&", reflected=True)
     __or__, __ror__ = _arithmetic("|"), _arithmetic("|", reflected=True)
     __xor__, __rxor__ = _arithmetic("^"), _arithmetic("^", reflected=True)
+    __mod__, __rmod__ = _arithmetic("%"), _arithmetic("%", reflected=True)
+    __lshift__, __rlshift__ = _arithmetic("<<"), _arithmetic("<<", reflected=True)
+    __rshift__, __rrshift__ = _arithmetic(">>"), _arithmetic(">>", reflected=True)
     __lt__, __le__ = _arithmetic("<"), _arithmetic("<=")
     __gt__, __ge__ = _arithmetic(">"), _arithmetic(">=")
     __eq__, __ne__ = _arithmetic("=="), _arithmetic("!=")  # type: ignore[assignment]
@@ -125,6 +159,12 @@ class DataNode:
 
     def __neg__(self) -> DataNode:
         return _call("_arithmetic", self, operation="negate")
+
+    def __invert__(self) -> DataNode:
+        return _call("_arithmetic", self, operation="~")
+
+    def __abs__(self) -> DataNode:
+        return _call("_arithmetic", self, operation="abs")
 
     def __pos__(self) -> DataNode:
         return self
@@ -134,9 +174,6 @@ class DataNode:
             "a DataNode has no value while the graph is being defined. To branch on it for each "
             "sample, use `if` in a pipeline with enable_conditionals=True"
         )
-
-    def __iter__(self) -> NoReturn:
-        raise TypeError("a DataNode cannot be iterated or unpacked; use subscripts")
 
     def __repr__(self) -> str:
         return f"DataNode({self._edge.node.describe()}, device={self.device!r})"

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,17 +67,48 @@ def _to_host(batch: _core.Batch, size: int, clock: _timing.Clock | None) -> _cor
         clock.switch(before)
 
 
+def _check_same_size(old: types.DALIDataType, new: types.DALIDataType) -> None:
+    if types._element_size(old) != types._element_size(new):
+        raise ValueError(f"{old.name} cannot be reinterpreted as {new.name}, whose size differs")
+
+
+def _copy_in(data: Any, cls: type, layout: str | None, stream: Any) -> _core.Batch:
+    from ._sources import standalone  # which needs this module
+
+    batch = standalone.make_batch(data, cls.__name__, layout, stream)
+    on_gpu = _core.batch_describe(batch)[3] >= 0
+    if on_gpu != issubclass(cls, TensorGPU | TensorListGPU):
+        raise TypeError(f"{cls.__name__}: the data is {'on the GPU' if on_gpu else 'on the host'}")
+    return batch
+
+
 class _Tensor:
     """A dense view of one sample, or of a whole batch."""
 
-    def __init__(
-        self,
+    dtype = types.NO_TYPE
+
+    @classmethod
+    def _view(
+        cls,
         owner: _TensorList[Any],
         samples: tuple[int, int],
         address: int,
         shape: tuple[int, ...],
         layout: str,
         source: str = "",
+    ) -> Self:
+        tensor = object.__new__(cls)
+        tensor._look_at(owner, samples, address, shape, layout, source)
+        return tensor
+
+    def _look_at(
+        self,
+        owner: _TensorList[Any],
+        samples: tuple[int, int],
+        address: int,
+        shape: tuple[int, ...],
+        layout: str,
+        source: str,
     ) -> None:
         self._batch, self._gpu, self.dtype = owner._batch, owner._gpu, owner.dtype
         self._samples = samples  # the first, and how many
@@ -94,6 +125,16 @@ class _Tensor:
 
     def layout(self) -> str:
         return self._layout
+
+    def set_layout(self, layout: str | None) -> None:
+        if layout and len(layout) != len(self._shape):
+            raise ValueError(f"the layout {layout!r} does not fit {len(self._shape)} dimensions")
+        self._layout = layout or ""
+
+    def reinterpret(self, new_type: types.DALIDataType) -> None:
+        """Takes the same bytes as another type of the same size."""
+        _check_same_size(self.dtype, new_type)
+        self.dtype = new_type
 
     def source_info(self) -> str:
         """The file that the sample came from, or an empty string."""
@@ -172,6 +213,10 @@ class _Tensor:
 class TensorCPU(_Tensor):
     """An array in host memory. NumPy and DLPack consumers take it without a copy."""
 
+    def __init__(self, b: Any, layout: str | None = None, is_pinned: bool = False) -> None:
+        """Copies an array."""
+        vars(self).update(vars(_wrap(_copy_in([b], type(self), layout, None))[0]))
+
     @property
     def __array_interface__(self) -> dict[str, Any]:
         return self._interface()
@@ -182,6 +227,14 @@ class TensorCPU(_Tensor):
 
 class TensorGPU(_Tensor):
     """An array on the GPU. DLPack and CUDA array interface consumers take it without a copy."""
+
+    stream = None  # the data is ready for any stream when its address is taken
+
+    def __init__(
+        self, object: Any, layout: str | None = None, device_id: int = -1, stream: Any = None
+    ) -> None:
+        """Copies an array that is on a GPU."""
+        vars(self).update(vars(_wrap(_copy_in([object], type(self), layout, stream))[0]))
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -199,9 +252,11 @@ class TensorGPU(_Tensor):
     def as_cpu(self) -> TensorCPU:
         """A copy in host memory."""
         batch = _core.batch_to_host(self._batch, *self._samples)
-        host = TensorListCPU(batch, _core.batch_describe(batch))
+        host = _wrap(batch)
         address = _core.batch_sample(batch, 0)[0]
-        return TensorCPU(host, (0, len(host)), address, self._shape, self._layout, self._source)
+        return TensorCPU._view(
+            host, (0, len(host)), address, self._shape, self._layout, self._source
+        )
 
 
 _TensorType = TypeVar("_TensorType", bound=_Tensor)
@@ -211,8 +266,9 @@ class _TensorList(Generic[_TensorType]):
     """A batch: samples of one type and rank, packed back to back."""
 
     _tensor_type: type[_TensorType]
+    dtype = types.NO_TYPE
 
-    def __init__(
+    def _hold(
         self, batch: _core.Batch, description: _core.Description, clock: _timing.Clock | None = None
     ) -> None:
         self._batch = batch
@@ -220,13 +276,58 @@ class _TensorList(Generic[_TensorType]):
         self._size, dtype, self._layout, self._gpu, self._uniform = description
         self.dtype = _TYPES_BY_NUMBER[dtype]
 
+    def _copy(self, data: Any, layout: str | None, stream: Any = None) -> None:
+        batch = _copy_in(data, type(self), layout, stream)
+        self._hold(batch, _core.batch_describe(batch))
+
+    @classmethod
+    def from_dlpack_list(
+        cls,
+        list_of_objects: Sequence[Any],
+        layout: str | None = None,
+        stream: Any = None,
+        contiguous: bool = False,
+    ) -> Self:
+        """Copies a list of arrays."""
+        batch = object.__new__(cls)
+        batch._copy(list(list_of_objects), layout, stream)
+        return batch
+
+    @classmethod
+    def broadcast(cls, tensor: Any, num_samples: int) -> Self:
+        """A batch of so many copies of one tensor."""
+        return cls.from_dlpack_list([tensor] * num_samples)
+
+    def _change_samples(self, change: Callable[[_Tensor], None]) -> None:
+        """Others may hold the library's batch, so the changed samples go to a new one."""
+        samples = list(self)
+        for sample in samples:
+            change(sample)
+        self._copy(samples, None)
+
+    def set_layout(self, layout: str | None) -> None:
+        self._change_samples(lambda sample: sample.set_layout(layout))
+
+    def reinterpret(self, new_type: types.DALIDataType) -> None:
+        """Takes the same bytes as another type of the same size."""
+        self._change_samples(lambda sample: sample.reinterpret(new_type))
+
+    def reset(self) -> None:
+        """Lets go of the samples, and leaves the list empty."""
+        vars(self).update(_batch=None, _size=0, _layout="", dtype=types.NO_TYPE)
+
+    def ndim(self) -> int:
+        return self[0].ndim()
+
     def __len__(self) -> int:
         return self._size
 
     def __getitem__(self, index: int) -> _TensorType:
         position = index + self._size if -self._size <= index < 0 else index
         address, shape, source = _core.batch_sample(self._batch, position)
-        return self._tensor_type(self, (position, 1), address, shape, self._layout, source or "")
+        return self._tensor_type._view(
+            self, (position, 1), address, shape, self._layout, source or ""
+        )
 
     def __iter__(self) -> Iterator[_TensorType]:
         return (self[index] for index in range(self._size))
@@ -253,7 +354,7 @@ class _TensorList(Generic[_TensorType]):
                 f"the batch is not one array: it has samples of shape {shape} and {other}"
             )
         layout = "N" + self._layout if self._layout else ""
-        return self._tensor_type(self, (0, self._size), address, (self._size, *shape), layout)
+        return self._tensor_type._view(self, (0, self._size), address, (self._size, *shape), layout)
 
     def _as_ready_tensor(self) -> _TensorType:
         """For a framework. The profile then counts the wait as the pipeline's."""
@@ -266,7 +367,7 @@ class _TensorList(Generic[_TensorType]):
         if math.prod(new_shape) != elements or min(new_shape, default=0) < 0:
             raise ValueError(f"{elements} elements do not make the shape {tuple(new_shape)}")
         address = _core.batch_sample(self._batch, 0)[0]
-        return self._tensor_type(self, (0, self._size), address, tuple(new_shape), "")
+        return self._tensor_type._view(self, (0, self._size), address, tuple(new_shape), "")
 
     def copy_to_external(self, ptr: Any, *arguments: Any, **keywords: Any) -> None:
         """Copies the samples, back to back, as a tensor's `copy_to_external` does."""
@@ -277,8 +378,7 @@ class _TensorList(Generic[_TensorType]):
         """The batch in host memory: a copy, unless it is there already."""
         if isinstance(self, TensorListCPU):
             return self
-        batch = _to_host(self._batch, self._size, self._clock)
-        return TensorListCPU(batch, _core.batch_describe(batch))
+        return _wrap(_to_host(self._batch, self._size, self._clock)).as_cpu()
 
     def __repr__(self) -> str:
         details = f"{self._size} samples, dtype={self.dtype.name}, layout={self._layout!r}"
@@ -289,6 +389,12 @@ class TensorListCPU(_TensorList[TensorCPU]):
     """A batch in host memory."""
 
     _tensor_type = TensorCPU
+
+    def __init__(
+        self, b: Any, layout: str | None = None, is_pinned: bool = False, contiguous: bool = True
+    ) -> None:
+        """Copies a list of samples, or an array whose first dimension is the batch."""
+        self._copy(b, layout)
 
     def at(self, index: int) -> NDArray[Any]:
         """One sample as a NumPy array, without a copy."""
@@ -303,6 +409,18 @@ class TensorListGPU(_TensorList[TensorGPU]):
     """A batch on the GPU."""
 
     _tensor_type = TensorGPU
+    stream = None  # the data is ready for any stream when its address is taken
+
+    def __init__(
+        self,
+        object: Any,
+        layout: str | None = None,
+        device_id: int = -1,
+        stream: Any = None,
+        contiguous: bool = True,
+    ) -> None:
+        """Copies a list of samples on a GPU, or an array whose first dimension is the batch."""
+        self._copy(object, layout, stream)
 
     def at(self, index: int) -> TensorGPU:
         return self[index]
@@ -313,6 +431,7 @@ class TensorListGPU(_TensorList[TensorGPU]):
 
 def _wrap(batch: _core.Batch, clock: _timing.Clock | None = None) -> TensorListCPU | TensorListGPU:
     description = _core.batch_describe(batch)
-    if description[3] >= 0:
-        return TensorListGPU(batch, description, clock)
-    return TensorListCPU(batch, description)
+    on_gpu = description[3] >= 0
+    wrapped = object.__new__(TensorListGPU) if on_gpu else object.__new__(TensorListCPU)
+    wrapped._hold(batch, description, clock if on_gpu else None)
+    return wrapped

@@ -28,7 +28,7 @@ def _feature(shape: Sequence[int], dtype: int, default: Any) -> Feature:
     if dtype not in _TYPES:
         raise ValueError(f"a feature's type is tfrecord.int64, string or float32, not {dtype!r}")
     if dtype == string:
-        if tuple(shape) not in ((), (1,)):
+        if tuple(shape) not in ((), (1,), (-1,)):
             raise ValueError("only one string can be read from a feature")
         return Feature((), dtype, 0)
     values = np.unique(np.frombuffer(_doubles.as_doubles(0 if default is None else default)))

@@ -2,9 +2,14 @@
 
 import dataclasses
 import enum
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from ._compatibility.values import CUDAStream as CUDAStream
+from ._compatibility.values import PipelineAPIType as PipelineAPIType
+from ._compatibility.values import TensorLayout as TensorLayout
 
 
 class DALIDataType(enum.IntEnum):
@@ -22,6 +27,14 @@ class DALIDataType(enum.IntEnum):
     FLOAT64 = 10
     BOOL = 11
     BFLOAT16 = 32
+    # These describe arguments. A tensor holds the members of an enumeration as INT32.
+    STRING = 12
+    FEATURE = 17
+    IMAGE_TYPE = 20
+    DATA_TYPE = 21
+    INTERP_TYPE = 22
+    TENSOR_LAYOUT = 23
+    PYTHON_OBJECT = 24
 
 
 class DALIImageType(enum.IntEnum):
@@ -55,6 +68,13 @@ FLOAT = DALIDataType.FLOAT
 FLOAT64 = DALIDataType.FLOAT64
 BOOL = DALIDataType.BOOL
 BFLOAT16 = DALIDataType.BFLOAT16
+STRING = DALIDataType.STRING
+FEATURE = DALIDataType.FEATURE
+IMAGE_TYPE = DALIDataType.IMAGE_TYPE
+DATA_TYPE = DALIDataType.DATA_TYPE
+INTERP_TYPE = DALIDataType.INTERP_TYPE
+TENSOR_LAYOUT = DALIDataType.TENSOR_LAYOUT
+PYTHON_OBJECT = DALIDataType.PYTHON_OBJECT
 
 RGB = DALIImageType.RGB
 BGR = DALIImageType.BGR
@@ -97,7 +117,7 @@ class SampleInfo:
 _NUMPY_TYPES: dict[DALIDataType, np.dtype[Any]] = {
     dtype: np.dtype("float32" if dtype == FLOAT else dtype.name.lower())
     for dtype in DALIDataType
-    if dtype not in (NO_TYPE, BFLOAT16)
+    if UINT8 <= dtype <= BOOL
 }
 _FROM_NUMPY = {numpy_type: dtype for dtype, numpy_type in _NUMPY_TYPES.items()}
 
@@ -147,11 +167,9 @@ class ScalarConstant:
             float(value) if is_real else bool(value) if self.dtype == BOOL else int(value)
         )
 
-    def __getattr__(self, name: str) -> Any:
-        for dtype, numpy_type in _NUMPY_TYPES.items():
-            if numpy_type.name == name:
-                return lambda: ScalarConstant(self.value, dtype)
-        raise AttributeError(name)
+    if TYPE_CHECKING:  # the casts are added below
+
+        def __getattr__(self, name: str) -> Callable[[], "ScalarConstant"]: ...
 
     def __bool__(self) -> bool:
         return bool(self.value)
@@ -164,6 +182,26 @@ class ScalarConstant:
 
     def __repr__(self) -> str:
         return f"ScalarConstant({self.value}, {self.dtype.name})"
+
+
+def _cast_to(dtype: DALIDataType) -> Callable[[ScalarConstant], ScalarConstant]:
+    return lambda self: ScalarConstant(self.value, dtype)
+
+
+for _dtype, _numpy_type in _NUMPY_TYPES.items():
+    setattr(ScalarConstant, _numpy_type.name, _cast_to(_dtype))
+
+
+def ConstantNode(
+    device: str | None,
+    value: Any,
+    dtype: DALIDataType | None = None,
+    shape: Any = None,
+    layout: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """Like `Constant`, but always a node."""
+    return Constant(value, dtype, shape, layout, device or "cpu", name)
 
 
 def Constant(

@@ -18,10 +18,18 @@ _Function = TypeVar("_Function")
 _LEFT_ALONE = {*sys.stdlib_module_names, "headrace", "numpy", "torch", "cupy", "jax", "PIL"}
 
 
-def do_not_convert(function: _Function) -> _Function:
-    """Keeps `enable_conditionals` from rewriting a function, or what it calls."""
-    function._headrace_left_alone = True  # type: ignore[attr-defined]
-    return function
+def do_not_convert(
+    function: _Function | None = None, *, func: _Function | None = None
+) -> _Function:
+    """Keeps `enable_conditionals` from rewriting a function, or what it calls.
+
+    `func` is DALI's name for the argument.
+    """
+    marked = func if function is None else function
+    if marked is None:
+        raise TypeError("do_not_convert takes a function")
+    marked._headrace_left_alone = True  # type: ignore[attr-defined]
+    return marked
 
 
 def _parse_lambda(code: types.CodeType) -> ast.FunctionDef:

@@ -47,7 +47,8 @@ def _constant_type(value: Any, numbers: Any) -> types.DALIDataType:
 
 
 def _type_number(dtype: Any) -> int:
-    return dtype if isinstance(dtype, int) else types.to_dali_type(dtype)
+    number: int = dtype if isinstance(dtype, int) else types.to_dali_type(dtype)
+    return types.INT32 if types.IMAGE_TYPE <= number <= types.INTERP_TYPE else number
 
 
 def constant(
@@ -100,7 +101,7 @@ def _encode(operator: Operator, parameter: Parameter, value: Any) -> Argument:
     if parameter.kind == Kind.DTYPE:
         values = value if isinstance(value, list | tuple) else [value]
         value = [_type_number(v) for v in values]
-    if parameter.name == "seed" and value >= _SEED_LIMIT:
+    if parameter.name.endswith("seed") and value >= _SEED_LIMIT:
         value %= _SEED_LIMIT
     return doubles.as_doubles(value)
 
@@ -142,10 +143,10 @@ def outputs_of(node: Node) -> Any:
 
 def _call_for_each_set(
     operator_name: str, inputs: Sequence[Any], keywords: dict[str, Any], sets: int
-) -> list[Any]:
-    """DALI's multiple input sets: a list of nodes as an input gives a list of results."""
+) -> Any:
+    """DALI's multiple input sets: a list of several nodes as an input gives a list of results."""
     name = keywords.pop("name", None)
-    return [
+    results = [
         call(
             operator_name,
             *(value[index] if _is_input_set(value) else value for value in inputs),
@@ -154,6 +155,7 @@ def _call_for_each_set(
         )
         for index in range(sets)
     ]
+    return results[0] if sets == 1 else results
 
 
 def _is_input_set(value: Any) -> bool:

@@ -1,12 +1,15 @@
 """Every operator under every name that `fn` and `ops` give it."""
 
 import functools
+import re
 import sys
 from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
-from .. import tfrecord
+import numpy as np
+
+from .. import tfrecord, types
 from .._sources.node import external_source
 from . import calling
 from .lacking import AREAS
@@ -81,9 +84,52 @@ def _with_features(read: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
+def _for_any_number(join: Callable[..., Any], most: int) -> Callable[..., Any]:
+    """Joins more inputs than one node takes in groups, and then concatenates those."""
+
+    @functools.wraps(join)
+    def function(*inputs: Any, **arguments: Any) -> Any:
+        if len(inputs) <= most:
+            return join(*inputs, **arguments)
+        name = arguments.pop("name", None)
+        groups = [join(*inputs[i : i + most], **arguments) for i in range(0, len(inputs), most)]
+        if join.__name__ == "stack":
+            arguments.pop("axis_name", None)
+        return FUNCTIONS["cat"](*groups, **arguments, name=name)
+
+    return function
+
+
+def constant(
+    *,
+    fdata: Any = None,
+    idata: Any = None,
+    shape: Any = None,
+    dtype: Any = None,
+    layout: str | None = None,
+    device: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """Gives the same tensor for every sample, from a flat list of floats or of integers."""
+    if (fdata is None) == (idata is None):
+        raise ValueError("constant: give either `fdata` or `idata`")
+    values = np.ravel(idata if fdata is None else fdata)
+    usual = types.INT32 if fdata is None else types.FLOAT
+    return types.ConstantNode(
+        device, values, usual if dtype is None else dtype, shape, layout, name
+    )
+
+
 FUNCTIONS = {name: _function(op) for name, op in OPERATORS.items() if not name.startswith("_")}
 FUNCTIONS["readers.tfrecord"] = _with_features(FUNCTIONS["readers.tfrecord"])
-FUNCTIONS |= {"external_source": external_source, "python_function": python_function}
+FUNCTIONS |= {
+    name: _for_any_number(FUNCTIONS[name], OPERATORS[name].max_inputs) for name in ("cat", "stack")
+}
+FUNCTIONS |= {
+    "constant": constant,
+    "external_source": external_source,
+    "python_function": python_function,
+}
 FUNCTIONS |= {alias: FUNCTIONS[name] for alias, name in ALIASES.items()}
 
 
@@ -94,7 +140,7 @@ def class_name(name: str) -> str:
 
 
 def missing(module: str, name: str) -> Any:
-    path = ".".join([*module.split(".")[2:], name])
+    path = re.sub(r"^headrace\.(fn|ops|experimental\.dynamic)\.", "", f"{module}.{name}")
     for lacking, area in AREAS.items():
         if path.lower() in (lacking, class_name(lacking).lower()):
             raise AttributeError(

@@ -6,7 +6,7 @@ LACKING = {
         nemo_asr_reader nonsilent_region power_spectrum preemphasis_filter readers.nemo_asr
         spectrogram to_decibels""",
     "video and sequences": """
-        element_extract experimental.decoders.video experimental.inputs.video
+        element_extract experimental.decoders.video decoders.video experimental.inputs.video
         experimental.readers.video optical_flow per_frame readers.sequence readers.video
         readers.video_resize sequence_reader sequence_rearrange video_reader video_reader_resize""",
     "images": """
@@ -15,9 +15,9 @@ LACKING = {
     "volumes and crops": """
         experimental.tensor_resize roi_random_crop segmentation.random_object_bbox ssd_random_crop
         tensor_resize""",
-    "other formats": "experimental.inflate experimental.readers.fits",
+    "other formats": "decoders.inflate experimental.inflate experimental.readers.fits",
     "expressions, which Python's own syntax stands for": """
-        arithmetic_generic_op constant subscript_dim_check tensor_subscript""",
+        arithmetic_generic_op subscript_dim_check tensor_subscript""",
     "debugging and callbacks": "dl_tensor_python_function dump_image",
 }
 

@@ -6,6 +6,7 @@ A node belongs to no pipeline. A pipeline finds its nodes by walking back from i
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 import os
 import sys
@@ -23,10 +24,15 @@ CALLBACK = "callback"
 _serials = itertools.count()
 
 
+@functools.lru_cache(1024)
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "headrace"
+
+
 def _user_line() -> str:
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "headrace":
-        frame = frame.f_back
+    frame = sys._getframe(1)
+    while _is_ours(frame.f_globals.get("__name__", "")) and (caller := frame.f_back):
+        frame = caller
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
@@ -37,6 +43,14 @@ class Edge(NamedTuple):
     @property
     def device(self) -> str:
         return "cpu" if self.node.device == "cpu" else "gpu"
+
+    @property
+    def name(self) -> str:
+        node = self.node
+        if node.operator == TRANSFER:
+            return node.inputs[0].name
+        stem = node.name or f"__{node.operator}_{node.serial}"
+        return stem if node.output_count == 1 else f"{stem}[{self.output}]"
 
 
 Argument = bytes | list[bytes] | Edge

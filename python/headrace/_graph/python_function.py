@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import re
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,16 +29,9 @@ def _own_copy(tensor: Any) -> Any:
     return cupy.from_dlpack(tensor).copy()
 
 
-def _device_of(batches: list[Any]) -> Any:
-    kind, index = batches[0][0].__dlpack_device__() if batches else (tensors._DLPACK_CPU, 0)
-    if kind == tensors._DLPACK_CPU:
-        return contextlib.nullcontext()
-    import cupy
-
-    return cupy.cuda.Device(index)
-
-
 class Callback:
+    """Gives a function NumPy or CuPy arrays. A subclass gives it those of another framework."""
+
     def __init__(
         self, function: Callable[..., Any], per_batch: bool, layouts: Sequence[str]
     ) -> None:
@@ -48,6 +41,19 @@ class Callback:
         self.number = next(_numbers)
         self.exceptions: dict[int, BaseException] = {}
         _callbacks[self.number] = self
+
+    def _device_of(self, batches: list[Any]) -> contextlib.AbstractContextManager[Any]:
+        kind, index = batches[0][0].__dlpack_device__() if batches else (tensors._DLPACK_CPU, 0)
+        if kind == tensors._DLPACK_CPU:
+            return contextlib.nullcontext()
+        import cupy
+
+        device: contextlib.AbstractContextManager[Any] = cupy.cuda.Device(index)
+        return device
+
+    def _own_copy(self, batch: Any) -> Any:
+        """The batch in a form that the function may keep or change."""
+        return [_own_copy(sample) for sample in batch]
 
     def _results(self, *inputs: Any) -> Sequence[Any]:
         result, count = self.function(*inputs), len(self._layouts)
@@ -61,8 +67,8 @@ class Callback:
         self, pipeline: _core.Pipeline, samples: int, handles: list[_core.Batch]
     ) -> list[_core.Batch]:
         batches = [tensors._wrap(handle) for handle in handles]
-        with _device_of(batches):
-            inputs = [[_own_copy(sample) for sample in batch] for batch in batches]
+        with self._device_of(batches):
+            inputs = [self._own_copy(batch) for batch in batches]
             if self._per_batch:
                 outputs = self._results(*inputs)
             else:
@@ -116,14 +122,40 @@ def python_function(
 
     It gets NumPy arrays, or CuPy ones on the GPU, and is called even if its outputs are not used.
     """
-    calling.refuse_unknown("python_function", hints, ["seed", "preserve", "bytes_per_sample_hint"])
+    return add_callback(
+        "python_function",
+        Callback,
+        inputs,
+        function,
+        num_outputs,
+        batch_processing,
+        output_layouts,
+        device,
+        name,
+        hints,
+    )
+
+
+def add_callback(
+    operator: str,
+    kind: type[Callback],
+    inputs: Sequence[Any],
+    function: Callable[..., Any],
+    num_outputs: int,
+    per_batch: bool,
+    output_layouts: str | Sequence[str] | None,
+    device: str | None,
+    name: str | None,
+    hints: Iterable[str],
+) -> Any:
+    calling.refuse_unknown(operator, hints, ["seed", "preserve", "bytes_per_sample_hint"])
     if not callable(function):
-        raise TypeError(f"python_function: `function` must be callable, not {function!r:.80}")
+        raise TypeError(f"{operator}: `function` must be callable, not {function!r:.80}")
     if output_layouts is None or isinstance(output_layouts, str):
         output_layouts = [output_layouts or ""] * num_outputs
     layouts = [*output_layouts, *[""] * num_outputs][:num_outputs]
-    edges = calling.input_edges("python_function", inputs)
-    device = calling.choose_device("python_function", ["cpu", "gpu"], device, edges)
-    callback = Callback(function, batch_processing, layouts)
+    edges = calling.input_edges(operator, inputs)
+    device = calling.choose_device(operator, ["cpu", "gpu"], device, edges)
+    callback = kind(function, per_batch, layouts)
     node = nodes.Node(nodes.CALLBACK, device, edges, {}, name, num_outputs, callback=callback)
     return calling.outputs_of(nodes.add(node))

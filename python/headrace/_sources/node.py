@@ -35,7 +35,8 @@ class Feeder:
         if self.num_outputs is None:
             return [drawn]
         for item in [drawn] if self.batch else drawn:
-            if not isinstance(item, list | tuple) or len(item) != self.num_outputs:
+            is_sequence = isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0
+            if not is_sequence or len(item) != self.num_outputs:
                 raise RuntimeError(
                     f"{what}: the source must give a tuple of {self.num_outputs} outputs"
                 )
@@ -65,10 +66,10 @@ def _for_each_output(name: str, value: Any, count: int) -> list[Any]:
     return list(value)
 
 
-def _check_source(source: Any, num_outputs: int | None, parallel: bool) -> None:
+def _check_source(source: Any, parallel: bool) -> None:
     if source is None:
-        if num_outputs is not None or parallel:
-            raise ValueError("`num_outputs` and `parallel` need a `source`")
+        if parallel:
+            raise ValueError("`parallel` needs a `source`")
     elif not callable(source) and not drawing.is_iterable(source):
         raise TypeError(f"`source` must be callable or iterable, not {type(source).__name__}")
     elif parallel and not drawing.is_iterable(source) and not drawing.takes_argument(source):
@@ -97,7 +98,7 @@ def external_source(
     """Gives batches that come from Python: from `source`, or else from `Pipeline.feed_input`."""
     known = [*inspect.signature(external_source).parameters, *_HINTS]
     calling.refuse_unknown("external_source", hints, known)
-    _check_source(source, num_outputs, parallel)
+    _check_source(source, parallel)
     stem = name or f"source {next(_unnamed)}"
     names = [stem] if num_outputs is None else [f"{stem}[{i}]" for i in range(num_outputs)]
     feeder = Feeder(

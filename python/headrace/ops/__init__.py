@@ -4,8 +4,16 @@ from collections.abc import Callable as _Callable
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
 
+from .._compatibility.registry import Reload as Reload
+from .._compatibility.registry import cpu_ops as cpu_ops
+from .._compatibility.registry import gpu_ops as gpu_ops
+from .._compatibility.registry import mixed_ops as mixed_ops
+from .._compatibility.registry import python_op_factory as python_op_factory
+from .._compatibility.registry import register_cpu_op as register_cpu_op
+from .._compatibility.registry import register_gpu_op as register_gpu_op
 from .._graph import catalog as _catalog
 from .._graph import lacking as _lacking
+from ..data_node import DataNode as _DataNode  # noqa: F401
 
 
 class _Operator:

@@ -237,7 +237,7 @@ class DebugPipeline(Pipeline):
         if not self._is_exhausted:
             self._start = (self._start[0] + 1, self._start[1] + (self._size or self.max_batch_size))
 
-    def share_outputs(self) -> tuple[Any, ...]:
+    def share_outputs(self, cuda_stream: Any = None) -> tuple[Any, ...]:
         with self._building.current:
             if self._is_exhausted:
                 raise StopIteration

@@ -166,14 +166,14 @@ class Execution(Definition):
         feeds_itself = type(self).iter_setup is not Execution.iter_setup
         return self._built().next(self.iter_setup, feeds_itself, self._checked, inputs)
 
-    def share_outputs(self) -> tuple[Any, ...]:
-        """Waits for the next batch of each output."""
+    def share_outputs(self, cuda_stream: Any = None) -> tuple[Any, ...]:
+        """Waits for the next batch of each output. They are safe on any stream."""
         return self._next()
 
     def release_outputs(self) -> None:
         """Does nothing, since outputs live for as long as they are referred to."""
 
-    def outputs(self) -> tuple[Any, ...]:
+    def outputs(self, cuda_stream: Any = None) -> tuple[Any, ...]:
         return self.share_outputs()
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:

@@ -43,6 +43,12 @@ def has_python_sources(pipeline: Pipeline) -> bool:
     return any(node.feeder and node.feeder.source is not None for node in pipeline._built().nodes)
 
 
+def calls_python(pipeline: Pipeline) -> bool:
+    """Whether a Python source or function keeps it from being saved. This does not build it."""
+    nodes = pipeline._all_nodes()
+    return any(node.callback or (node.feeder and node.feeder.source is not None) for node in nodes)
+
+
 def data_sets(pipeline: Pipeline) -> list[list[int]]:
     """For each reader, its number of samples and the fingerprint of their names and labels."""
     return pipeline._built().data_sets

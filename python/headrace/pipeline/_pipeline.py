@@ -11,13 +11,14 @@ from typing import Any
 
 from .. import _graph
 from .._base.files import Path
+from .._compatibility.pipeline import DaliMembers
 from . import _saved
 from ._inspection import Inspection
 from ._saving import Saving
 from ._skips import ALWAYS_SKIP
 
 
-class Pipeline(Inspection, Saving):
+class Pipeline(Inspection, Saving, DaliMembers):
     """A graph of operators, and the threads that run it ahead of its consumer.
 
     batch_size: The most samples in a batch.

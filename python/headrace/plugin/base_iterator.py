@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from .._base.handover import Handover, Result
+from .._compatibility.iterator import DaliCounters
 from ..pipeline import Pipeline, _internal
 from ..pipeline._readers import ALL
 
@@ -35,7 +36,7 @@ def _agreed(values: Sequence[Any], what: str) -> Any:
     return values[0]
 
 
-class _DaliBaseIterator:
+class _DaliBaseIterator(DaliCounters):
     """Scripts read DALI's private fields, so those keep their names."""
 
     def __init__(
@@ -261,13 +262,16 @@ class _DaliBaseIterator:
 
     def reset(self) -> None:
         """Starts the next epoch. In the middle of one, this only warns."""
+        self._start_next_epoch()
+
+    def _start_next_epoch(self) -> None:
         with self._handover.lock.current:
             self._count_further(self._step + 1)
             is_under_way = self._has_epochs() and self._step < self._steps
             if self._handover.waiting or (is_under_way and not self._has_run_out):
                 if self._step and self._has_epochs():
                     warnings.warn(
-                        "an iterator cannot be reset in the middle of an epoch", stacklevel=2
+                        "an iterator cannot be reset in the middle of an epoch", stacklevel=3
                     )
                 return
             if not self._has_run_out:
@@ -278,6 +282,7 @@ class _DaliBaseIterator:
             following = self._copy()
             following._earlier_steps += self._step
             following._epoch, following._step, following._has_run_out = self._epoch + 1, 0, False
+            following._counter_offset = 0
             following._plan_epoch()
             self.__dict__ = following.__dict__  # commit
             for pipe in self._pipes:
@@ -304,7 +309,7 @@ class _DaliBaseIterator:
 
     def __len__(self) -> int:
         if not self._has_epochs():
-            raise TypeError("an iterator without `size` or `reader_name` has no length")
+            return 0  # as in DALI
         self._count_further(None)
         return self._steps
 

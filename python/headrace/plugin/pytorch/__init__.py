@@ -1,6 +1,7 @@
 """PyTorch: a `DataLoader` that accelerates any data set, and DALI's iterators."""
 
 from ..base_iterator import LastBatchPolicy
+from . import fn
 from ._conversion import pil_to_tensor, to_tensor
 from ._everywhere import use_everywhere
 from ._iterators import (
@@ -11,6 +12,7 @@ from ._iterators import (
 )
 from ._loader import DataLoader
 from ._transforms import Views
+from .fn import TorchPythonFunction
 
 __all__ = [
     "DALIClassificationIterator",
@@ -18,8 +20,10 @@ __all__ = [
     "DALIRaggedIterator",
     "DataLoader",
     "LastBatchPolicy",
+    "TorchPythonFunction",
     "Views",
     "feed_ndarray",
+    "fn",
     "pil_to_tensor",
     "to_tensor",
     "use_everywhere",

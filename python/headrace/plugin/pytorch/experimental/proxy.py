@@ -41,6 +41,11 @@ class _Promise:
     is_batch: bool = False
 
 
+# DALI's names for what travels from the workers, for `isinstance` in a `collate_fn`.
+DALIOutputSampleRef = DALIOutputBatchRef = _Promise
+DALIPipelineRunRef = _Call
+
+
 def _collate(samples: list[_Promise], *, collate_fn_map: Any = None) -> _Promise:
     return _Promise([sample.calls[0] for sample in samples], samples[0].output, True)
 
@@ -188,6 +193,9 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
     def __init__(self, dali_server: DALIServer, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self.dali_server = dali_server
+
+    def ensure_server_listening(self) -> None:
+        """Does nothing, since the server has no thread."""
 
     def __iter__(self) -> Iterator[Any]:
         return _Loop(self.dali_server, super().__iter__())

@@ -7,16 +7,17 @@ from typing import Any
 
 import jax
 
-from ..pipeline import Pipeline, pipeline_def
-from ._jax_sharding import Shards
-from .base_iterator import LastBatchPolicy, Outputs, _DaliBaseIterator
+from ... import _core
+from ...pipeline import Pipeline, pipeline_def
+from ..base_iterator import LastBatchPolicy, Outputs, _DaliBaseIterator
+from ._sharding import Shards
+from .integration import _as_jax
 
-__all__ = ["DALIGenericIterator", "LastBatchPolicy", "data_iterator"]
+__all__ = ["DALIGenericIterator", "data_iterator", "default_num_threads_value"]
 
 
-def _as_jax(batch: Any, keep: int | None) -> Any:
-    array = jax.dlpack.from_dlpack(batch._as_ready_tensor())
-    return array if keep is None else array[:keep]
+def default_num_threads_value() -> int:
+    return _core.usable_cores()
 
 
 class DALIGenericIterator(_DaliBaseIterator):
@@ -24,7 +25,8 @@ class DALIGenericIterator(_DaliBaseIterator):
 
     With `sharding`, the pipelines' batches are the parts of one array. There is a pipeline for each
     local device, in the order of their ids, or one for all those that hold the same rows. Without
-    it, several pipelines' batches are stacked.
+    it, several pipelines' batches are stacked. With `pmap_compatible`, the arrays always start with
+    an axis for the pipelines.
     """
 
     def __init__(
@@ -38,7 +40,9 @@ class DALIGenericIterator(_DaliBaseIterator):
         last_batch_policy: LastBatchPolicy = LastBatchPolicy.FILL,
         prepare_first_batch: bool = True,
         sharding: Any = None,
+        pmap_compatible: bool | None = None,
     ) -> None:
+        self._has_device_axis = bool(pmap_compatible)
         self.output_map = list(output_map)
         super().__init__(
             pipelines,
@@ -63,8 +67,10 @@ class DALIGenericIterator(_DaliBaseIterator):
     def _join(self, name: str, parts: list[Any]) -> Any:
         if self._shards:
             rows = {n: [parts[i] for i in pipes] for n, pipes in self._pipes_of_shards.items()}
-            return self._shards.join(name, rows)
-        if len(parts) == 1:
+            array = self._shards.join(name, rows)
+            shape = (self._shards.count, -1, *array.shape[1:])
+            return array.reshape(shape) if self._has_device_axis else array
+        if len(parts) == 1 and not self._has_device_axis:
             return parts[0]
         return jax.numpy.stack([jax.device_put(part, parts[0].device) for part in parts])
 
@@ -103,9 +109,25 @@ def data_iterator(
     `options` are the iterator's. The result takes the function's and the pipeline's arguments, and
     `checkpoints`. With `sharding`, the function is also given `num_shards` and `shard_id`, and
     `batch_size` is that of all devices together. Devices that hold the same rows share a shard.
+    A list of `devices` stands for a sharding over them, and implies `pmap_compatible`.
     """
+    return _decorate(DALIGenericIterator, pipeline_fn, output_map=output_map, **options)
+
+
+def _decorate(
+    kind: type[DALIGenericIterator],
+    pipeline_fn: Callable[..., Any] | None,
+    devices: Sequence[Any] | None = None,
+    **options: Any,
+) -> Any:
     if pipeline_fn is None:
-        return functools.partial(data_iterator, output_map=output_map, **options)
+        return functools.partial(_decorate, kind, devices=devices, **options)
+    if devices is not None:
+        if options.get("sharding") is not None:
+            raise ValueError("give `sharding` or `devices`, not both")
+        mesh = jax.sharding.Mesh(devices, ("device",))
+        options["sharding"] = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec("device"))
+        options["pmap_compatible"] = options.get("pmap_compatible") is not False
     sharding: Any = options.get("sharding")
 
     @functools.wraps(pipeline_fn)
@@ -126,6 +148,6 @@ def data_iterator(
             make(*arguments, **keywords | part, checkpoint=c)
             for part, c in zip(parts, saved, strict=True)
         ]
-        return DALIGenericIterator(pipelines, output_map, **options)
+        return kind(pipelines, **options)
 
     return create

@@ -1,0 +1,5 @@
+"""Where DALI defines `augmentation`."""
+
+from ._augmentation import augmentation
+
+__all__ = ["augmentation"]

@@ -1,0 +1,1 @@
+"""What DALI calls experimental. Here it is released like everything else."""

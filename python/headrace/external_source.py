@@ -1,0 +1,5 @@
+"""Where DALI defines its external source."""
+
+from ._sources.node import external_source
+
+__all__ = ["external_source"]
