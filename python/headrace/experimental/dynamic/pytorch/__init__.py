@@ -1,0 +1,5 @@
+"""Dynamic mode in PyTorch."""
+
+from . import nodes
+
+__all__ = ["nodes"]
