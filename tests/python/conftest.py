@@ -53,7 +53,15 @@ def test_data():
 def dali_python():
     python = os.environ.get("HEADRACE_DALI_PYTHON")
     if not python:
-        pytest.skip("HEADRACE_DALI_PYTHON does not name an interpreter that has DALI")
+        pytest.skip("HEADRACE_DALI_PYTHON does not name an interpreter that has DALI 2.4")
+    return python
+
+
+@pytest.fixture(scope="session")
+def old_dali_python():
+    python = os.environ.get("HEADRACE_OLD_DALI_PYTHON")
+    if not python:
+        pytest.skip("HEADRACE_OLD_DALI_PYTHON does not name an interpreter that has DALI 1.53")
     return python
 
 

@@ -1,5 +1,7 @@
 import dataclasses
+import fcntl
 import itertools
+import os
 import pickle
 import subprocess
 
@@ -14,12 +16,35 @@ from helpers import SUPPORT, assert_same
 SAVABLE = [name for name, case in CASES.items() if not case.calls_python]
 
 
-@pytest.fixture(scope="module")
-def dali_results(dali_python, image_folder, tmp_path_factory):
-    path = tmp_path_factory.mktemp("dali") / "results"
-    command = [dali_python, "-m", "dali_cases", image_folder, path]
-    subprocess.run(command, check=True, cwd=SUPPORT)
+def run_dali(python, image_folder, tmp_path_factory, name):
+    """pytest-xdist's workers share the file, so only the first of them makes it."""
+    folder = tmp_path_factory.getbasetemp()
+    path = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / name
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            subprocess.run(
+                [python, "-m", "dali_cases", image_folder, path], check=True, cwd=SUPPORT
+            )
     return pickle.loads(path.read_bytes())
+
+
+@pytest.fixture(scope="module")
+def new_results(dali_python, image_folder, tmp_path_factory):
+    return run_dali(dali_python, image_folder, tmp_path_factory, "new-dali")
+
+
+@pytest.fixture(scope="module")
+def old_results(old_dali_python, image_folder, tmp_path_factory):
+    return run_dali(old_dali_python, image_folder, tmp_path_factory, "old-dali")
+
+
+def result_of(name, request, is_old=None):
+    """What DALI gave for a case, and the file that it saved."""
+    is_old = CASES[name].needs_old_dali if is_old is None else is_old
+    result = request.getfixturevalue("old_results" if is_old else "new_results")[name]
+    assert not isinstance(result, str), result
+    return result
 
 
 def assert_same_distribution(ours, theirs, shift):
@@ -62,15 +87,20 @@ def run_saved(case, file, inputs):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_agrees_with_dali(name, dali_results, image_folder):
-    assert not isinstance(dali_results[name], str), dali_results[name]
-    case, (expected, _) = CASES[name], dali_results[name]
+def test_agrees_with_dali(name, request, image_folder):
+    case, (expected, _) = CASES[name], result_of(name, request)
     assert_agree(dali_cases.run(headrace, case, "cpu", image_folder), expected, case)
 
 
 @pytest.mark.parametrize("name", SAVABLE)
-def test_the_file_that_dali_saves_agrees_with_dali(name, dali_results):
-    expected, saved = dali_results[name]
+def test_the_file_that_dali_saves_agrees_with_dali(name, request):
+    expected, saved = result_of(name, request)
+    assert_agree(run_saved(CASES[name], *saved), expected, CASES[name])
+
+
+@pytest.mark.parametrize("name", [name for name in SAVABLE if not CASES[name].is_new])
+def test_the_file_that_old_dali_saves_agrees_with_dali(name, request):
+    (expected, _), (_, saved) = result_of(name, request), result_of(name, request, is_old=True)
     assert_agree(run_saved(CASES[name], *saved), expected, CASES[name])
 
 

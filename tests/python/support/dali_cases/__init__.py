@@ -1,6 +1,6 @@
 """Graphs that run unchanged on DALI and on Headrace."""
 
-from . import arithmetic, auto_aug, boxes, core, images, random, tensors
+from . import arithmetic, auto_aug, boxes, core, edges, images, random, tensors
 from .kit import CASES, results, run, save
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "auto_aug",
     "boxes",
     "core",
+    "edges",
     "images",
     "random",
     "results",

@@ -46,3 +46,14 @@ expressions(
     """,
     relative=1e-4,
 )
+expressions(
+    """
+    x % 7, (x - 100) % n, -7 % n, as_(x, 'INT8') % as_(n, 'UINT8'), as_(x, 'INT64') % -9
+    (f * 20 - 10) % 2, x % 2.5, 100 % (f + 1), as_(f, 'FLOAT64') % 0.1, (n + 2**24) % 2.0
+    x << n, x >> n, (x - 100) >> 2, (x - 100) << 3, 1 << n, x << as_(n, 'UINT8'), 999 >> n
+    as_(x - 100, 'INT64') << 40, as_(x - 100, 'INT64') >> n, as_(x, 'UINT64') << as_(n, 'UINT64')
+    (x > 99) >> (x > 199), (x > 99) << 3, as_((x > 99) << (x > 199), 'BOOL') & True
+    ~x, ~(x > 99), ~n, ~as_(x, 'INT64'), ~as_(x, 'UINT16'), ~~(n > 2), abs(x - 100), abs(f - 0.5)
+    """,
+    is_new=True,
+)

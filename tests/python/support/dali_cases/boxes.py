@@ -19,6 +19,12 @@ expressions(
     """
     fn.coord_flip(f[0]), fn.coord_flip(f[0, :, :2], flip_x=0, flip_y=1, center_y=3)
     fn.coord_flip(f[0], layout='zxy', flip_z=ints(0, 1, 1, 0), center_x=each(1, 2, 3, 4))
+    """,
+    1e-6,
+    needs_old_dali=True,
+)
+expressions(
+    """
     fn.coord_transform(f, M=[1, 2, 3, 4, 5, 6, 7, 8, 9], T=[1, 2, 3]), fn.coord_transform(x, M=2.0)
     fn.coord_transform(x, MT=[0.3, 0.6, 0.1, 5]), fn.coord_transform(as_(x, 'INT16'), T=0.5)
     fn.coord_transform(f[0, :, :2], MT=fn.transforms.rotation(angle=each(1, 20, 3, -40)))

@@ -268,10 +268,11 @@ for arguments in [
     {"src_dims": [1, -1, 0, 2]},
     {"src_dims": [2, 0], "rel_shape": [1, -1], "layout": "AB"},
 ]:
-    operator("reshape", **arguments)
+    operator("reshape", needs_old_dali=arguments == {"src_dims": [1, -1, 0, 2]}, **arguments)
 add(
     "reshape per sample",
     lambda k: k.fn.reshape(k.images(), k.on_host([[h * 3, w] for h, w in SHAPES], np.int32)),
+    needs_old_dali=True,
 )
 for arguments in [
     {"perm": [2, 0, 1]},

@@ -23,6 +23,8 @@ class Case:
     in_distribution: bool = False
     conditionals: bool = False
     calls_python: bool = False
+    is_new: bool = False  # DALI 1.53 lacks something in it
+    needs_old_dali: bool = False  # DALI 2.4 fails on it, or has dropped its argument
 
 
 def noise(channels, shapes):
@@ -95,7 +97,7 @@ def add(name, graph, tolerance=0, **options):
     CASES[name] = Case(graph, tolerance, **options)
 
 
-def operator(name, tolerance=0, images=None, **arguments):
+def operator(name, tolerance=0, images=None, needs_old_dali=False, **arguments):
     """A case with constant arguments. Text in capitals names a member of `types`."""
 
     def graph(k):
@@ -105,7 +107,12 @@ def operator(name, tolerance=0, images=None, **arguments):
         }
         return getattr(k.fn, name)(k.images(**(images or {})), **given)
 
-    add(f"{name} {arguments} {images or ''}".strip(), graph, tolerance)
+    add(
+        f"{name} {arguments} {images or ''}".strip(),
+        graph,
+        tolerance,
+        needs_old_dali=needs_old_dali,
+    )
 
 
 ENUM_ARGUMENTS = {"dtype", "interp_type", "min_filter", "mag_filter", "image_type", "output_type"}

@@ -61,9 +61,10 @@ expressions("""
     fn.multi_paste(x[:20, :40], x[1:21, 5:45], shapes=np.int32([[20, 40], [9, 9]]), dtype=FLOAT,
         out_anchors=np.int32([[0, 0], [4, 7]]))
 
-    fn.transform_translation(offset=[1, 2]), fn.peek_image_shape(k.files(), type=INT32)
+    fn.transform_translation(offset=[1, 2])
     fn.reinterpret(n, ints([4], [4], [4], [4]), dtype=UINT8), fn.copy(x, name='COPY')
 """)
+expressions("fn.peek_image_shape(k.files(), type=INT32)", needs_old_dali=True)
 expressions("fn.slice(f * 300, start=[1, 1], shape=[9, 9], dtype=UINT8)", 1)  # DALI truncates
 
 
