@@ -130,8 +130,10 @@ typedef struct hr_layouts {
 typedef struct hr_input {
     hr_input_role role;
     const hr_layouts *layouts; /* NULL takes any */
-    /* For the first input: it may be a clip, whose layout has an F in front. `prepare` is then
-     * called for each frame, with that frame's arguments. */
+    /* It may be a clip, whose layout has an F in front. `prepare` is then called for each frame,
+     * with that frame of the inputs and the arguments. A kernel that takes any layout gets the
+     * whole clip, unless an argument differs by frame. Of a kernel's operands, only the first may
+     * have this. */
     bool takes_frames;
 } hr_input;
 

@@ -38,51 +38,106 @@ static hr_error *prepare_job(const hr_operator *op, const hr_call *call, void *j
     return NULL;
 }
 
-/* An argument whose layout starts with F has a value for each frame, or one for all. */
-static hr_error *turn_to_frame(hr_call *part, const hr_call *whole, int frame, hr_tensor *slices) {
-    int64_t frames = whole->inputs[0]->shape[0];
-    slices[0] = hr_tensor_frame(whole->inputs[0], 0);
-    slices[0].data = NULL; /* an operand's data may not exist yet */
-    part->inputs[0] = &slices[0];
-    for (int i = 0; i < whole->arguments->count; i++) {
-        const hr_binding *binding = &whole->arguments->items[i];
-        const hr_tensor *values = binding->edge >= 0 ? whole->inputs[binding->edge] : NULL;
-        if (!values || !has_frames(values))
+/* Edges are the inputs, and then the per-sample arguments. */
+static int count_edges(const hr_call *call) {
+    int count = call->input_count;
+    for (int i = 0; i < call->arguments->count; i++)
+        count = hr_max(count, call->arguments->items[i].edge + 1);
+    return count;
+}
+
+static bool has_frame_values(const hr_operator *op, const hr_call *call, int edge) {
+    return has_frames(call->inputs[edge]) &&
+           (edge >= call->input_count || hr_operator_input(op, edge)->takes_frames);
+}
+
+/* How many times `prepare` is to be called for the sample's frames, or -1 to call it once. */
+static int64_t count_frames(const hr_operator *op, const hr_call *call) {
+    const hr_input *first = hr_operator_input(op, 0);
+    if (!first->takes_frames)
+        return -1;
+    if (first->layouts)
+        return has_frames(call->inputs[0]) ? call->inputs[0]->shape[0] : -1;
+    bool has_jobs = hr_operator_has_jobs(op);
+    int64_t most = -1;
+    for (int edge = has_jobs, edges = count_edges(call); edge < edges; edge++)
+        if (has_frame_values(op, call, edge) && call->inputs[edge]->shape[0] > most)
+            most = call->inputs[edge]->shape[0];
+    if (!has_jobs || most < 0)
+        return most;
+    return has_frames(call->inputs[0]) ? call->inputs[0]->shape[0] : -1;
+}
+
+static hr_error *fail_frame_count(const hr_call *call, int edge, int frames) {
+    int64_t count = call->inputs[edge]->shape[0];
+    for (int i = 0; i < call->arguments->count; i++)
+        if (call->arguments->items[i].edge == edge)
+            return hr_fail(HR_ERROR_DATA,
+                           "`%s` has values for %" PRId64 " frames, but the input has %d",
+                           call->arguments->items[i].parameter->name, count, frames);
+    return hr_fail(HR_ERROR_DATA, "input %d has %" PRId64 " frames, not %d", edge, count, frames);
+}
+
+/* Whatever has a layout that starts with F has a value for each frame, or one for all. */
+static hr_error *turn_to_frame(const hr_operator *op, hr_call *part, const hr_call *whole,
+                               int frame, int frames, hr_tensor *slices) {
+    for (int edge = 0, edges = count_edges(whole); edge < edges; edge++) {
+        const hr_tensor *values = whole->inputs[edge];
+        if (!has_frame_values(op, whole, edge))
             continue;
         if (values->shape[0] != frames && values->shape[0] != 1)
-            return hr_fail(HR_ERROR_DATA,
-                           "`%s` has values for %" PRId64 " frames, but the input has %" PRId64,
-                           binding->parameter->name, values->shape[0], frames);
-        slices[binding->edge] = hr_tensor_frame(values, values->shape[0] == 1 ? 0 : frame);
-        part->inputs[binding->edge] = &slices[binding->edge];
+            return fail_frame_count(whole, edge, frames);
+        bool is_operand = edge < whole->input_count && hr_is_operand(op, edge);
+        slices[edge] = hr_tensor_frame(values, is_operand || values->shape[0] == 1 ? 0 : frame);
+        if (is_operand)
+            slices[edge].data = NULL; /* it may not exist yet */
+        part->inputs[edge] = &slices[edge];
     }
+    return NULL;
+}
+
+/* Gives a frame's job its place in the clip or, for an operator without jobs, copies its result. */
+static hr_error *place_frame(const hr_operator *op, const hr_call *whole, const hr_call *part,
+                             int frame) {
+    size_t bytes = hr_tensor_bytes(part->outputs[0]);
+    if (hr_operator_has_jobs(op)) {
+        whole->jobs->offsets[frame].input[0] = (size_t)frame * hr_tensor_bytes(part->inputs[0]);
+        whole->jobs->offsets[frame].output[0] = (size_t)frame * bytes;
+        return NULL;
+    }
+    if (!frame)
+        HR_TRY(hr_allocate_output(whole, 0));
+    memcpy((char *)whole->outputs[0]->data + (size_t)frame * bytes, part->outputs[0]->data, bytes);
     return NULL;
 }
 
 /* Every frame gets the sample's random numbers, so a clip is changed as a whole. Outputs after the
  * first describe the sample, and each frame writes the same there. */
-static hr_error *prepare_frames(const hr_operator *op, const hr_call *call) {
-    int frames = (int)call->inputs[0]->shape[0];
+static hr_error *prepare_frames(const hr_operator *op, const hr_call *call, int frames) {
+    bool has_jobs = hr_operator_has_jobs(op);
     if (!frames)
         return hr_fail(HR_ERROR_DATA, "the input has no frames");
-    HR_TRY(hr_split_into_jobs(call, frames));
+    if (has_jobs)
+        HR_TRY(hr_split_into_jobs(call, frames));
     hr_tensor slices[HR_MAX_EDGES], first = {0}, output;
     hr_call part = *call;
     part.is_frame = true;
     part.outputs[0] = &output;
     for (int frame = 0; frame < frames; frame++) {
         output = (hr_tensor){.source = call->outputs[0]->source};
-        HR_TRY(turn_to_frame(&part, call, frame, slices));
-        HR_TRY(prepare_job(op, &part, hr_job_in(call->jobs, frame)));
-        first = frame ? first : output;
+        HR_TRY(turn_to_frame(op, &part, call, frame, frames, slices));
+        HR_TRY(prepare_job(op, &part, has_jobs ? hr_job_in(call->jobs, frame) : NULL));
+        if (!frame) {
+            first = output;
+            HR_TRY(hr_tensor_of_frames(&first, frames, call->outputs[0]));
+        }
         if (!hr_tensor_same_shape(&first, &output))
             return hr_fail(HR_ERROR_DATA,
                            "frame %d would have another shape than the first; give them one size",
                            frame);
-        call->jobs->offsets[frame].input[0] = (size_t)frame * hr_tensor_bytes(&slices[0]);
-        call->jobs->offsets[frame].output[0] = (size_t)frame * hr_tensor_bytes(&output);
+        HR_TRY(place_frame(op, call, &part, frame));
     }
-    return hr_tensor_of_frames(&first, frames, call->outputs[0]);
+    return NULL;
 }
 
 hr_error *hr_split_into_jobs(const hr_call *call, int count) {
@@ -101,7 +156,7 @@ hr_error *hr_operator_prepare(const hr_operator *op, const hr_call *call) {
         return op->prepare ? op->prepare(call, NULL) : NULL;
     for (int i = 0; i < call->input_count; i++)
         HR_TRY(check_input(hr_operator_input(op, i), call->inputs[i]));
-    if (call->input_count && hr_operator_input(op, 0)->takes_frames && has_frames(call->inputs[0]))
-        return prepare_frames(op, call);
-    return prepare_job(op, call, call->jobs->jobs);
+    int64_t frames = count_frames(op, call);
+    return frames < 0 ? prepare_job(op, call, call->jobs->jobs)
+                      : prepare_frames(op, call, (int)frames);
 }

@@ -7,8 +7,8 @@ LACKING = {
         spectrogram to_decibels""",
     "video and sequences": """
         element_extract experimental.decoders.video decoders.video experimental.inputs.video
-        experimental.readers.video optical_flow per_frame readers.sequence readers.video
-        readers.video_resize sequence_reader sequence_rearrange video_reader video_reader_resize""",
+        experimental.readers.video optical_flow readers.sequence readers.video
+        readers.video_resize sequence_reader video_reader video_reader_resize""",
     "images": """
         clahe debayer experimental.debayer experimental.dilate experimental.erode
         experimental.median_blur experimental.remap jitter laplacian noise.shot sphere water""",

@@ -18,7 +18,7 @@ static hr_error *prepare_like_pillow(const hr_call *call, void *job) {
 }
 
 #define EQUALIZER                                                                                  \
-    .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .inputs = HR_INPUTS(HR_IMAGE),                           \
+    .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),                   \
     .kernel = &hr_equalize_kernel
 
 const hr_operator hr_op_equalize = {

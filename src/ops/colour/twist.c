@@ -4,7 +4,9 @@
 #include "ops/geometry/image.h"
 
 #define FACTOR HR_PER_SAMPLE, .initial = HR_NUMBERS(1)
-#define TWISTER .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .kernel = &hr_linear_kernel
+#define TWISTER                                                                                    \
+    .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .inputs = HR_INPUTS({HR_DATA, .takes_frames = true}),    \
+    .kernel = &hr_linear_kernel
 
 static const hr_parameter brightness =
     HR_PARAMETER(FLOAT, "brightness", "Multiplies the result.", FACTOR);

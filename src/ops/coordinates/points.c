@@ -117,6 +117,7 @@ const hr_operator hr_op_coord_transform = {
     .help = "Computes `M * x + T` for each point or pixel of up to 6 components.",
     .devices = HR_ON_BOTH,
     .parameters = HR_PARAMETERS(&matrix, &offset, &both, &dtype),
+    .inputs = HR_INPUTS({HR_DATA, .takes_frames = true}),
     .check = check_transform,
     .prepare = prepare_coord_transform,
     MAPPER,

@@ -8,7 +8,7 @@
     HR_PARAMETER(FLOAT, name, help, HR_PER_SAMPLE, VECTOR, .initial = HR_NUMBERS(otherwise))
 #define MAKER                                                                                      \
     .kind = HR_KIND_HOST, .devices = HR_ON_CPU, .max_inputs = 1, .outputs = 1,                     \
-    .inputs = HR_INPUTS({HR_HOST_DATA})
+    .inputs = HR_INPUTS({HR_HOST_DATA, .takes_frames = true})
 
 static const hr_parameter reverse_order = HR_PARAMETER(
     BOOL, "reverse_order", "An input transform is applied after this one, not before it.",
@@ -234,7 +234,7 @@ const hr_operator hr_op_transforms_combine = {
     .min_inputs = 2,
     .max_inputs = HR_MAX_EDGES - 1,
     .outputs = 1,
-    .inputs = HR_INPUTS({HR_HOST_DATA}),
+    .inputs = HR_INPUTS({HR_HOST_DATA, .takes_frames = true}),
     .kind = HR_KIND_HOST,
     .parameters = HR_PARAMETERS(&reverse_inputs),
     .prepare = prepare_combine,

@@ -72,7 +72,7 @@ const hr_operator hr_op_filter = {
     .min_inputs = 2,
     .max_inputs = 3,
     .outputs = 1,
-    .inputs = HR_INPUTS(HR_IMAGE, {HR_HOST_DATA}),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP, {HR_HOST_DATA, .takes_frames = true}),
     .parameters = HR_PARAMETERS(&anchor, &border, &mode, &dtype),
     .prepare = prepare,
     .kernel = &hr_filter_kernel,

@@ -59,7 +59,7 @@ const hr_operator hr_op_gaussian_blur = {
     .help = "Blurs each image, mirroring it about its edge pixels.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS({HR_DATA, &layouts}),
+    .inputs = HR_INPUTS({HR_DATA, &layouts, .takes_frames = true}),
     .parameters = HR_PARAMETERS(&sigma, &window_size, &dtype),
     .prepare = prepare,
     .kernel = &hr_filter_kernel,

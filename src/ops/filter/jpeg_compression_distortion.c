@@ -49,7 +49,7 @@ const hr_operator hr_op_jpeg_compression_distortion = {
         "Gives each RGB image the bytes that libjpeg would, by saving it as 4:2:0 and loading it.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS(HR_IMAGE),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(&quality),
     .prepare = prepare,
     .kernel = &hr_distort_kernel,

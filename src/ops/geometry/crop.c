@@ -24,7 +24,7 @@ const hr_operator hr_op_crop = {
     .help = "Cuts a window out of each image.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS(HR_IMAGE),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &dtype),
     .check = hr_check_crop,
     .prepare = prepare,

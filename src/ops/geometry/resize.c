@@ -50,7 +50,7 @@ const hr_operator hr_op_random_resized_crop = {
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
     .flags = HR_OP_RANDOM,
-    .inputs = HR_INPUTS(HR_IMAGE),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(&crop_size, HR_RANDOM_WINDOW_PARAMETERS, HR_FILTER_PARAMETERS),
     .check = hr_check_random_window,
     .prepare = prepare_random_crop,

@@ -24,7 +24,7 @@ const hr_operator hr_op_resize_crop_mirror = {
     .help = "Resizes, crops and flips each image, computing only the pixels that are kept.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS(HR_IMAGE),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
     .parameters = HR_PARAMETERS(HR_RESIZE_PARAMETERS, HR_CROP_PARAMETERS, &mirror),
     .check = check,
     .prepare = prepare,

@@ -98,7 +98,7 @@ const hr_operator hr_op_warp_affine = {
     .help = "Maps each image through a 2x3 matrix, such as `transforms` make. (0, 0) is the first "
             "pixel's corner.",
     .max_inputs = 2,
-    .inputs = HR_INPUTS(HR_IMAGE, {HR_HOST_DATA}),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP, {HR_HOST_DATA, .takes_frames = true}),
     .parameters =
         HR_PARAMETERS(&matrix, &inverse_map, &hr_warp_size, &interp_type, &fill_value, &dtype),
     .check = check_matrix,
@@ -127,7 +127,7 @@ const hr_operator hr_op_warp_perspective = {
     .name = "warp_perspective",
     .help = "Maps each image through a 3x3 matrix.",
     .max_inputs = 2,
-    .inputs = HR_INPUTS(HR_IMAGE, {HR_HOST_DATA}),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP, {HR_HOST_DATA, .takes_frames = true}),
     .parameters = HR_PARAMETERS(&matrix, &inverse_map, &hr_warp_size, &interp_type, &border_mode,
                                 &constant_value, &pixel_origin),
     .check = check_matrix,

@@ -128,3 +128,23 @@ def test_the_limit_of_elements_is_for_each_frame():
     assert apply(corners, seed, layout="FHWC")[0].ravel().tolist() == list(range(8))
     with pytest.raises(RuntimeError, match=r"cast .*over the limit of 2147483647 elements"):
         apply(lambda x: fn.cast(large(x), dtype=1), seed, layout="FHWC")
+
+
+def test_a_random_crop_is_the_same_for_every_frame(device):
+    image = picture(40, 50)
+
+    def crops(sample, layout):
+        def graph(x):
+            return fn.random_resized_crop(x, size=[8, 9], seed=3)
+
+        return apply(graph, [sample] * 3, layout=layout, device=device)
+
+    expected = [np.stack([crop] * 4) for crop in crops(image, "HWC")]
+    assert_same(crops(np.stack([image] * 4), "FHWC"), expected)
+
+
+def test_a_mirrored_crop_of_a_clip_is_that_of_its_frames(device):
+    """DALI turns the clip upside down, so it cannot be the reference."""
+    graph = graph_of("fn.resize_crop_mirror(x, resize_shorter=19, crop=[9, 12], mirror=1)")
+    expected = [np.stack(apply(graph, list(clip), layout="HWC")) for clip in CLIPS]
+    assert_same(apply(graph, CLIPS, layout="FHWC", device=device), expected)

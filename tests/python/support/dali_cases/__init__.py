@@ -1,6 +1,6 @@
 """Graphs that run unchanged on DALI and on Headrace."""
 
-from . import arithmetic, auto_aug, boxes, core, edges, images, random, tensors
+from . import arithmetic, auto_aug, boxes, clips, core, edges, images, random, tensors
 from .kit import CASES, results, run, save
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "arithmetic",
     "auto_aug",
     "boxes",
+    "clips",
     "core",
     "edges",
     "images",

@@ -9,6 +9,7 @@ import numpy as np
 
 SHAPES = [(37, 53), (64, 64), (120, 45), (21, 300)]
 BATCH = len(SHAPES)
+CLIP_SHAPES = [(3, 21, 30), (1, 33, 21), (5, 24, 16), (2, 20, 20)]
 
 
 @dataclasses.dataclass
@@ -69,10 +70,14 @@ class Kit:
         return importlib.import_module(f"{self.library.__name__}.{name}")
 
     def names(self, text):
-        """`x` is images, `f` floats in (0, 1), and `n` a small integer for each sample."""
+        """`x` is images, `f` floats in (0, 1), `v` clips, and `n` a small integer for each sample.
+
+        `frames(a, b)` goes from one value to the other over each clip.
+        """
         nodes = {
             "x": self.images,
             "f": lambda: self.data([(s + 1) / 257 for s in noise(3, SHAPES)], layout="HWC"),
+            "v": lambda: self.images(layout="FHWC", shapes=CLIP_SHAPES),
             "n": lambda: self.on_host([1, 2, 3, 7], np.int32),
         }
         return {
@@ -85,6 +90,9 @@ class Kit:
             "np": np,
             "as_": lambda node, name: self.fn.cast(node, dtype=self.constant(name)),
             "each": lambda *samples: self.on_host(samples),
+            "frames": lambda *ends: self.fn.per_frame(
+                self.on_host([np.linspace(*ends, shape[0]) for shape in CLIP_SHAPES])
+            ),
             "ints": lambda *samples: self.on_host(samples, np.int32),
         }
 
