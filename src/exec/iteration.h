@@ -111,7 +111,8 @@ hr_error *hr_run_jobs(hr_iteration *iteration, const hr_step *step, int sample, 
 /* fusion.c: makes a sample's jobs, if it has any, do the work of the steps that they absorb, and
  * tells their decoder what they read. */
 
-void hr_apply_fusion(hr_iteration *iteration, const hr_step *step, int sample);
+hr_error *hr_apply_fusion(hr_iteration *iteration, const hr_step *step, int sample,
+                          const hr_call *call);
 
 /* faults.c: bad samples. */
 

@@ -15,9 +15,10 @@ hr_job *hr_bind_job(hr_iteration *it, const hr_step *step, int sample, int index
         for (int i = 0; i < hr_min(count, HR_JOB_INPUTS); i++)
             job->input[i] =
                 hr_advance(hr_tensor_at(it, operands[i], sample)->data, offsets->input[i]);
-    for (int i = 0; i < hr_min(step->node->output_count, HR_JOB_OUTPUTS); i++)
+    for (int i = 0; i < hr_min(step->node->output_count - job->first_output, HR_JOB_OUTPUTS); i++)
         job->output[i] =
-            hr_advance(hr_tensor_at(it, step->outputs[i], sample)->data, offsets->output[i]);
+            hr_advance(hr_tensor_at(it, step->outputs[job->first_output + i], sample)->data,
+                       offsets->output[i]);
     return job;
 }
 
@@ -28,7 +29,7 @@ size_t hr_measure_scratch(const hr_iteration *it, const hr_step *step, int sampl
     for (int i = 0; i < list->count; i++) {
         hr_job *job = hr_job_in(list, i);
         job->scratch_bytes = op->decoder ? op->decoder->scratch_bytes(job)
-                                         : hr_kernel_scratch_bytes(op->kernel, job);
+                                         : hr_kernel_scratch_bytes(list->kernel, job);
         most = job->scratch_bytes > most ? job->scratch_bytes : most;
     }
     return most;
@@ -55,7 +56,7 @@ static hr_error *run_job(void *context, int index, int worker) {
         HR_TRY(hr_take_scratch(jobs->iteration, worker, job->scratch_bytes, &job->scratch));
     if (op->decoder)
         return op->decoder->run_on_cpu(job);
-    hr_kernel_run_on_cpu(op->kernel, job);
+    hr_kernel_run_on_cpu(hr_jobs_at(jobs->iteration, jobs->step, jobs->sample)->kernel, job);
     return NULL;
 }
 

@@ -122,13 +122,11 @@ static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample,
     reset_outputs(it, step, sample, skips);
     hr_job_list *jobs = call->jobs = hr_jobs_at(it, step, sample);
     jobs->count = 0;
-    if (skips)
-        hr_apply_fusion(it, step, sample);
     if (error || skips)
-        return error;
+        return error ? error : hr_apply_fusion(it, step, sample, call);
     size_t size = hr_operator_job_size(op);
     char *job = it->first_jobs[step - it->plan->steps] + (size_t)sample * size;
-    *jobs = (hr_job_list){memset(job, 0, size), size, 1};
+    *jobs = (hr_job_list){memset(job, 0, size), size, 1, .kernel = op->kernel};
     turn_call_to(call, it, step, sample);
     HR_TRY(hr_operator_reads_files(op)
                ? hr_prepare_reading(&it->reads, step, it->slots[sample].index, call)
@@ -136,7 +134,7 @@ static hr_error *prepare_step(hr_iteration *it, const hr_step *step, int sample,
     for (int i = 1; i < step->node->output_count; i++)
         if (!call->outputs[i]->source)
             call->outputs[i]->source = call->outputs[0]->source;
-    hr_apply_fusion(it, step, sample);
+    HR_TRY(hr_apply_fusion(it, step, sample, call));
     return step->schedule == HR_RUNS_EARLY && hr_operator_has_jobs(op)
                ? run_early(it, step, sample, worker, call)
                : NULL;

@@ -53,22 +53,33 @@ static hr_error *call_back(hr_iteration *it, const hr_step *step, int count) {
     return error;
 }
 
-static hr_error *run_kernel(hr_iteration *it, const hr_step *step, int64_t total) {
-    const hr_operator *op = step->node->op;
+/* Runs the jobs that are for `kernel`. `jobs` has room for them. */
+static hr_error *run_kernel(hr_iteration *it, const hr_step *step, const hr_kernel *kernel,
+                            hr_job **jobs) {
+    int count = 0;
+    for (int sample = 0; sample < it->count; sample++) {
+        const hr_job_list *list = hr_jobs_at(it, step, sample);
+        for (int i = 0; i < list->count && list->kernel == kernel; i++)
+            jobs[count++] = hr_bind_job(it, step, sample, i);
+        it->selected[sample] &= list->kernel != kernel;
+    }
+    for (int i = 1; step->spans_batch && i < count; i++)
+        HR_TRY(step->node->op->batch->check_peers(jobs[0], jobs[i]));
+    return (step->placement == HR_CPU ? hr_workspace_run_in_step
+                                      : hr_workspace_launch)(&it->workspace, kernel, jobs, count);
+}
+
+static hr_error *run_kernels(hr_iteration *it, const hr_step *step, int64_t total) {
     hr_job **jobs = it->job_pointers;
     if (total > INT32_MAX)
         return hr_fail(HR_ERROR_DATA, "the batch has too many frames for one launch");
     if (total > it->count)
         HR_TRY(hr_workspace_allocate(&it->workspace, (size_t)total * sizeof(hr_job *),
                                      (void **)&jobs));
-    int count = 0;
     for (int sample = 0; sample < it->count; sample++)
-        for (int i = 0; i < hr_jobs_at(it, step, sample)->count; i++)
-            jobs[count++] = hr_bind_job(it, step, sample, i);
-    for (int i = 1; step->spans_batch && i < count; i++)
-        HR_TRY(op->batch->check_peers(jobs[0], jobs[i]));
-    return (step->placement == HR_CPU ? hr_workspace_run_in_step : hr_workspace_launch)(
-        &it->workspace, op->kernel, jobs, count);
+        if (it->selected[sample])
+            HR_TRY(run_kernel(it, step, hr_jobs_at(it, step, sample)->kernel, jobs));
+    return NULL;
 }
 
 /* A decoder or a transfer, whose samples are one job each. */
@@ -94,7 +105,7 @@ static hr_error *dispatch(hr_iteration *it, const hr_step *step, hr_operator_kin
     if (!samples)
         return NULL;
     return kind == HR_KIND_CALLBACK ? call_back(it, step, samples)
-           : kind == HR_KIND_KERNEL ? run_kernel(it, step, jobs)
+           : kind == HR_KIND_KERNEL ? run_kernels(it, step, jobs)
                                     : run_batch_call(it, step);
 }
 

@@ -21,6 +21,7 @@ typedef struct hr_job {
     const void *batch; /* all the jobs, for a kernel that spans the batch */
     uint32_t batch_size;
     uint8_t first_operand; /* `prepare` may set this, so that `input` starts at a later operand */
+    uint8_t first_output;  /* the same for `output` */
 } hr_job;
 
 typedef struct hr_kernel {

@@ -43,6 +43,6 @@ typedef struct hr_fusion {
      * any of it may be. If `prepare` saw `will_be_narrowed`, this follows exactly once. */
     void (*narrow)(void *job, const hr_rect *needed);
     /* For image steps: makes `job` do the work of `earlier` first, and gives what it reads. */
-    void (*absorb)(void *job, void *earlier);
+    void (*absorb)(void *job, const void *earlier);
     hr_rect (*footprint)(const void *job);
 } hr_fusion;

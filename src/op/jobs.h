@@ -1,4 +1,5 @@
-/* A sample's jobs in one step. Most samples are one job; a clip is one for each frame. */
+/* A sample's jobs in one step. Most samples are one job; a clip is one for each frame, and a volume
+ * one for each slice of its output. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -13,6 +14,7 @@ typedef struct hr_job_list {
     size_t job_size;
     int count;               /* 0 for a sample that the step does not run on */
     hr_job_offsets *offsets; /* for each job, or NULL if the sample is one job */
+    const hr_kernel *kernel; /* the operator's, unless `prepare` chose another */
 } hr_job_list;
 
 static inline hr_job *hr_job_in(const hr_job_list *list, int index) {

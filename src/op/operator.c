@@ -34,17 +34,27 @@ hr_placement hr_operator_placement(const hr_operator *op, hr_placement asked, bo
 }
 
 /* The arguments have not been checked yet, so the operator sees only single numbers that are in
- * their range. */
+ * their range, and choices that exist. */
 static int64_t ask_for_output_count(const hr_operator *op, const hr_node_spec *spec) {
     enum { ROOM = 64 };
     hr_binding items[ROOM];
+    double choices[ROOM];
     hr_bindings bindings = {items, 0};
     for (int i = 0; spec->arguments && i < spec->argument_count && bindings.count < ROOM; i++) {
         const hr_argument *a = &spec->arguments[i];
         const hr_parameter *parameter = hr_operator_find_parameter(op, a->name);
-        if (parameter && a->count == 1 && a->numbers &&
-            (parameter->min == parameter->max ||
-             (a->numbers[0] >= parameter->min && a->numbers[0] <= parameter->max)))
+        if (parameter && parameter->choices) {
+            for (int k = 0; a->count == 1 && a->strings && a->strings[0] && parameter->choices[k];
+                 k++)
+                if (strcmp(parameter->choices[k], a->strings[0]) == 0) {
+                    choices[bindings.count] = k;
+                    items[bindings.count] =
+                        (hr_binding){parameter, &choices[bindings.count], .count = 1, .edge = -1};
+                    bindings.count++;
+                }
+        } else if (parameter && a->count == 1 && a->numbers &&
+                   (parameter->min == parameter->max ||
+                    (a->numbers[0] >= parameter->min && a->numbers[0] <= parameter->max)))
             items[bindings.count++] =
                 (hr_binding){parameter, (double *)a->numbers, .count = 1, .edge = -1};
     }

@@ -60,7 +60,9 @@ typedef struct hr_call {
     hr_arena *arena;            /* optional */
     const hr_allocator *memory; /* in place of the workspace, for a call on the I/O queue */
     hr_job_list *jobs;          /* the sample's */
-    bool is_frame;              /* the first input and output are one frame of the sample's */
+    /* If not 0, the first input and output are one of so many frames. The output may instead be
+     * shaped as the whole clip, with an F that does not come first. */
+    int frames;
     const hr_batch_view *batch; /* for an operator that prepares whole batches */
     int place;                  /* of this sample in `batch` */
     hr_decoder_counts *decoded; /* for a decoder to add to */
@@ -121,7 +123,8 @@ typedef enum hr_input_role {
     HR_SHAPE_ONLY, /* its data is not read, so it may be on either device */
 } hr_input_role;
 
-/* A sample without a layout counts as the first of these that has its number of dimensions. */
+/* A sample without a layout counts as the first of these that has its number of dimensions, and
+ * neither a depth nor frames. */
 typedef struct hr_layouts {
     const char *description;  /* completes "expected ..." */
     const char *const *names; /* ending in NULL */
@@ -132,8 +135,7 @@ typedef struct hr_input {
     const hr_layouts *layouts; /* NULL takes any */
     /* It may be a clip, whose layout has an F in front. `prepare` is then called for each frame,
      * with that frame of the inputs and the arguments. A kernel that takes any layout gets the
-     * whole clip, unless an argument differs by frame. Of a kernel's operands, only the first may
-     * have this. */
+     * whole clip, unless an argument differs by frame. */
     bool takes_frames;
 } hr_input;
 
@@ -235,7 +237,11 @@ hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes)
 
 /* Replaces the sample's one job with `count` zeroed ones in `call->jobs`, which idle cores may
  * share. The caller fills in each, and its offsets. */
-hr_error *hr_split_into_jobs(const hr_call *call, int count);
+hr_error *hr_split_into_jobs(const hr_call *call, int64_t count);
+/* Replaces it with a copy of `job`, which is for `kernel`, for each slice of the first output
+ * along `axis`. Each copy writes its own slice, and reads from the start of the input. */
+hr_error *hr_split_into_slices(const hr_call *call, const hr_kernel *kernel, const void *job,
+                               int axis);
 /* Gives output `index`, which has its type and shape, host memory to be filled in `prepare`. */
 hr_error *hr_allocate_output(const hr_call *call, int index);
 /* Host memory that lasts until the batch is done. */

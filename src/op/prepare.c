@@ -4,13 +4,16 @@
 
 #include <inttypes.h>
 
+enum { MOST_JOBS = 1 << 20 };
+
 static bool has_frames(const hr_tensor *tensor) {
     return tensor->layout[0] == 'F';
 }
 
 static bool is_listed(const hr_layouts *layouts, const char *layout, int ndim) {
     for (const char *const *name = layouts->names; *name; name++)
-        if (*layout ? hr_same_layout(*name, layout) : hr_layout_length(*name) == ndim)
+        if (*layout ? hr_same_layout(*name, layout)
+                    : hr_layout_length(*name) == ndim && !strpbrk(*name, "DF"))
             return true;
     return false;
 }
@@ -96,58 +99,115 @@ static hr_error *turn_to_frame(const hr_operator *op, hr_call *part, const hr_ca
     return NULL;
 }
 
-/* Gives a frame's job its place in the clip or, for an operator without jobs, copies its result. */
-static hr_error *place_frame(const hr_operator *op, const hr_call *whole, const hr_call *part,
-                             int frame) {
-    size_t bytes = hr_tensor_bytes(part->outputs[0]);
-    if (hr_operator_has_jobs(op)) {
-        whole->jobs->offsets[frame].input[0] = (size_t)frame * hr_tensor_bytes(part->inputs[0]);
-        whole->jobs->offsets[frame].output[0] = (size_t)frame * bytes;
-        return NULL;
+/* The bytes from one index of an axis to the next. */
+static size_t axis_stride(const hr_tensor *tensor, int axis) {
+    size_t bytes = (size_t)hr_dtype_size(tensor->dtype);
+    for (int d = axis + 1; d < tensor->ndim; d++)
+        bytes *= (size_t)tensor->shape[d];
+    return bytes;
+}
+
+/* Shapes the clip's output, and makes room for the jobs or the results of all its frames. */
+static hr_error *begin_clip(const hr_operator *op, const hr_call *whole, const hr_call *part,
+                            size_t *frame_bytes) {
+    const hr_tensor *first = part->outputs[0];
+    const char *letter = strchr(first->layout, 'F');
+    if (letter && part->input_count && !strchr(part->inputs[0]->layout, 'F')) {
+        *whole->outputs[0] = *first;
+        *frame_bytes = axis_stride(first, (int)(letter - first->layout));
+    } else {
+        HR_TRY(hr_tensor_of_frames(first, part->frames, whole->outputs[0]));
+        *frame_bytes = hr_tensor_bytes(first);
     }
-    if (!frame)
-        HR_TRY(hr_allocate_output(whole, 0));
-    memcpy((char *)whole->outputs[0]->data + (size_t)frame * bytes, part->outputs[0]->data, bytes);
-    return NULL;
+    if (!hr_operator_has_jobs(op))
+        return hr_allocate_output(whole, 0);
+    *whole->jobs = *part->jobs;
+    return hr_split_into_jobs(whole, (int64_t)part->frames * part->jobs->count);
+}
+
+static void place_frame_jobs(const hr_operator *op, const hr_call *whole, const hr_call *part,
+                             int frame, size_t frame_bytes) {
+    const hr_job_list *own = part->jobs;
+    memcpy(hr_job_in(whole->jobs, frame * own->count), own->jobs,
+           (size_t)own->count * own->job_size);
+    for (int i = 0; i < own->count; i++) {
+        hr_job_offsets *offsets = &whole->jobs->offsets[frame * own->count + i];
+        if (own->offsets)
+            *offsets = own->offsets[i];
+        offsets->output[0] += (size_t)frame * frame_bytes;
+        for (int edge = 0, operand = 0; edge < whole->input_count; edge++) {
+            if (!hr_is_operand(op, edge))
+                continue;
+            if (has_frame_values(op, whole, edge) && whole->inputs[edge]->shape[0] > 1)
+                offsets->input[operand] += (size_t)frame * hr_tensor_bytes(part->inputs[edge]);
+            operand++;
+        }
+    }
 }
 
 /* Every frame gets the sample's random numbers, so a clip is changed as a whole. Outputs after the
  * first describe the sample, and each frame writes the same there. */
 static hr_error *prepare_frames(const hr_operator *op, const hr_call *call, int frames) {
-    bool has_jobs = hr_operator_has_jobs(op);
     if (!frames)
         return hr_fail(HR_ERROR_DATA, "the input has no frames");
-    if (has_jobs)
-        HR_TRY(hr_split_into_jobs(call, frames));
+    const hr_job_list blank = *call->jobs;
+    hr_job_list jobs;
     hr_tensor slices[HR_MAX_EDGES], first = {0}, output;
+    size_t frame_bytes = 0;
     hr_call part = *call;
-    part.is_frame = true;
+    part.frames = frames;
     part.outputs[0] = &output;
+    part.jobs = &jobs;
     for (int frame = 0; frame < frames; frame++) {
         output = (hr_tensor){.source = call->outputs[0]->source};
+        jobs = blank;
         HR_TRY(turn_to_frame(op, &part, call, frame, frames, slices));
-        HR_TRY(prepare_job(op, &part, has_jobs ? hr_job_in(call->jobs, frame) : NULL));
+        HR_TRY(prepare_job(op, &part, memset(jobs.jobs, 0, jobs.job_size)));
         if (!frame) {
             first = output;
-            HR_TRY(hr_tensor_of_frames(&first, frames, call->outputs[0]));
+            HR_TRY(begin_clip(op, call, &part, &frame_bytes));
         }
         if (!hr_tensor_same_shape(&first, &output))
             return hr_fail(HR_ERROR_DATA,
                            "frame %d would have another shape than the first; give them one size",
                            frame);
-        HR_TRY(place_frame(op, call, &part, frame));
+        if (hr_operator_has_jobs(op))
+            place_frame_jobs(op, call, &part, frame, frame_bytes);
+        else
+            memcpy((char *)call->outputs[0]->data + (size_t)frame * frame_bytes, output.data,
+                   frame_bytes);
     }
     return NULL;
 }
 
-hr_error *hr_split_into_jobs(const hr_call *call, int count) {
+hr_error *hr_split_into_jobs(const hr_call *call, int64_t count) {
     hr_job_list *list = call->jobs;
+    if (count > MOST_JOBS)
+        return hr_fail(HR_ERROR_DATA, "a sample is over the limit of %d frames and slices",
+                       MOST_JOBS);
     size_t job_bytes = hr_align((size_t)count * list->job_size, 64);
     size_t bytes = job_bytes + (size_t)count * sizeof(hr_job_offsets);
     char *memory;
     HR_TRY(hr_call_allocate(call, bytes, (void **)&memory));
-    *list = (hr_job_list){memset(memory, 0, bytes), list->job_size, count,
-                          (hr_job_offsets *)(memory + job_bytes)};
+    list->jobs = memset(memory, 0, bytes);
+    list->count = (int)count;
+    list->offsets = (hr_job_offsets *)(memory + job_bytes);
+    return NULL;
+}
+
+hr_error *hr_split_into_slices(const hr_call *call, const hr_kernel *kernel, const void *job,
+                               int axis) {
+    const hr_tensor *output = call->outputs[0];
+    hr_job_list *list = call->jobs;
+    if (!output->shape[axis])
+        return hr_fail(HR_ERROR_DATA, "the volume has no slices");
+    list->kernel = kernel;
+    list->job_size = kernel->job_size;
+    HR_TRY(hr_split_into_jobs(call, output->shape[axis]));
+    for (int i = 0; i < list->count; i++) {
+        memcpy(hr_job_in(list, i), job, list->job_size);
+        list->offsets[i].output[0] = (size_t)i * axis_stride(output, axis);
+    }
     return NULL;
 }
 

@@ -12,6 +12,7 @@ import numpy as np
 from .. import tfrecord, types
 from .._sources.node import external_source
 from . import calling
+from .callbacks import dl_tensor_python_function, dump_image
 from .lacking import AREAS
 from .python_function import python_function
 from .schema import OPERATORS, Operator
@@ -42,10 +43,25 @@ ALIASES = {
     "experimental.equalize": "equalize",
     "experimental.filter": "filter",
     "experimental.warp_perspective": "warp_perspective",
+    "experimental.debayer": "debayer",
+    "experimental.dilate": "dilate",
+    "experimental.erode": "erode",
+    "experimental.median_blur": "median_blur",
+    "experimental.remap": "remap",
+    "experimental.tensor_resize": "tensor_resize",
 }
 
 _RENAMED = {"output_dtype": "dtype", "type": "dtype", "save_img_ids": "image_ids"}
-_ACRONYMS = {"Bbox": "BBox", "Coco": "COCO", "Rms": "RMS", "Mxnet": "MXNet", "Tfrecord": "TFRecord"}
+_ACRONYMS = {
+    "Dl": "DL",
+    "Roi": "ROI",
+    "Ssd": "SSD",
+    "Bbox": "BBox",
+    "Coco": "COCO",
+    "Rms": "RMS",
+    "Mxnet": "MXNet",
+    "Tfrecord": "TFRecord",
+}
 
 
 def _modernize(operator: Operator, inputs: list[Any], arguments: dict[str, Any]) -> None:
@@ -129,6 +145,8 @@ FUNCTIONS |= {
     "constant": constant,
     "external_source": external_source,
     "python_function": python_function,
+    "dl_tensor_python_function": dl_tensor_python_function,
+    "dump_image": dump_image,
 }
 FUNCTIONS |= {alias: FUNCTIONS[name] for alias, name in ALIASES.items()}
 

@@ -6,19 +6,12 @@ LACKING = {
         nemo_asr_reader nonsilent_region power_spectrum preemphasis_filter readers.nemo_asr
         spectrogram to_decibels""",
     "video and sequences": """
-        element_extract experimental.decoders.video decoders.video experimental.inputs.video
+        experimental.decoders.video decoders.video experimental.inputs.video
         experimental.readers.video optical_flow readers.sequence readers.video
         readers.video_resize sequence_reader video_reader video_reader_resize""",
-    "images": """
-        clahe debayer experimental.debayer experimental.dilate experimental.erode
-        experimental.median_blur experimental.remap jitter laplacian noise.shot sphere water""",
-    "volumes and crops": """
-        experimental.tensor_resize roi_random_crop segmentation.random_object_bbox ssd_random_crop
-        tensor_resize""",
     "other formats": "decoders.inflate experimental.inflate experimental.readers.fits",
     "expressions, which Python's own syntax stands for": """
         arithmetic_generic_op subscript_dim_check tensor_subscript""",
-    "debugging and callbacks": "dl_tensor_python_function dump_image",
 }
 
 AREAS = {name: area for area, names in LACKING.items() for name in names.split()}

@@ -29,8 +29,11 @@ HR_INLINE void compute_image_taps(const hr_image_job *job, uint32_t block, hr_un
         compute_axis_taps(job, &job->y, job->input.height, y, hr_y_taps(job));
         compute_axis_taps(job, &job->x, job->input.width, x, hr_x_taps(job));
         if (x == job->output.width && job->gives_size) {
-            ((int32_t *)job->base.output[1])[0] = job->input.height;
-            ((int32_t *)job->base.output[1])[1] = job->input.width;
+            int32_t *size = (int32_t *)job->base.output[1];
+            if (job->input_depth)
+                *size++ = job->input_depth;
+            size[0] = job->input.height;
+            size[1] = job->input.width;
         }
     }
 }
@@ -77,20 +80,18 @@ HR_INLINE float resample_real(const hr_image_job *job, int y, int x, int channel
     hr_taps y_taps = hr_y_taps(job), x_taps = hr_x_taps(job);
     const float *y_weights = (const float *)y_taps.weights + (size_t)y * y_taps.stride;
     const float *x_weights = (const float *)x_taps.weights + (size_t)x * x_taps.stride;
+    const hr_image_source source = hr_source_of(job);
     float sum = 0;
     for (int j = 0; j < job->x.taps; j++) {
         float column_sum = 0;
         for (int k = 0; k < job->y.taps; k++) {
             uint32_t index =
-                element_index(&job->input, y_taps.first[y] + k, x_taps.first[x] + j, channel);
-            column_sum += y_weights[k] * hr_load_float(job->base.input[0], index, job->input.dtype);
+                element_index(&source.view, y_taps.first[y] + k, x_taps.first[x] + j, channel);
+            column_sum += y_weights[k] * hr_load_float(source.data, index, source.view.dtype);
         }
         sum += x_weights[j] * column_sum;
     }
-    if (job->resampled_dtype == HR_FLOAT32)
-        return sum;
-    float lowest = job->resampled_dtype == HR_INT16 ? INT16_MIN : 0;
-    return fminf(fmaxf(roundf(sum), lowest), lowest + UINT16_MAX) + 0.0F; /* never -0 */
+    return hr_round_resampled(job->resampled_dtype, sum);
 }
 
 HR_INLINE void store_value(const hr_image_job *job, int y, int x, int channel, float value) {
@@ -158,19 +159,26 @@ HR_PASS(hr_image_pass, hr_image_job, hr_unshared, IMAGE_THREADS, count_image_til
         make_image_tile);
 
 #ifndef __CUDACC__
+#include "kernels/image/image_lines.h"
 #include "kernels/image/image_rows.h"
 
-extern const hr_pass hr_image_window_pass, hr_image_bands_pass, hr_pillow_rows_pass,
-    hr_pillow_columns_pass;
+extern const hr_pass hr_image_slices_pass, hr_image_window_pass, hr_image_bands_pass,
+    hr_pillow_rows_pass, hr_pillow_columns_pass;
 
 static size_t image_scratch_bytes(const void *job) {
-    return hr_all_taps_bytes(job) + hr_image_rows_scratch_bytes(job);
+    return hr_all_taps_bytes(job) + hr_blended_slice_bytes(job) +
+           (hr_image_lines_accept(job) ? hr_image_lines_scratch_bytes(job)
+                                       : hr_image_rows_scratch_bytes(job));
 }
 
 static void run_image_on_cpu(const void *job) {
     if (hr_image_rows_accept(job)) {
         hr_pass_run_on_cpu(&hr_image_taps_pass, job);
         hr_image_rows_run(job, &hr_row_dispatch);
+    } else if (hr_image_lines_accept(job)) {
+        hr_pass_run_on_cpu(&hr_image_taps_pass, job);
+        hr_pass_run_on_cpu(&hr_image_slices_pass, job);
+        hr_pass_run_on_cpu(&hr_image_lines_pass, job);
     } else {
         hr_kernel_run_passes(&hr_image_kernel, job);
     }
@@ -178,8 +186,8 @@ static void run_image_on_cpu(const void *job) {
 
 const hr_kernel hr_image_kernel = {
     .job_size = sizeof(hr_image_job),
-    .passes = {&hr_image_taps_pass, &hr_image_pass, &hr_image_window_pass, &hr_image_bands_pass,
-               &hr_pillow_rows_pass, &hr_pillow_columns_pass},
+    .passes = {&hr_image_taps_pass, &hr_image_slices_pass, &hr_image_pass, &hr_image_window_pass,
+               &hr_image_bands_pass, &hr_pillow_rows_pass, &hr_pillow_columns_pass},
     .scratch_bytes = image_scratch_bytes,
     .run_on_cpu = run_image_on_cpu,
 };

@@ -53,9 +53,12 @@ typedef struct hr_image_job {
     hr_image_axis y, x;
     bool resamples, normalizes;
     bool is_pillows; /* bytes are resampled with Pillow's very arithmetic */
-    bool gives_size; /* the input's height and width go to the second output, as int32 */
+    bool gives_size; /* the input's extents go to the second output, as int32 */
     bool extends;    /* `border` takes the place of padding. Such a job does not resample */
     hr_border border;
+    /* For a slice of a volume. If `slice_taps` is not 0, so many input slices are first blended
+     * into one of floats, with the weights in the job's constants. */
+    int input_depth, slice_taps, slice_stride;
     /* Values are rounded to this, as they would be without fusion: float32, or else the input's
      * type, which is then uint8, int16 or uint16. */
     hr_dtype resampled_dtype;

@@ -22,7 +22,8 @@ HR_INLINE int hr_round_row_sum(int sum) {
 }
 
 HR_INLINE bool hr_resamples_in_fixed_point(const hr_image_job *job) {
-    return job->input.dtype == HR_UINT8 && job->resampled_dtype == HR_UINT8 && !job->is_pillows;
+    return job->input.dtype == HR_UINT8 && job->resampled_dtype == HR_UINT8 && !job->is_pillows &&
+           !job->slice_taps;
 }
 
 /* For each output index of an axis: the first input index that it reads, and `stride` weights
@@ -59,6 +60,37 @@ HR_INLINE size_t hr_all_taps_bytes(const hr_image_job *job) {
     if (!job->resamples)
         return 0;
     return hr_taps_bytes(&job->y, job->output.height) + hr_taps_bytes(&job->x, job->output.width);
+}
+
+/* The image that a job resamples: its input, or the slice that it has blended after its taps. */
+typedef struct hr_image_source {
+    const void *data;
+    hr_image_view view;
+} hr_image_source;
+
+HR_INLINE hr_image_source hr_source_of(const hr_image_job *job) {
+    hr_image_source source = {job->base.input[0], job->input};
+    if (job->slice_taps) {
+        source.data = job->base.scratch + hr_all_taps_bytes(job);
+        source.view.dtype = HR_FLOAT32;
+        source.view.channel_stride =
+            hr_min(job->input.channel_stride, job->input.height * job->input.width);
+    }
+    return source;
+}
+
+HR_INLINE size_t hr_blended_slice_bytes(const hr_image_job *job) {
+    const hr_image_view *in = &job->input;
+    return job->slice_taps ? hr_align((size_t)in->height * in->width * in->channels * 4, 32) : 0;
+}
+
+/* Rounds a float sum as the job's `resampled_dtype` would hold it. */
+HR_INLINE float hr_round_resampled(hr_dtype dtype, float sum) {
+    if (dtype == HR_FLOAT32)
+        return sum;
+    float lowest = dtype == HR_INT16 ? INT16_MIN : 0;
+    float highest = dtype == HR_UINT8 ? UINT8_MAX : lowest + UINT16_MAX;
+    return fminf(fmaxf(roundf(sum), lowest), highest) + 0.0F; /* never -0 */
 }
 
 /* sin(pi x) / (pi x), within 1e-6, for x in [0, 3]. */
@@ -182,7 +214,7 @@ HR_INLINE int hr_image_band_width(const hr_image_job *job) {
 
 HR_INLINE hr_image_method hr_image_method_of(const hr_image_job *job) {
     const hr_image_view *in = &job->input, *out = &job->output;
-    if (in->dtype != HR_UINT8 || (in->channels != 1 && in->channels != 3) ||
+    if (in->dtype != HR_UINT8 || job->slice_taps || (in->channels != 1 && in->channels != 3) ||
         in->pixel_stride != in->channels || out->channels != in->channels ||
         job->y.end - job->y.begin != out->height || job->x.end - job->x.begin != out->width)
         return HR_IMAGE_ANY_PIXELS;

@@ -2,7 +2,9 @@
 #include "ops/arithmetic/mapping.h"
 #include "ops/geometry/image.h"
 
-#define ADJUSTER .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = 1, .prepare = prepare, HR_MAP
+#define ADJUSTER                                                                                   \
+    .devices = HR_ON_BOTH, .min_inputs = 1, .max_inputs = 1, .prepare = prepare,                   \
+    .inputs = HR_INPUTS({HR_DATA, .takes_frames = true}), HR_MAP
 
 static const hr_parameter brightness = HR_PARAMETER(FLOAT, "brightness", "Multiplies the result.",
                                                     HR_PER_SAMPLE, .initial = HR_NUMBERS(1));

@@ -1,21 +1,17 @@
 #include "ops/filter/filtering.h"
-#include "ops/geometry/image.h"
+#include "ops/geometry/volume.h"
 
 enum { MAX_SIGMA = HR_MAX_FILTER_WINDOW / 6 };
 
 static const hr_parameter sigma = HR_PARAMETER(
-    FLOAT, "sigma", "One value, or those for y and x. With 0, it follows from the window.",
-    HR_PER_SAMPLE, .max_count = 2, .min = 0, .max = MAX_SIGMA);
+    FLOAT, "sigma", "One value, or one for each axis. With 0, it follows from the window.",
+    HR_PER_SAMPLE, .max_count = 3, .min = 0, .max = MAX_SIGMA);
 static const hr_parameter window_size =
     HR_PARAMETER(INT, "window_size",
-                 "One odd size, or those for y and x. With 0, it reaches 3 sigmas to each side.",
-                 HR_PER_SAMPLE, .max_count = 2, .min = 0, .max = HR_MAX_FILTER_WINDOW);
+                 "One odd size, or one for each axis. With 0, it reaches 3 sigmas to each side.",
+                 HR_PER_SAMPLE, .max_count = 3, .min = 0, .max = HR_MAX_FILTER_WINDOW);
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
-
-static const hr_layouts layouts = {
-    "an image (HWC, CHW or HW)",
-    (const char *const[]){"HWC", "CHW", "HW", "WHC", "CWH", "WH", NULL}};
 
 static hr_error *find_window(const hr_call *call, int axis, int *window) {
     double spread = hr_number_at(call, &sigma, axis);
@@ -42,8 +38,26 @@ static void fill_weights(float *weights, int window, double spread) {
         weights[radius - k] = weights[radius + k] = (float)(weights[radius + k] / total);
 }
 
+static hr_error *prepare_slices(const hr_call *call, int axes) {
+    int windows[1][3];
+    float *weights;
+    hr_shape_like(call->outputs[0], call->inputs[0]);
+    call->outputs[0]->dtype = hr_dtype_or(call, &dtype, call->inputs[0]->dtype);
+    for (int axis = 0; axis < axes; axis++)
+        HR_TRY(find_window(call, axis, &windows[0][axis]));
+    HR_TRY(hr_set_separable_filter(call, 1, windows, &weights));
+    for (int axis = 0; axis < axes; weights += windows[0][axis++])
+        fill_weights(weights, windows[0][axis], hr_number_at(call, &sigma, axis));
+    return NULL;
+}
+
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_filter_job *job = opaque;
+    const int axes = hr_spatial_axes(call->inputs[0]);
+    HR_TRY(hr_check_value_count(call, &sigma, axes));
+    HR_TRY(hr_check_value_count(call, &window_size, axes));
+    if (hr_depth_of(call->inputs[0]).place >= 0)
+        return prepare_slices(call, axes);
     HR_TRY(find_window(call, 0, &job->y_window));
     HR_TRY(find_window(call, 1, &job->x_window));
     job->is_separable = true;
@@ -56,10 +70,10 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
 
 const hr_operator hr_op_gaussian_blur = {
     .name = "gaussian_blur",
-    .help = "Blurs each image, mirroring it about its edge pixels.",
+    .help = "Blurs each image or volume, mirroring it about its edge pixels.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS({HR_DATA, &layouts, .takes_frames = true}),
+    .inputs = HR_INPUTS({HR_DATA, &hr_separable_layouts, .takes_frames = true}),
     .parameters = HR_PARAMETERS(&sigma, &window_size, &dtype),
     .prepare = prepare,
     .kernel = &hr_filter_kernel,

@@ -7,8 +7,10 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_image_job *job = opaque;
     HR_TRY(hr_begin_image_job(call, job));
     HR_TRY(hr_set_crop(call, job, false, false));
+    hr_depth depth = hr_depth_of(call->inputs[0]);
+    HR_TRY(hr_crop_depth(call, &depth, false));
     job->output.dtype = hr_dtype_or(call, &dtype, job->input.dtype);
-    return hr_shape_image(call, &job->output, NULL);
+    return hr_finish_image_job(call, job, &depth, NULL);
 }
 
 static hr_fusion_kind choose_kind(const hr_call *call) {
@@ -21,10 +23,10 @@ static const hr_fusion fusion = {.choose_kind = choose_kind, HR_IMAGE_FUSION};
 
 const hr_operator hr_op_crop = {
     .name = "crop",
-    .help = "Cuts a window out of each image.",
+    .help = "Cuts a window out of each image or volume.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_VOLUME),
     .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &dtype),
     .check = hr_check_crop,
     .prepare = prepare,

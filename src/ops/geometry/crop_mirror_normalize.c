@@ -15,9 +15,11 @@ static const hr_parameter shift =
     HR_PARAMETER(FLOAT, "shift", "Is added last.", .initial = HR_NUMBERS(0));
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_FLOAT32));
-static const hr_parameter output_layout = HR_PARAMETER(
-    STRING, "output_layout", "CHW, HWC, or empty to keep the input's. A clip keeps its F in front.",
-    .initial_string = "CHW");
+static const hr_parameter output_layout =
+    HR_PARAMETER(STRING, "output_layout",
+                 "CHW, HWC, or empty to keep the input's. A clip has its F in front, or is CFHW. A "
+                 "volume is CDHW or DHWC.",
+                 .initial_string = "CHW");
 static const hr_parameter pad_output = HR_PARAMETER(
     BOOL, "pad_output", "Pads the channels to a power of two.", .initial = HR_NUMBERS(0));
 
@@ -51,10 +53,12 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     if (hr_count(call, &hr_fill_values) == channels) /* they may cover the added channels too */
         job->output.channels = channels;
     HR_TRY(hr_set_crop(call, job, false, hr_flag(call, &mirror)));
+    hr_depth depth = hr_depth_of(call->inputs[0]);
+    HR_TRY(hr_crop_depth(call, &depth, false));
     HR_TRY(set_normalization(call, job));
     job->output.dtype = (hr_dtype)hr_integer(call, &dtype);
     job->output.channels = channels;
-    return hr_shape_image(call, &job->output, hr_string(call, &output_layout));
+    return hr_finish_image_job(call, job, &depth, hr_string(call, &output_layout));
 }
 
 const hr_operator hr_op_crop_mirror_normalize = {
@@ -62,7 +66,7 @@ const hr_operator hr_op_crop_mirror_normalize = {
     .help = "Crops, mirrors, and stores `(x - mean) / std * scale + shift` in any type and layout.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_VOLUME),
     .parameters = HR_PARAMETERS(HR_CROP_PARAMETERS, HR_PADDING_PARAMETERS, &mirror, &mean, &std,
                                 &scale, &shift, &dtype, &output_layout, &pad_output),
     .check = check,

@@ -4,14 +4,15 @@
 
 #define POSITION .min = 0, .max = 1, .initial = HR_NUMBERS(0.5)
 
-const hr_parameter hr_crop =
-    HR_PARAMETER(FLOAT, "crop", "The window's height and width. Zero keeps a whole side.",
-                 HR_PER_SAMPLE, .max_count = 2, HR_EXTENT_RANGE);
+const hr_parameter hr_crop = HR_PARAMETER(
+    FLOAT, "crop",
+    "The window's height and width, after its depth for a volume. Zero keeps a whole side.",
+    HR_PER_SAMPLE, .max_count = 3, HR_EXTENT_RANGE);
 const hr_parameter hr_crop_h =
     HR_PARAMETER(FLOAT, "crop_h", "The window's height.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_crop_w =
     HR_PARAMETER(FLOAT, "crop_w", "The window's width.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
-const hr_parameter hr_crop_d = HR_PARAMETER(FLOAT, "crop_d", "Has no effect on an image.",
+const hr_parameter hr_crop_d = HR_PARAMETER(FLOAT, "crop_d", "The window's depth, for a volume.",
                                             HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
 const hr_parameter hr_crop_pos_x =
     HR_PARAMETER(FLOAT, "crop_pos_x", "The share of the spare width that lies left of the window.",
@@ -19,8 +20,9 @@ const hr_parameter hr_crop_pos_x =
 const hr_parameter hr_crop_pos_y =
     HR_PARAMETER(FLOAT, "crop_pos_y", "The share of the spare height that lies above the window.",
                  HR_PER_SAMPLE, POSITION);
-const hr_parameter hr_crop_pos_z =
-    HR_PARAMETER(FLOAT, "crop_pos_z", "Has no effect on an image.", HR_PER_SAMPLE, POSITION);
+const hr_parameter hr_crop_pos_z = HR_PARAMETER(
+    FLOAT, "crop_pos_z", "The share of a volume's spare depth that lies in front of the window.",
+    HR_PER_SAMPLE, POSITION);
 const hr_parameter hr_crop_rounding = HR_PARAMETER(
     STRING, "rounding",
     "How the window's corner becomes a whole pixel. `round` takes halves away from zero.",
@@ -66,10 +68,12 @@ static void crop_axis(const hr_call *call, hr_image_axis *axis, int *extent, int
 hr_error *hr_set_crop(const hr_call *call, hr_image_job *job, bool flip_y, bool flip_x) {
     hr_image_view *output = &job->output;
     bool is_pair = hr_given(call, &hr_crop);
-    if (is_pair && hr_count(call, &hr_crop) != 2)
-        return hr_fail(HR_ERROR_ARGUMENT, "`crop` takes a height and a width");
-    int height = (int)hr_number_at(call, is_pair ? &hr_crop : &hr_crop_h, 0);
-    int width = (int)hr_number_at(call, is_pair ? &hr_crop : &hr_crop_w, 1);
+    int count = is_pair ? hr_count(call, &hr_crop) : 2;
+    if (count < 2 || count > hr_spatial_axes(call->inputs[0]))
+        return hr_fail(HR_ERROR_ARGUMENT,
+                       "`crop` takes a height and a width, after the depth for a volume");
+    int height = (int)hr_number_at(call, is_pair ? &hr_crop : &hr_crop_h, count - 2);
+    int width = (int)hr_number_at(call, is_pair ? &hr_crop : &hr_crop_w, count - 1);
     if ((height > output->height || width > output->width) &&
         hr_integer(call, &hr_out_of_bounds_policy) == HR_BOUNDS_ERROR)
         return hr_fail(HR_ERROR_DATA,
@@ -81,6 +85,20 @@ hr_error *hr_set_crop(const hr_call *call, hr_image_job *job, bool flip_y, bool 
     crop_axis(call, &job->y, &output->height, height, hr_number(call, &hr_crop_pos_y), flip_y);
     crop_axis(call, &job->x, &output->width, width, hr_number(call, &hr_crop_pos_x), flip_x);
     return hr_read_channel_values(call, &hr_fill_values, output->channels, job->fill);
+}
+
+hr_error *hr_crop_depth(const hr_call *call, hr_depth *depth, bool flip) {
+    if (!depth->is_spatial)
+        return NULL;
+    double size = hr_number_at(call, hr_count(call, &hr_crop) == 3 ? &hr_crop : &hr_crop_d, 0);
+    if (size > HR_IMAGE_MAX_EXTENT ||
+        (size >= depth->size + 1 && hr_integer(call, &hr_out_of_bounds_policy) == HR_BOUNDS_ERROR))
+        return hr_fail(HR_ERROR_DATA, "a crop %g deep does not fit in a volume %d deep", size,
+                       depth->size);
+    depth->extends = hr_crop_extends(call, &depth->border);
+    crop_axis(call, &depth->axis, &depth->size, (int)fmax(size, 0), hr_number(call, &hr_crop_pos_z),
+              flip);
+    return NULL;
 }
 
 hr_error *hr_read_channel_values(const hr_call *call, const hr_parameter *parameter, int channels,

@@ -1,4 +1,4 @@
-#include "ops/geometry/image.h"
+#include "ops/geometry/volume.h"
 
 static const hr_parameter horizontal =
     HR_PARAMETER(INT, "horizontal", "If not 0, left and right are swapped.", HR_PER_SAMPLE,
@@ -6,8 +6,9 @@ static const hr_parameter horizontal =
 static const hr_parameter vertical =
     HR_PARAMETER(INT, "vertical", "If not 0, top and bottom are swapped.", HR_PER_SAMPLE,
                  .initial = HR_NUMBERS(0));
-static const hr_parameter depthwise = HR_PARAMETER(INT, "depthwise", "Has no effect on an image.",
-                                                   HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
+static const hr_parameter depthwise =
+    HR_PARAMETER(INT, "depthwise", "If not 0, a volume's front and back are swapped.",
+                 HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
 
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_image_job *job = opaque;
@@ -15,15 +16,19 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     int height = job->input.height, width = job->input.width;
     hr_image_axis_set_window(&job->y, height, 0, height, hr_flag(call, &vertical));
     hr_image_axis_set_window(&job->x, width, 0, width, hr_flag(call, &horizontal));
-    return hr_shape_image(call, &job->output, NULL);
+    hr_depth depth = hr_depth_of(call->inputs[0]);
+    if (depth.is_spatial)
+        hr_image_axis_set_window(&depth.axis, depth.extent, 0, depth.extent,
+                                 hr_flag(call, &depthwise));
+    return hr_finish_image_job(call, job, &depth, NULL);
 }
 
 const hr_operator hr_op_flip = {
     .name = "flip",
-    .help = "Mirrors each image. `horizontal` is on unless it is turned off.",
+    .help = "Mirrors each image or volume. `horizontal` is on unless it is turned off.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
-    .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),
+    .inputs = HR_INPUTS(HR_IMAGE_OR_VOLUME),
     .parameters = HR_PARAMETERS(&horizontal, &vertical, &depthwise),
     .prepare = prepare,
     .kernel = &hr_image_kernel,

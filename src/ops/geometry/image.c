@@ -3,9 +3,9 @@
 const hr_layouts hr_image_layouts = {"an image (HWC, CHW or HW)",
                                      (const char *const[]){"HWC", "CHW", "HW", NULL}};
 
-void hr_absorb_image_job(void *job, void *earlier) {
-    hr_image_job_append(earlier, job);
-    *(hr_image_job *)job = *(hr_image_job *)earlier;
+void hr_absorb_image_job(void *job, const void *earlier) {
+    const hr_image_job next = *(hr_image_job *)job;
+    hr_image_job_append(memcpy(job, earlier, sizeof next), &next);
 }
 
 hr_rect hr_image_footprint(const void *job) {
@@ -22,7 +22,7 @@ const char *hr_image_layout(const hr_tensor *sample) {
     return sample->ndim == 2 ? "HW" : "HWC";
 }
 
-/* Sets the extents and strides from a shape whose letters are H, W and perhaps C. */
+/* Sets the extents and strides of the axes H, W and C. Of a volume, that is one slice. */
 static void read_shape(const hr_tensor *sample, const char *layout, hr_image_view *view) {
     *view = (hr_image_view){.dtype = sample->dtype, .channels = 1, .channel_stride = 1};
     for (int i = sample->ndim - 1, stride = 1; i >= 0; stride *= (int)sample->shape[i--]) {
@@ -33,7 +33,7 @@ static void read_shape(const hr_tensor *sample, const char *layout, hr_image_vie
         } else if (layout[i] == 'W') {
             view->width = extent;
             view->pixel_stride = stride;
-        } else {
+        } else if (layout[i] == 'C') {
             view->channels = extent;
             view->channel_stride = stride;
         }
@@ -60,24 +60,31 @@ hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job) {
     return NULL;
 }
 
-hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout) {
+hr_error *hr_shape_slices(const hr_call *call, hr_image_view *view, const char *layout, int depth) {
     hr_tensor *output = call->outputs[0];
-    if (!layout || !*layout)
-        layout = hr_image_layout(call->inputs[0]);
-    layout += call->is_frame && *layout == 'F'; /* the framework puts that axis back */
-    if (!is_image_layout(layout) || (view->channels != 1 && !layout[2]))
-        return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be HWC or CHW, not \"%s\"",
-                       layout);
     output->dtype = view->dtype;
     for (output->ndim = 0; layout[output->ndim]; output->ndim++) {
         char letter = output->layout[output->ndim] = layout[output->ndim];
         output->shape[output->ndim] = letter == 'H'   ? view->height
                                       : letter == 'W' ? view->width
-                                                      : view->channels;
+                                      : letter == 'C' ? view->channels
+                                                      : depth;
     }
     HR_TRY(hr_tensor_check(output));
     read_shape(output, layout, view);
     return NULL;
+}
+
+hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout) {
+    if (!layout || !*layout)
+        layout = hr_image_layout(call->inputs[0]);
+    if (call->frames && hr_same_layout(layout, "CFHW"))
+        return hr_shape_slices(call, view, layout, call->frames);
+    layout += call->frames && *layout == 'F'; /* the framework puts that axis back */
+    if (!is_image_layout(layout) || (view->channels != 1 && !layout[2]))
+        return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be HWC or CHW, not \"%s\"",
+                       layout);
+    return hr_shape_slices(call, view, layout, 1);
 }
 
 void hr_shape_like_image(const hr_call *call) {

@@ -18,7 +18,7 @@ extern const hr_layouts hr_image_layouts;
 
 /* For operators whose job is an hr_image_job. */
 extern const hr_fusion hr_resample_fusion, hr_view_fusion, hr_store_fusion;
-void hr_absorb_image_job(void *job, void *earlier);
+void hr_absorb_image_job(void *job, const void *earlier);
 hr_rect hr_image_footprint(const void *job);
 #define HR_IMAGE_FUSION .absorb = hr_absorb_image_job, .footprint = hr_image_footprint
 
@@ -31,6 +31,8 @@ hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job);
 /* Gives the first output the type, height, width and channels in `view`, and sets the view's
  * strides. A NULL or empty `layout` keeps the input's layout. */
 hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout);
+/* The same with a layout that is known to be good. Any axis but H, W and C is `depth` long. */
+hr_error *hr_shape_slices(const hr_call *call, hr_image_view *view, const char *layout, int depth);
 /* Gives the first output the first input's type and shape. Without a layout, 3 dimensions are HWC.
  */
 void hr_shape_like_image(const hr_call *call);

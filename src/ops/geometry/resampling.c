@@ -49,3 +49,9 @@ hr_error *hr_set_resampling(const hr_call *call, hr_image_job *job, hr_stretch r
     job->output.width = columns.size;
     return NULL;
 }
+
+void hr_resample_depth(const hr_call *call, hr_depth *depth, hr_stretch slices) {
+    set_axis(call, &depth->axis, depth->extent, slices);
+    depth->resamples = true;
+    depth->size = slices.size;
+}

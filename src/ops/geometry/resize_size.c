@@ -1,19 +1,19 @@
-/* Turns the many ways to ask for a size into a span on each axis. In arrays of two, index 0 is for
- * rows and index 1 for columns. */
+/* Turns the many ways to ask for a size into a span on each axis. Arrays follow the order of the
+ * axes: a volume's depth, rows, columns. */
 #include "ops/geometry/resampling.h"
 
 enum { MODE_DEFAULT, MODE_STRETCH, MODE_NOT_LARGER, MODE_NOT_SMALLER };
 
-const hr_parameter hr_size =
-    HR_PARAMETER(FLOAT, "size",
-                 "The height and width, or one number for both. Zero leaves a side to "
-                 "`mode`; a negative one flips.",
-                 HR_PER_SAMPLE, .max_count = 2, HR_EXTENT_RANGE);
+const hr_parameter hr_size = HR_PARAMETER(
+    FLOAT, "size",
+    "The height and width, after a volume's depth, or one number for all. Zero leaves a side to "
+    "`mode`; a negative one flips.",
+    HR_PER_SAMPLE, .max_count = 3, HR_EXTENT_RANGE);
 const hr_parameter hr_resize_x =
     HR_PARAMETER(FLOAT, "resize_x", "The width.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
 const hr_parameter hr_resize_y =
     HR_PARAMETER(FLOAT, "resize_y", "The height.", HR_PER_SAMPLE, HR_EXTENT_RANGE);
-const hr_parameter hr_resize_z = HR_PARAMETER(FLOAT, "resize_z", "Has no effect on an image.",
+const hr_parameter hr_resize_z = HR_PARAMETER(FLOAT, "resize_z", "The depth of a volume.",
                                               HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
 const hr_parameter hr_resize_shorter =
     HR_PARAMETER(FLOAT, "resize_shorter", "The shorter side. The aspect ratio is kept.",
@@ -27,19 +27,19 @@ const hr_parameter hr_resize_mode = HR_PARAMETER(
     "`not_larger` and `not_smaller` keep the aspect ratio, to fit inside or to cover the size.",
     .choices = HR_CHOICES("default", "stretch", "not_larger", "not_smaller"));
 const hr_parameter hr_max_size =
-    HR_PARAMETER(FLOAT, "max_size", "A limit on the height and width, or one for both.",
-                 .max_count = 2, HR_EXTENT_RANGE);
+    HR_PARAMETER(FLOAT, "max_size", "A limit on each side, or one for all.",
+                 .max_count = HR_MAX_DIMENSIONS, HR_EXTENT_RANGE);
 const hr_parameter hr_subpixel_scale = HR_PARAMETER(
     BOOL, "subpixel_scale",
     "When a size is rounded, keeps its exact scale and adjusts the region about its centre.",
     .initial = HR_NUMBERS(1));
 const hr_parameter hr_roi_start = HR_PARAMETER(
     FLOAT, "roi_start",
-    "The y and x where the region to resize starts. The filter also reads around the region.",
-    HR_PER_SAMPLE, .max_count = 2, HR_EXTENT_RANGE);
+    "Where the region to resize starts, on each axis. The filter also reads around the region.",
+    HR_PER_SAMPLE, .max_count = HR_MAX_DIMENSIONS, HR_EXTENT_RANGE);
 const hr_parameter hr_roi_end = HR_PARAMETER(
     FLOAT, "roi_end", "Where the region ends. An end before the start flips that axis.",
-    HR_PER_SAMPLE, .max_count = 2, HR_EXTENT_RANGE);
+    HR_PER_SAMPLE, .max_count = HR_MAX_DIMENSIONS, HR_EXTENT_RANGE);
 const hr_parameter hr_roi_relative =
     HR_PARAMETER(BOOL, "roi_relative", "The region is given as shares of the image, not in pixels.",
                  .initial = HR_NUMBERS(0));
@@ -48,7 +48,7 @@ hr_error *hr_check_resize(const hr_call *call) {
     int ways = hr_given(call, &hr_size) + hr_given(call, &hr_resize_shorter) +
                hr_given(call, &hr_resize_longer) +
                (hr_given(call, &hr_resize_x) || hr_given(call, &hr_resize_y));
-    if (ways != 1)
+    if (ways != 1 && (ways || !hr_given(call, &hr_resize_z)))
         return hr_fail(HR_ERROR_ARGUMENT, "give exactly one of `size`, `resize_shorter`, "
                                           "`resize_longer`, or `resize_x` and `resize_y`");
     HR_TRY(hr_exclusive(call, &hr_resize_mode, &hr_resize_shorter));
@@ -56,70 +56,91 @@ hr_error *hr_check_resize(const hr_call *call) {
     return hr_together(call, &hr_roi_start, &hr_roi_end);
 }
 
-/* Returns the mode. */
-static int read_request(const hr_call *call, float request[2]) {
-    const hr_parameter *side = hr_given(call, &hr_resize_shorter)  ? &hr_resize_shorter
-                               : hr_given(call, &hr_resize_longer) ? &hr_resize_longer
-                                                                   : &hr_size;
-    bool separate = !hr_given(call, side);
-    request[0] = (float)hr_number_at(call, separate ? &hr_resize_y : side, 0);
-    request[1] = (float)hr_number_at(call, separate ? &hr_resize_x : side, 1);
-    if (side == &hr_size)
-        return hr_integer(call, &hr_resize_mode);
-    return side == &hr_resize_shorter ? MODE_NOT_SMALLER : MODE_NOT_LARGER;
+static hr_error *read_request(const hr_call *call, int axes, float *request) {
+    const hr_parameter *const sides[] = {&hr_resize_z, &hr_resize_y, &hr_resize_x};
+    const hr_parameter *const lists[] = {&hr_size, &hr_max_size, &hr_roi_start, &hr_roi_end};
+    const hr_parameter *all = hr_given(call, &hr_resize_shorter)  ? &hr_resize_shorter
+                              : hr_given(call, &hr_resize_longer) ? &hr_resize_longer
+                                                                  : &hr_size;
+    for (size_t i = 0; i < HR_COUNT_OF(lists); i++)
+        HR_TRY(hr_check_value_count(call, lists[i], axes));
+    for (int i = 0; i < axes; i++)
+        request[i] = (float)hr_number_at(call, hr_given(call, all) ? all : sides[3 - axes + i], i);
+    return NULL;
 }
 
-static hr_stretch read_region(const hr_call *call, int axis, int extent) {
+hr_stretch hr_read_region(const hr_call *call, int index, int extent) {
     if (!hr_given(call, &hr_roi_start))
         return (hr_stretch){0, (float)extent, 0};
     double unit = hr_flag(call, &hr_roi_relative) ? extent : 1;
-    double from = hr_number_at(call, &hr_roi_start, axis) * unit;
-    double to = hr_number_at(call, &hr_roi_end, axis) * unit;
+    double from = hr_number_at(call, &hr_roi_start, index) * unit;
+    double to = hr_number_at(call, &hr_roi_end, index) * unit;
     double sliver = 5e-4 + 1e-7 * fabs(from); /* a point is sampled as a region this narrow */
     if (fabs(to - from) < 2 * sliver)
         return (hr_stretch){(float)(from - sliver), (float)(from + sliver), 0};
     return (hr_stretch){(float)from, (float)to, 0};
 }
 
-/* Turns the requested lengths into the unrounded output lengths. A length of 0 was not given. */
-static void apply_mode(int mode, const float input[2], const float limit[2], float output[2]) {
-    float scale[2] = {output[0] / input[0], output[1] / input[1]};
-    if (!output[0] && !output[1]) {
-        memcpy(output, input, 2 * sizeof(float));
+/* The scale of the axes that have no length of their own. It is 0 if none has one. */
+static double common_scale(int mode, int axes, const float *input, const float *lengths) {
+    double least = INFINITY, most = 0, product = 1;
+    int given = 0;
+    for (int i = 0; i < axes; i++) {
+        if (!lengths[i])
+            continue;
+        float scale = lengths[i] / input[i];
+        least = fmin(least, scale);
+        most = fmax(most, scale);
+        product *= scale;
+        given++;
+    }
+    if (given < 2 || mode == MODE_NOT_SMALLER)
+        return most;
+    return mode == MODE_NOT_LARGER ? least : pow(product, 1.0 / given);
+}
+
+void hr_apply_resize_mode(const hr_call *call, int axes, const float *input, float *lengths) {
+    int mode = hr_given(call, &hr_resize_shorter)  ? MODE_NOT_SMALLER
+               : hr_given(call, &hr_resize_longer) ? MODE_NOT_LARGER
+                                                   : hr_integer(call, &hr_resize_mode);
+    double common = common_scale(mode, axes, input, lengths);
+    if (!common) {
+        memcpy(lengths, input, (size_t)axes * sizeof(float));
         return;
     }
-    double common = fmaxf(scale[0], scale[1]);
-    if (mode == MODE_NOT_LARGER && output[0] && output[1])
-        common = fminf(scale[0], scale[1]);
-    for (int i = 0; i < 2 && mode >= MODE_NOT_LARGER; i++)
-        common = fmin(common, (double)limit[i] / input[i]);
-    for (int i = 0; i < 2; i++) {
-        if (mode >= MODE_NOT_LARGER ? scale[i] != common : !output[i])
-            output[i] = mode == MODE_STRETCH ? input[i] : (float)(input[i] * common);
-        output[i] = fminf(output[i], limit[i]);
+    float limits[HR_MAX_DIMENSIONS];
+    for (int i = 0; i < axes; i++) {
+        float most = (float)hr_number_at(call, &hr_max_size, i);
+        limits[i] = most > 0 ? most : INFINITY;
+        if (mode >= MODE_NOT_LARGER)
+            common = fmin(common, (double)limits[i] / input[i]);
+    }
+    for (int i = 0; i < axes; i++) {
+        if (mode >= MODE_NOT_LARGER ? lengths[i] / input[i] != common : !lengths[i])
+            lengths[i] = mode == MODE_STRETCH ? input[i] : (float)(input[i] * common);
+        lengths[i] = fminf(lengths[i], limits[i]);
     }
 }
 
-static hr_error *finish_span(const hr_call *call, hr_stretch *span, float length, bool flip) {
+hr_error *hr_finish_stretch(const hr_call *call, hr_stretch *span, float length, int size,
+                            double alignment) {
     if (!(length <= HR_IMAGE_MAX_EXTENT) || fmaxf(fabsf(span->from), fabsf(span->to)) > 5e7F)
         return hr_fail(HR_ERROR_DATA,
                        "the output or its region is over the limit of %d pixels a side",
                        HR_IMAGE_MAX_EXTENT);
-    *span = (hr_stretch){flip ? span->to : span->from, flip ? span->from : span->to,
-                         hr_max((int)roundf(length), 1)};
+    span->size = size ? size : hr_max((int)roundf(length), 1);
     if (hr_flag(call, &hr_subpixel_scale) && (float)span->size != length) {
-        double stretch = fmin((double)span->size / length, 10),
-               centre = (span->from + span->to) / 2.0;
-        span->from = (float)(centre + (span->from - centre) * stretch);
-        span->to = (float)(centre + (span->to - centre) * stretch);
+        double stretch = fmin((double)span->size / length, 10);
+        double still = alignment == 0.5 ? (span->from + span->to) / 2.0
+                                        : span->from + alignment * (span->to - span->from);
+        span->from = (float)(still + (span->from - still) * stretch);
+        span->to = (float)(still + (span->to - still) * stretch);
     }
     return NULL;
 }
 
 /* An empty axis stays empty, and has no say in the other's length. */
-static hr_error *resize_empty_image(const hr_call *call, hr_image_job *job) {
-    float request[2];
-    read_request(call, request);
+static void resize_empty_image(const hr_call *call, hr_image_job *job, const float request[2]) {
     int *extents[] = {&job->output.height, &job->output.width};
     hr_image_axis *axes[] = {&job->y, &job->x};
     for (int i = 0; i < 2; i++) {
@@ -128,24 +149,29 @@ static hr_error *resize_empty_image(const hr_call *call, hr_image_job *job) {
         hr_image_axis_set_window(axes[i], *extents[i], 0, *extents[i], false);
     }
     job->output.dtype = hr_dtype_or(call, &hr_resampled_dtype, job->input.dtype);
-    return NULL;
 }
 
-hr_error *hr_set_resize(const hr_call *call, hr_image_job *job) {
-    if (!job->input.height || !job->input.width)
-        return resize_empty_image(call, job);
-    hr_stretch spans[2] = {read_region(call, 0, job->input.height),
-                           read_region(call, 1, job->input.width)};
-    float request[2], input[2], limit[2], output[2];
-    int mode = read_request(call, request);
-    for (int i = 0; i < 2; i++) {
-        float most = (float)hr_number_at(call, &hr_max_size, i);
-        limit[i] = most > 0 ? most : INFINITY;
-        input[i] = fabsf(spans[i].to - spans[i].from);
-        output[i] = fabsf(request[i]);
+hr_error *hr_set_resize(const hr_call *call, hr_image_job *job, hr_depth *depth) {
+    const int axes = depth->is_spatial ? 3 : 2, rows = axes - 2;
+    const int extents[] = {depth->extent, job->input.height, job->input.width};
+    float request[3], input[3], lengths[3];
+    hr_stretch spans[3];
+    HR_TRY(read_request(call, axes, request));
+    if (!extents[0] || !extents[1] || !extents[2]) {
+        resize_empty_image(call, job, request + rows);
+        return NULL;
     }
-    apply_mode(mode, input, limit, output);
-    for (int i = 0; i < 2; i++)
-        HR_TRY(finish_span(call, &spans[i], output[i], request[i] < 0));
-    return hr_set_resampling(call, job, spans[0], spans[1]);
+    for (int i = 0; i < axes; i++) {
+        spans[i] = hr_read_region(call, i, extents[3 - axes + i]);
+        input[i] = fabsf(spans[i].to - spans[i].from);
+        lengths[i] = fabsf(request[i]);
+        if (request[i] < 0)
+            spans[i] = (hr_stretch){spans[i].to, spans[i].from};
+    }
+    hr_apply_resize_mode(call, axes, input, lengths);
+    for (int i = 0; i < axes; i++)
+        HR_TRY(hr_finish_stretch(call, &spans[i], lengths[i], 0, 0.5));
+    if (depth->is_spatial)
+        hr_resample_depth(call, depth, spans[0]);
+    return hr_set_resampling(call, job, spans[rows], spans[rows + 1]);
 }

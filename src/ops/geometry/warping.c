@@ -3,9 +3,9 @@
 #include "kernels/convert.h"
 #include "ops/geometry/crop_window.h"
 
-const hr_parameter hr_warp_size =
-    HR_PARAMETER(FLOAT, "size", "The output's height and width, which are rounded.", HR_PER_SAMPLE,
-                 .max_count = 2, .min = 0, .max = HR_IMAGE_MAX_EXTENT);
+const hr_parameter hr_warp_size = HR_PARAMETER(
+    FLOAT, "size", "The output's height and width, after a volume's depth. They are rounded.",
+    HR_PER_SAMPLE, .max_count = 3, .min = 0, .max = HR_IMAGE_MAX_EXTENT);
 const hr_parameter hr_keep_size = HR_PARAMETER(
     BOOL, "keep_size", "Keeps the image's size. By default the canvas grows to hold it.",
     .initial = HR_NUMBERS(0));
@@ -21,6 +21,7 @@ static int turned_extent(int along, int across, double cosine, double sine) {
 
 hr_error *hr_find_canvas(const hr_call *call, int *height, int *width) {
     if (hr_count(call, &hr_warp_size)) {
+        HR_TRY(hr_check_value_count(call, &hr_warp_size, 2));
         if (hr_flag(call, &hr_keep_size))
             return hr_fail(HR_ERROR_ARGUMENT, "give `size` or `keep_size`, not both");
         *height = hr_max((int)lround(hr_number_at(call, &hr_warp_size, 0)), 1);
@@ -44,7 +45,7 @@ hr_error *hr_begin_warp(const hr_call *call, hr_warp_job *job) {
                : hr_fail(HR_ERROR_DATA, "an empty image cannot be warped");
 }
 
-hr_error *hr_finish_warp(const hr_call *call, hr_warp_job *job, const hr_parameter *fill) {
+hr_error *hr_read_warp_fill(const hr_call *call, hr_warp_job *job, const hr_parameter *fill) {
     if (hr_count(call, fill))
         HR_TRY(hr_read_channel_values(call, fill, job->input.channels, job->fill));
     for (int c = 0; c < HR_IMAGE_CHANNEL_VALUES; c++) { /* the border is made of the input's type */
@@ -52,5 +53,10 @@ hr_error *hr_finish_warp(const hr_call *call, hr_warp_job *job, const hr_paramet
         hr_store_float(&element, 0, job->input.dtype, job->fill[c]);
         job->fill[c] = hr_load_float(&element, 0, job->input.dtype);
     }
+    return NULL;
+}
+
+hr_error *hr_finish_warp(const hr_call *call, hr_warp_job *job, const hr_parameter *fill) {
+    HR_TRY(hr_read_warp_fill(call, job, fill));
     return hr_shape_image(call, &job->output, NULL);
 }

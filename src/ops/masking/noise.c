@@ -1,5 +1,6 @@
 #include "kernels/map/noise.h"
 #include "kernels/convert.h"
+#include "kernels/map/shot_noise.h"
 #include "ops/tensor/axes.h"
 
 #define CHANCE HR_PER_SAMPLE, .min = 0, .max = 1
@@ -8,6 +9,11 @@ static const hr_parameter mean =
     HR_PARAMETER(FLOAT, "mean", "Of the noise.", HR_PER_SAMPLE, .initial = HR_NUMBERS(0));
 static const hr_parameter stddev =
     HR_PARAMETER(FLOAT, "stddev", "Of the noise.", HR_PER_SAMPLE, .initial = HR_NUMBERS(1));
+static const hr_parameter factor =
+    HR_PARAMETER(FLOAT, "factor",
+                 "What one event adds to an element. With 0 there is no noise. The default is the "
+                 "one that DALI uses, not the 20 that it documents.",
+                 HR_PER_SAMPLE, .initial = HR_NUMBERS(12));
 static const hr_parameter prob = HR_PARAMETER(FLOAT, "prob", "The chance that a pixel is spoilt.",
                                               CHANCE, .initial = HR_NUMBERS(0.05));
 static const hr_parameter salt_vs_pepper =
@@ -80,4 +86,26 @@ const hr_operator hr_op_noise_salt_and_pepper = {
     .parameters = HR_PARAMETERS(&prob, &salt_vs_pepper, &salt_val, &pepper_val, &per_channel),
     .prepare = prepare_salt_and_pepper,
     .kernel = &hr_speckle_kernel,
+};
+
+static hr_error *prepare_shot(const hr_call *call, void *opaque) {
+    hr_shot_noise_job *job = opaque;
+    hr_shape_like(call->outputs[0], call->inputs[0]);
+    job->random = call->random;
+    job->count = (uint32_t)hr_tensor_elements(call->inputs[0]);
+    job->dtype = call->inputs[0]->dtype;
+    job->step = (float)hr_number(call, &factor);
+    return NULL;
+}
+
+const hr_operator hr_op_noise_shot = {
+    .name = "noise.shot",
+    .help = "Replaces each element with `factor` times a Poisson count, whose mean is the element "
+            "over `factor`.",
+    .devices = HR_ON_BOTH,
+    HR_ONE_TO_ONE,
+    .flags = HR_OP_RANDOM,
+    .parameters = HR_PARAMETERS(&factor),
+    .prepare = prepare_shot,
+    .kernel = &hr_shot_noise_kernel,
 };

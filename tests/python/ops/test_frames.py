@@ -110,7 +110,7 @@ def test_what_cannot_be_one_clip_is_an_error():
     with pytest.raises(
         RuntimeError, match=r'or frames of one, not 4 dimensions with the layout "DHWC"'
     ):
-        apply(fn.flip, CLIPS, layout="DHWC")
+        apply(fn.equalize, CLIPS, layout="DHWC")
     with pytest.raises(RuntimeError, match=r'or HW\), not 4 dimensions with the layout "FHWC"'):
         apply(fn.grid_mask, CLIPS, layout="FHWC")
 

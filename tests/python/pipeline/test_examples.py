@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import headrace
 from helpers import NO_GPU, arrays
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -123,6 +124,31 @@ def test_the_masks_stay_on_their_objects(module, shapes):
         assert pixels[mask[..., 0] == 255].max(initial=0) < 150
         for label in (1, 2):
             assert ((mask[..., 0] == label) != (pixels[..., label - 1] > 127)).mean() < 0.003
+
+
+def save_scans(folder, shape):
+    """Each scan is bright where it is labelled."""
+    for index in range(2):
+        labels = np.zeros((1, *shape), np.uint8)
+        labels[0, 9:25, 20 - 9 * index : 35, 5:22] = 1
+        np.save(folder / f"{index}_x.npy", np.float32(labels * 10))
+        np.save(folder / f"{index}_y.npy", labels)
+
+
+def test_scans(example, tmp_path):
+    save_scans(tmp_path, (130, 128, 135))
+    assert example("scans.py", tmp_path, "out.png").count("(1, 128, 128, 128)") == 4
+    with Image.open(tmp_path / "out.png") as sheet:
+        assert sheet.size == (512, 128)
+        assert np.std(sheet) > 10
+
+
+def test_the_labels_stay_on_their_voxels(module, tmp_path):
+    save_scans(tmp_path, (60, 50, 70))
+    make = headrace.pipeline_def(module("scans").patches, batch_size=32, device_id="auto", seed=2)
+    scans, labels = map(np.stack, map(arrays, make(headrace, tmp_path, 32).run()))
+    assert (labels.mean((1, 2, 3, 4)) > 0.1).sum() >= 8
+    assert ((scans > 5) != labels).mean() < 0.1 * labels.mean()
 
 
 def test_mixing(example, image_folder, tmp_path):

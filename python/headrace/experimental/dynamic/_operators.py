@@ -9,7 +9,13 @@ from ..._graph import catalog, lacking, schema
 from . import _calling, _devices, _making, _readers, random
 
 # These run Python or make constants, which a dynamic program does by itself.
-_ONLY_IN_GRAPHS = ("constant", "external_source", "python_function")
+_ONLY_IN_GRAPHS = (
+    "constant",
+    "external_source",
+    "python_function",
+    "dl_tensor_python_function",
+    "dump_image",
+)
 
 
 def _function(operator: schema.Operator, make_nodes: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,6 +1,18 @@
 """Graphs that run unchanged on DALI and on Headrace."""
 
-from . import arithmetic, auto_aug, boxes, clips, core, edges, images, random, tensors
+from . import (
+    arithmetic,
+    auto_aug,
+    boxes,
+    clips,
+    core,
+    edges,
+    images,
+    random,
+    sensors,
+    tensors,
+    volumes,
+)
 from .kit import CASES, results, run, save
 
 __all__ = [
@@ -16,5 +28,7 @@ __all__ = [
     "results",
     "run",
     "save",
+    "sensors",
     "tensors",
+    "volumes",
 ]

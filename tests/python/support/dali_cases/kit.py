@@ -9,6 +9,7 @@ import numpy as np
 
 SHAPES = [(37, 53), (64, 64), (120, 45), (21, 300)]
 BATCH = len(SHAPES)
+VOLUME_SHAPES = [(5, 13, 17), (4, 16, 12), (9, 10, 21), (6, 12, 12)]
 CLIP_SHAPES = [(3, 21, 30), (1, 33, 21), (5, 24, 16), (2, 20, 20)]
 
 
@@ -72,12 +73,17 @@ class Kit:
     def names(self, text):
         """`x` is images, `f` floats in (0, 1), `v` clips, and `n` a small integer for each sample.
 
+        `d` is volumes of bytes with the channels last, and `c` of floats with them first.
         `frames(a, b)` goes from one value to the other over each clip.
         """
         nodes = {
             "x": self.images,
             "f": lambda: self.data([(s + 1) / 257 for s in noise(3, SHAPES)], layout="HWC"),
             "v": lambda: self.images(layout="FHWC", shapes=CLIP_SHAPES),
+            "d": lambda: self.images(layout="DHWC", shapes=VOLUME_SHAPES),
+            "c": lambda: self.data(
+                [np.moveaxis(s, 3, 0).copy() for s in noise(2, VOLUME_SHAPES)], layout="CDHW"
+            ),
             "n": lambda: self.on_host([1, 2, 3, 7], np.int32),
         }
         return {

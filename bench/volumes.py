@@ -1,0 +1,109 @@
+"""Times examples/scans.py, and the operators on volumes and clips, on Headrace and on DALI.
+
+The scans are made up: four channels of 140x170x140 floats, as BraTS has, with three labels.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from measure import gpu_waiter, time_steps
+
+BATCH = 4
+SHAPE = (140, 170, 140)
+TARGETS = {"cpu": 2, "gpu": 3}  # of the example. An operator's is 1
+# `c` is volumes of floats in CDHW, `d` the same in DHWC, and `v` clips of bytes.
+OPERATORS = {
+    "crop": "fn.crop(c, crop=[64, 64, 64])",
+    "crop_mirror_normalize": "fn.crop_mirror_normalize(c, std=2.0, output_layout='CDHW')",
+    "flip": "fn.flip(c, depthwise=1)",
+    "resize": "fn.resize(c, size=[128, 128, 128])",
+    "gaussian_blur": "fn.gaussian_blur(c, sigma=1.0)",
+    "laplacian": "fn.laplacian(c)",
+    "rotate": "fn.rotate(d, angle=20.0, axis=[1, 2, 3], keep_size=True)",
+    "clip resize": "fn.resize(v, size=[112, 112])",
+    "clip to CFHW": "fn.crop_mirror_normalize(v, std=2.0, output_layout='CFHW')",
+    "clip gaussian_blur": "fn.gaussian_blur(v, sigma=1.0)",
+    "clip rotate": "fn.rotate(v, angle=20.0)",
+}
+
+
+def save_scans(folder: Path) -> None:
+    random = np.random.default_rng(0)
+    for index in range(2 * BATCH):
+        axes = np.ogrid[tuple(map(slice, SHAPE))]
+        distance = np.sqrt(sum((axis - random.integers(40, 100)) ** 2 for axis in axes))
+        np.save(folder / f"{index}_x.npy", random.standard_normal((4, *SHAPE), np.float32))
+        np.save(folder / f"{index}_y.npy", np.digitize(distance, [30, 20, 10])[None].astype("B"))
+
+
+def measure(name: str, folder: Path, device: str, seconds: float) -> dict[str, float]:
+    """Samples a second."""
+    sys.path.append(str(Path(__file__).parents[1] / "examples"))
+    library, example = importlib.import_module(name), importlib.import_module("scans")
+    random = np.random.default_rng(0)
+    inputs = {
+        "c": (random.random((2, 96, 96, 96), np.float32), "CDHW"),
+        "d": (random.random((96, 96, 96, 2), np.float32), "DHWC"),
+        "v": (random.integers(0, 256, (16, 240, 320, 3), np.uint8), "FHWC"),
+    }
+
+    def graph(text: str | None) -> Any:
+        if text is None:
+            return example.patches(library, folder, device=device)
+        letter = text.partition("(")[2][0]
+        array, layout = inputs[letter]
+        node = library.types.Constant(array, layout=layout, device=device)
+        return eval(text, {"fn": library.fn, letter: node})
+
+    def rate(text: str | None) -> float:
+        pipeline = library.pipeline_def(graph)(
+            text,
+            batch_size=BATCH,
+            num_threads=len(os.sched_getaffinity(0)),
+            device_id=0 if device == "gpu" else None,
+        )
+        wait = gpu_waiter() if device == "gpu" else lambda: None
+        length = seconds if text else 5 * seconds
+        return BATCH * time_steps(pipeline.run, wait, length, length / 3)["batches_per_second"]
+
+    return {title: rate(text) for title, text in {"example": None, **OPERATORS}.items()}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dali", metavar="PYTHON", help="an interpreter that has DALI and Pillow")
+    parser.add_argument("--device", choices=TARGETS, default="cpu")
+    parser.add_argument("--seconds", type=float, default=1, help="for each operator")
+    parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.measure:
+        name, folder = options.measure
+        print(json.dumps(measure(name, Path(folder), options.device, options.seconds)))
+        return 0
+    with tempfile.TemporaryDirectory() as folder:
+        save_scans(Path(folder))
+        ours, theirs = (
+            json.loads(subprocess.check_output([python, *sys.argv, "--measure", name, folder]))
+            for name, python in [("headrace", sys.executable), ("nvidia.dali", options.dali)]
+        )
+    print(f"{'samples/s':24}{'Headrace':>10}{'DALI':>10}{'ratio':>8}")
+    for title, rate in ours.items():
+        print(f"{title:24}{rate:10,.1f}{theirs[title]:10,.1f}{rate / theirs[title]:8.2f}")
+    targets = {"example": TARGETS[options.device]}
+    missed = [title for title in ours if ours[title] < targets.get(title, 1) * theirs[title]]
+    if missed:
+        print("MISSED:", ", ".join(missed))
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,64 @@
+"""What the comparison with DALI leaves out about volumes."""
+
+import numpy as np
+import pytest
+
+from headrace import fn
+from helpers import apply, assert_same
+
+VOLUME = np.random.default_rng(0).normal(size=(2, 5, 8, 11)).astype(np.float32)
+
+
+def boxes_by_flooding(mask):
+    unseen, boxes = set(map(tuple, np.argwhere(mask))), set()
+    steps = [*np.eye(mask.ndim, dtype=int), *-np.eye(mask.ndim, dtype=int)]
+    while unseen:
+        found = [unseen.pop()]
+        for place in found:
+            for near in {tuple(place + step) for step in steps} & unseen:
+                if mask[near] == mask[place]:
+                    unseen.remove(near)
+                    found.append(near)
+        boxes.add((*np.min(found, 0), *np.max(found, 0) + 1))
+    return boxes
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int64])
+@pytest.mark.parametrize("shape", [(40,), (7, 9), (3, 4, 5), (2, 3, 1, 6)])
+def test_every_object_of_a_mask_is_found(shape, dtype):
+    mask = np.random.default_rng(1).choice(dtype([0, 1, 1, 1, 2]), shape).repeat(9, -1)
+
+    def graph(x):
+        return fn.segmentation.random_object_bbox(x, format="box", ignore_class=True, seed=1)
+
+    assert set(map(tuple, apply(graph, [mask] * 500))) == boxes_by_flooding(mask)
+
+
+def test_a_fused_chain_gives_what_its_steps_do(device):
+    def graph(x):
+        x = fn.flip(fn.resize(x, size=[9, 7, 20]), depthwise=1)
+        return fn.crop_mirror_normalize(
+            x, crop=[12, 5, 9], mean=[1, 2], out_of_bounds_policy="pad", output_layout="DHWC"
+        )
+
+    fused, apart = (
+        apply(graph, [VOLUME], layout="CDHW", device=device, fuse=fuse) for fuse in (True, False)
+    )
+    assert_same(fused, apart)
+
+
+@pytest.mark.parametrize(
+    ("graph", "layout", "message"),
+    [
+        (fn.flip, None, "flip .*not 4 dimensions"),
+        (lambda x: fn.resize(x, size=[4, 4]), "CDHW", "`size` must have 1 or 3 values"),
+        (lambda x: fn.crop(x, crop=[6, 2, 2]), "CDHW", "6 deep does not fit in a volume 5 deep"),
+        (fn.crop_mirror_normalize, "CDHW", "must be DHWC, CDHW or DCHW"),
+        (lambda x: fn.rotate(x, angle=3), "CDHW", "needs an `axis`"),
+        (lambda x: fn.warp_affine(x, matrix=[1] * 6), "CDHW", "3 rows of 4 values"),
+        (lambda x: fn.tensor_resize(x, scales=2), None, "must lie among three"),
+    ],
+)
+def test_a_mistake_is_named(graph, layout, message):
+    with pytest.raises((RuntimeError, ValueError), match=message):
+        apply(graph, [VOLUME], layout=layout)
