@@ -1,5 +1,5 @@
 #include "ops/detection/boxes.h"
-#include "ops/geometry/warping.h"
+#include "ops/warp/warping.h"
 
 static const hr_parameter input_shape = HR_PARAMETER(
     INT, "input_shape", "The image's shape before it is turned.", HR_PER_SAMPLE | HR_REQUIRED,

@@ -1,6 +1,6 @@
 /* torchvision's affine and rotate. */
 #include "ops/geometry/crop_window.h"
-#include "ops/geometry/warping.h"
+#include "ops/warp/warping.h"
 
 #define PAIR HR_PER_SAMPLE, .max_count = 2, .min = -1e9, .max = 1e9
 

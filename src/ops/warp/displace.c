@@ -1,7 +1,7 @@
 /* The warps that move each pixel by a rule of their own. */
 #include "kernels/warp/displace.h"
 #include "ops/geometry/image.h"
-#include "ops/geometry/warping.h"
+#include "ops/warp/warping.h"
 
 #define DISPLACER                                                                                  \
     .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),                   \

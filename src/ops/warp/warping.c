@@ -1,4 +1,4 @@
-#include "ops/geometry/warping.h"
+#include "ops/warp/warping.h"
 
 #include "kernels/convert.h"
 #include "ops/geometry/crop_window.h"

@@ -1,7 +1,7 @@
 #include "base/matrix.h"
 #include "kernels/convert.h"
 #include "ops/geometry/volume.h"
-#include "ops/geometry/warping.h"
+#include "ops/warp/warping.h"
 
 #define WARPER .devices = HR_ON_BOTH, .min_inputs = 1, .outputs = 1, .kernel = &hr_warp_kernel
 

@@ -2,7 +2,7 @@
 #include "base/matrix.h"
 #include "kernels/warp/warp_volume.h"
 #include "ops/geometry/volume.h"
-#include "ops/geometry/warping.h"
+#include "ops/warp/warping.h"
 
 /* Leaves the sides as they are if no size is given. */
 static hr_error *read_size(const hr_call *call, int sides[3]) {
