@@ -108,9 +108,8 @@ static size_t axis_stride(const hr_tensor *tensor, int axis) {
 }
 
 /* Shapes the clip's output, and makes room for the jobs or the results of all its frames. */
-static hr_error *begin_clip(const hr_operator *op, const hr_call *whole, const hr_call *part,
-                            size_t *frame_bytes) {
-    const hr_tensor *first = part->outputs[0];
+static hr_error *begin_clip(bool has_jobs, const hr_call *whole, const hr_call *part,
+                            const hr_tensor *first, size_t *frame_bytes) {
     const char *letter = strchr(first->layout, 'F');
     if (letter && part->input_count && !strchr(part->inputs[0]->layout, 'F')) {
         *whole->outputs[0] = *first;
@@ -119,7 +118,7 @@ static hr_error *begin_clip(const hr_operator *op, const hr_call *whole, const h
         HR_TRY(hr_tensor_of_frames(first, part->frames, whole->outputs[0]));
         *frame_bytes = hr_tensor_bytes(first);
     }
-    if (!hr_operator_has_jobs(op))
+    if (!has_jobs)
         return hr_allocate_output(whole, 0);
     *whole->jobs = *part->jobs;
     return hr_split_into_jobs(whole, (int64_t)part->frames * part->jobs->count);
@@ -150,6 +149,7 @@ static void place_frame_jobs(const hr_operator *op, const hr_call *whole, const 
 static hr_error *prepare_frames(const hr_operator *op, const hr_call *call, int frames) {
     if (!frames)
         return hr_fail(HR_ERROR_DATA, "the input has no frames");
+    const bool has_jobs = hr_operator_has_jobs(op);
     const hr_job_list blank = *call->jobs;
     hr_job_list jobs;
     hr_tensor slices[HR_MAX_EDGES], first = {0}, output;
@@ -165,15 +165,15 @@ static hr_error *prepare_frames(const hr_operator *op, const hr_call *call, int 
         HR_TRY(prepare_job(op, &part, memset(jobs.jobs, 0, jobs.job_size)));
         if (!frame) {
             first = output;
-            HR_TRY(begin_clip(op, call, &part, &frame_bytes));
+            HR_TRY(begin_clip(has_jobs, call, &part, &first, &frame_bytes));
         }
         if (!hr_tensor_same_shape(&first, &output))
             return hr_fail(HR_ERROR_DATA,
                            "frame %d would have another shape than the first; give them one size",
                            frame);
-        if (hr_operator_has_jobs(op))
+        if (has_jobs)
             place_frame_jobs(op, call, &part, frame, frame_bytes);
-        else
+        else if (output.data)
             memcpy((char *)call->outputs[0]->data + (size_t)frame * frame_bytes, output.data,
                    frame_bytes);
     }

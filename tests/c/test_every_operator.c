@@ -48,7 +48,7 @@ typedef struct input {
         __VA_ARGS__                                                                                \
     }
 
-enum { JPEG_FILE, NPY_FILE, USUAL_INPUTS = 9 };
+enum { JPEG_FILE, NPY_FILE, USUAL_INPUTS = 11 };
 static input inputs[] = {
     {{ARRAY(UINT8, 1, 0)}},
     {{ARRAY(UINT8, 1, 0)}},
@@ -59,6 +59,8 @@ static input inputs[] = {
     {{ARRAY(INT32, 1, 2)}, {1, 2}},
     {{ARRAY(INT32, 2, 2, 3)}, {1, 0, 1, 2, 1, 2}},
     {{ARRAY(INT32, 0, 0)}, {1}},
+    {{ARRAY(UINT8, 2, 6, 7), "HW"}},
+    {{ARRAY(FLOAT32, 4, 2, 3, 4, 5), "CDHW"}, {1, -2, 0.5, 9}},
     /* Empty */
     {{ARRAY(UINT8, 3, 0, 5, 3), "HWC"}},
     {{ARRAY(UINT8, 3, 4, 0, 3), "HWC"}},
@@ -69,9 +71,14 @@ static input inputs[] = {
     {{ARRAY(UINT8, 3, 1, 1, 3), "HWC"}},
     {{ARRAY(FLOAT32, 3, 1, 1, 1), "CHW"}, {0.5}},
     /* Other ranks */
-    {{ARRAY(UINT8, 2, 6, 7), "HW"}},
     {{ARRAY(UINT8, 4, 2, 4, 5, 3), "FHWC"}},
     {{ARRAY(UINT8, 8, 1, 2, 1, 2, 1, 2, 1, 3)}},
+    /* Volumes */
+    {{ARRAY(UINT8, 4, 3, 4, 5, 3), "DHWC"}},
+    {{ARRAY(INT16, 5, 2, 2, 3, 4, 5), "FCDHW"}},
+    {{ARRAY(UINT8, 4, 2, 3, 4, 5), "CFHW"}},
+    {{ARRAY(FLOAT32, 3, 0, 4, 5), "DHW"}},
+    {{ARRAY(FLOAT32, 4, 2, 3, 0, 5), "CDHW"}},
     /* Other types and values */
     {{ARRAY(BOOL, 3, 4, 5, 3), "HWC"}, {1, 0, 1}},
     {{ARRAY(FLOAT16, 3, 3, 4, 5), "CHW"}, {1, -7, 60000}},

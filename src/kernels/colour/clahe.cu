@@ -24,15 +24,29 @@ HR_INLINE void convert_to_lab(const hr_clahe_job *job, hr_row_span span) {
     const size_t row = (size_t)span.row * job->width * 3;
     const uint8_t *from = (const uint8_t *)job->base.input[0] + row;
     uint8_t *__restrict__ to = (uint8_t *)job->base.output[0] + row;
-    HR_SPAN_FOR (i, span, span.begin, span.end) {
-        int r = tables->linear[from[3 * i]], g = tables->linear[from[3 * i + 1]],
-            b = tables->linear[from[3 * i + 2]];
-        int x = tables->cube_root[(1777 * r + 1541 * g + 778 * b + 2048) >> 12];
-        int y = tables->cube_root[(871 * r + 2929 * g + 296 * b + 2048) >> 12];
-        int z = tables->cube_root[(73 * r + 448 * g + 3575 * b + 2048) >> 12];
-        to[3 * i] = (uint8_t)hr_clamp_to_byte((296 * y - 1336934 + 16384) >> 15);
-        to[3 * i + 1] = (uint8_t)hr_clamp_to_byte((500 * (x - y) + 257 * 16384) >> 15);
-        to[3 * i + 2] = (uint8_t)hr_clamp_to_byte((200 * (y - z) + 257 * 16384) >> 15);
+    span.items = 2;
+    HR_EACH_STRIP (first, length, span, span.begin, span.end) {
+        int v[3][HR_STRIP_ITEMS]; /* linear RGB, then XYZ, then its cube roots */
+        HR_STRIP_FOR (item, i, span, 0, length)
+            for (int c = 0; c < 3; c++)
+                v[c][item] = tables->linear[from[3 * (first + i) + c]];
+        HR_STRIP_FOR (item, i, span, 0, length) {
+            int r = v[0][item], g = v[1][item], b = v[2][item];
+            v[0][item] = (1777 * r + 1541 * g + 778 * b + 2048) >> 12;
+            v[1][item] = (871 * r + 2929 * g + 296 * b + 2048) >> 12;
+            v[2][item] = (73 * r + 448 * g + 3575 * b + 2048) >> 12;
+        }
+        HR_STRIP_FOR (item, i, span, 0, length)
+            for (int c = 0; c < 3; c++)
+                v[c][item] = tables->cube_root[v[c][item]];
+        HR_STRIP_FOR (item, i, span, 0, length) {
+            int x = v[0][item], y = v[1][item], z = v[2][item];
+            to[3 * (first + i)] = (uint8_t)hr_clamp((296 * y - 1336934 + 16384) >> 15, 0, 255);
+            to[3 * (first + i) + 1] =
+                (uint8_t)hr_clamp((500 * (x - y) + 257 * 16384) >> 15, 0, 255);
+            to[3 * (first + i) + 2] =
+                (uint8_t)hr_clamp((200 * (y - z) + 257 * 16384) >> 15, 0, 255);
+        }
     }
 }
 
@@ -108,42 +122,74 @@ HR_INLINE float undo_cube_root(float f) {
     return f > 6.0F / 29 ? f * f * f : (f - 16.0F / 116) * (1 / 7.787F);
 }
 
-HR_INLINE uint8_t apply_gamma(const hr_lab_tables *tables, float linear) {
-    return tables->gamma[hr_clamp((int)(linear * HR_GAMMA_STEPS + 0.5F), 0, HR_GAMMA_STEPS)];
+HR_INLINE int gamma_step(float linear) {
+    return hr_clamp((int)(linear * HR_GAMMA_STEPS + 0.5F), 0, HR_GAMMA_STEPS);
 }
 
-HR_INLINE void convert_from_lab(const hr_lab_tables *tables, uint8_t *pixel, int lightness) {
-    float f = ((float)lightness * (100.0F / 255) + 16) * (1.0F / 116), y = undo_cube_root(f);
-    float x = 0.950456F * undo_cube_root(f + (float)(pixel[1] - 128) * (1.0F / 500));
-    float z = 1.088754F * undo_cube_root(f - (float)(pixel[2] - 128) * (1.0F / 200));
-    pixel[0] = apply_gamma(tables, 3.240479F * x - 1.53715F * y - 0.498535F * z);
-    pixel[1] = apply_gamma(tables, 1.875991F * y - 0.969256F * x + 0.041556F * z);
-    pixel[2] = apply_gamma(tables, 0.055648F * x - 0.204043F * y + 1.057311F * z);
+/* Turns a strip of pixels from Lab, with a new lightness, to RGB. The arithmetic and the look-ups
+ * are separate loops, so that the CPU can vectorise the first. */
+HR_INLINE void convert_from_lab(const hr_lab_tables *tables, hr_row_span span, int length,
+                                uint8_t *pixels, const float *lightness) {
+    int steps[3][HR_STRIP_ITEMS];
+    HR_STRIP_FOR (item, i, span, 0, length) {
+        float f = (lightness[item] * (100.0F / 255) + 16) * (1.0F / 116), y = undo_cube_root(f);
+        float x = 0.950456F * undo_cube_root(f + (float)(pixels[3 * i + 1] - 128) * (1.0F / 500));
+        float z = 1.088754F * undo_cube_root(f - (float)(pixels[3 * i + 2] - 128) * (1.0F / 200));
+        steps[0][item] = gamma_step(3.240479F * x - 1.53715F * y - 0.498535F * z);
+        steps[1][item] = gamma_step(1.875991F * y - 0.969256F * x + 0.041556F * z);
+        steps[2][item] = gamma_step(0.055648F * x - 0.204043F * y + 1.057311F * z);
+    }
+    HR_STRIP_FOR (item, i, span, 0, length)
+        for (int c = 0; c < 3; c++)
+            pixels[3 * i + c] = tables->gamma[steps[c][item]];
+}
+
+/* Gives the new levels of one channel of a strip, which starts at column `first`. */
+HR_INLINE void blend_strip(const hr_clahe_job *job, hr_row_span span, int first, int length,
+                           int channel, float *__restrict__ levels) {
+    const int table_bytes = equalized_channels(job) * 256, channels = job->channels;
+    const float per_tile = 1.0F / (float)job->tile_width;
+    const tile_pair y = tiles_around((int)span.row, 1.0F / (float)job->tile_height, job->tiles_y);
+    const uint8_t *tables = (const uint8_t *)job->base.scratch + (size_t)channel * 256;
+    const uint8_t *upper = tables + (size_t)y.first * job->tiles_x * table_bytes;
+    const uint8_t *lower = tables + (size_t)y.second * job->tiles_x * table_bytes;
+    const uint8_t *old =
+        levels_of(job) + ((size_t)span.row * job->width + first) * channels + channel;
+    int lefts[HR_STRIP_ITEMS], rights[HR_STRIP_ITEMS];
+    HR_STRIP_FOR (item, i, span, 0, length) {
+        const tile_pair x = tiles_around(first + (int)i, per_tile, job->tiles_x);
+        lefts[item] = x.first * table_bytes;
+        rights[item] = x.second * table_bytes;
+        levels[item] = x.part;
+    }
+    HR_STRIP_FOR (item, i, span, 0, length) { /* each gets its upper and lower entries */
+        int left = lefts[item] + old[i * channels], right = rights[item] + old[i * channels];
+        lefts[item] = upper[left] << 8 | lower[left];
+        rights[item] = upper[right] << 8 | lower[right];
+    }
+    HR_STRIP_FOR (item, i, span, 0, length) {
+        float part = levels[item];
+        float top = (float)(lefts[item] >> 8) * (1 - part) + (float)(rights[item] >> 8) * part;
+        float bottom = (float)(lefts[item] & 255) * (1 - part) + (float)(rights[item] & 255) * part;
+        levels[item] = rintf(top * (1 - y.part) + bottom * y.part);
+    }
 }
 
 HR_INLINE void blend_tables(const hr_clahe_job *original, hr_row_span span) {
     const hr_clahe_job job = *original;
-    const size_t table_bytes = (size_t)equalized_channels(&job) * 256;
-    const float per_tile = 1.0F / (float)job.tile_width;
-    const tile_pair y = tiles_around((int)span.row, 1.0F / (float)job.tile_height, job.tiles_y);
-    const uint8_t *upper =
-        (const uint8_t *)job.base.scratch + (size_t)y.first * job.tiles_x * table_bytes;
-    const uint8_t *lower =
-        (const uint8_t *)job.base.scratch + (size_t)y.second * job.tiles_x * table_bytes;
-    HR_SPAN_FOR (i, span, span.begin, span.end) {
-        const tile_pair x = tiles_around((int)i, per_tile, job.tiles_x);
-        const size_t at = ((size_t)span.row * job.width + i) * job.channels;
-        uint8_t *pixel = (uint8_t *)job.base.output[0] + at;
+    span.items = 2;
+    HR_EACH_STRIP (first, length, span, span.begin, span.end) {
+        uint8_t *pixels =
+            (uint8_t *)job.base.output[0] + ((size_t)span.row * job.width + first) * job.channels;
         for (int c = 0; c < equalized_channels(&job); c++) {
-            size_t entry = (size_t)c * 256 + levels_of(&job)[at + c];
-            size_t left = x.first * table_bytes + entry, right = x.second * table_bytes + entry;
-            int level = (int)rintf(
-                ((float)upper[left] * (1 - x.part) + (float)upper[right] * x.part) * (1 - y.part) +
-                ((float)lower[left] * (1 - x.part) + (float)lower[right] * x.part) * y.part);
+            float levels[HR_STRIP_ITEMS];
+            blend_strip(&job, span, first, length, c, levels);
             if (job.in_lab)
-                convert_from_lab((const hr_lab_tables *)job.base.constants, pixel, level);
+                convert_from_lab((const hr_lab_tables *)job.base.constants, span, length, pixels,
+                                 levels);
             else
-                pixel[c] = (uint8_t)level;
+                HR_STRIP_FOR (item, i, span, 0, length)
+                    pixels[i * job.channels + c] = (uint8_t)levels[item];
         }
     }
 }

@@ -32,7 +32,7 @@ HR_INLINE int padded_height(const hr_rank_job *job) {
 }
 
 HR_INLINE hr_rows padded_rows(const hr_rank_job *job) {
-    return hr_rows_of(job->height && job->width ? (uint32_t)(job->planes * padded_height(job)) : 0,
+    return hr_rows_of((uint32_t)(job->planes * padded_height(job)),
                       (uint32_t)((job->width + job->x_window - 1) * job->channels));
 }
 
@@ -42,6 +42,8 @@ HR_INLINE uint32_t *key_row(const hr_rank_job *job, size_t row) {
 
 HR_INLINE void make_keys(const hr_rank_job *original, hr_row_span span) {
     const hr_rank_job job = *original;
+    if (job.height < 1 || job.width < 1)
+        return;
     const int plane = (int)span.row / padded_height(&job), length = job.width * job.channels;
     const int y =
         hr_border_index((int)span.row % padded_height(&job) - job.y_anchor, job.height, job.border);

@@ -108,8 +108,12 @@ static inline void store_line(const hr_image_job *job, int plane, int y, float *
     for (size_t c = 0; job->normalizes && c < channels; c++) {
         int slot = hr_min(plane + (int)c, HR_IMAGE_CHANNEL_VALUES - 1);
         const float multiplier = job->multiplier[slot], offset = job->offset[slot];
-        for (size_t i = c; i < width * channels; i += channels)
-            line[i] = line[i] * multiplier + offset;
+        if (channels == 1) /* a loop of its own, which is vectorised */
+            for (size_t x = 0; x < width; x++)
+                line[x] = line[x] * multiplier + offset;
+        else
+            for (size_t i = c; i < width * channels; i += channels)
+                line[i] = line[i] * multiplier + offset;
     }
     if (out->pixel_stride == (int)channels) {
         hr_store_strip(line, whole, (int)(width * channels), job->base.output[0], first,
@@ -123,25 +127,33 @@ static inline void store_line(const hr_image_job *job, int plane, int y, float *
                            line[x * channels + c]);
 }
 
+static inline void copy_plane(const hr_image_job *job, size_t plane) {
+    const hr_image_view in = job->input, out = job->output;
+    const ptrdiff_t size = hr_dtype_size(in.dtype), down = size * job->y.step * in.row_stride;
+    const int across = job->x.step;
+    const char *from =
+        (const char *)job->base.input[0] +
+        size * ((ptrdiff_t)plane * in.channel_stride + (ptrdiff_t)job->y.start * in.row_stride +
+                (ptrdiff_t)job->x.start * in.pixel_stride);
+    char *to = (char *)job->base.output[0] + size * plane * out.channel_stride;
+    for (ptrdiff_t y = 0; y < out.height; y++)
+        copy_line(to + y * size * out.row_stride, from + y * down, out.width,
+                  size * in.pixel_stride, across);
+}
+
 static inline void make_plane(const hr_image_job *job, uint32_t plane, hr_unshared *shared) {
+    if (only_copies(job)) {
+        copy_plane(job, plane);
+        return;
+    }
     const hr_image_view *in = &job->input, *out = &job->output;
     const hr_rect footprint = hr_image_job_footprint(job);
-    const size_t size = (size_t)hr_dtype_size(in->dtype);
     float *sums =
         (float *)(job->base.scratch + hr_all_taps_bytes(job) + hr_blended_slice_bytes(job));
     float *line = sums + input_line_length(job);
     for (int y = 0; y < out->height; y++) {
         size_t row = (size_t)plane * in->channel_stride +
                      (size_t)(job->y.start + job->y.step * y) * in->row_stride;
-        if (only_copies(job)) {
-            copy_line((char *)job->base.output[0] +
-                          ((size_t)plane * out->channel_stride + (size_t)y * out->row_stride) *
-                              size,
-                      (const char *)job->base.input[0] +
-                          (row + (size_t)job->x.start * in->pixel_stride) * size,
-                      out->width, (ptrdiff_t)size * in->pixel_stride, job->x.step);
-            continue;
-        }
         if (job->resamples) {
             resample_line(job, footprint, (int)plane, y, sums, line);
         } else {

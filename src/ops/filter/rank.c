@@ -50,6 +50,8 @@ static hr_error *set_image(const hr_call *call, hr_rank_job *job) {
 static hr_error *read_mask(const hr_call *call, int axis, int *window, int *place) {
     int size = (int)hr_number_at(call, &mask_size, axis),
         given = (int)hr_number_at(call, &anchor, axis);
+    if (size < 1)
+        return hr_fail(HR_ERROR_ARGUMENT, "`mask_size` is empty");
     int rounds = hr_integer(call, &iterations);
     *window = (size - 1) * rounds + 1;
     *place = (given < 0 ? size / 2 : given) * rounds;

@@ -81,6 +81,11 @@ const hr_operator hr_op_sequence_rearrange = {
     .kernel = &hr_gather_kernel,
 };
 
+static hr_error *check_extract(const hr_call *call) {
+    return hr_count(call, &element_map) ? NULL
+                                        : hr_fail(HR_ERROR_ARGUMENT, "`element_map` is empty");
+}
+
 static hr_error *prepare_extract(const hr_call *call, void *unused) {
     HR_TRY(pick_frames(call, &element_map));
     const hr_tensor frame = hr_tensor_frame(call->inputs[0], 0);
@@ -98,6 +103,7 @@ const hr_operator hr_op_element_extract = {
     .min_inputs = 1,
     .max_inputs = 1,
     .parameters = HR_PARAMETERS(&element_map),
+    .check = check_extract,
     .prepare = prepare_extract,
     .kernel = &hr_gather_kernel,
 };

@@ -10,13 +10,16 @@
 typedef struct pass_check {
     const char *pass, *op;
     hr_placement placement; /* some passes run on the host only for the emulated GPU */
-    enum { IMAGE, TWO_IMAGES, JPEG_FILE } input;
-    hr_argument arguments[2];
+    enum { IMAGE, TWO_IMAGES, JPEG_FILE, MOSAIC, VOLUME } input;
+    hr_argument arguments[3];
     hr_replay_kind recorded; /* without an operator */
 } pass_check;
 
 #define NUMBERS(name, ...)                                                                         \
     { name, (const double[]){__VA_ARGS__}, .count = HR_COUNT_OF(((double[]){__VA_ARGS__})) }
+
+#define TILES                                                                                      \
+    { NUMBER("tiles_x", 3), NUMBER("tiles_y", 2), NUMBER("clip_limit", 2) }
 
 static const pass_check checks[] = {
     {"blend", .recorded = HR_REPLAY_BLEND},
@@ -26,14 +29,25 @@ static const pass_check checks[] = {
     {"box_sweep_3", .recorded = HR_REPLAY_BOX_BLUR},
     {"box_sweep_4", .recorded = HR_REPLAY_BOX_BLUR},
     {"box_sweep_5", .recorded = HR_REPLAY_BOX_BLUR},
+    {"clahe", "clahe", HR_CPU, IMAGE, TILES},
+    {"clahe_lab", "clahe", HR_CPU, IMAGE, TILES},
     {"colour_space",
      "color_space_conversion",
      HR_CPU,
      IMAGE,
      {NUMBER("image_type", HR_COLOUR_RGB), NUMBER("output_type", HR_COLOUR_YCBCR)}},
+    {"debayer", "debayer", HR_CPU, MOSAIC, {NUMBERS("blue_position", 0, 1)}},
+    {"displace", "sphere", HR_CPU, IMAGE, {NUMBER("interp_type", 1)}},
     {"distort_blocks", "jpeg_compression_distortion", HR_CPU},
     {"distort_merge", "jpeg_compression_distortion", HR_CPU},
     {"distort_split", "jpeg_compression_distortion", HR_CPU},
+    {"extend",
+     "slice",
+     HR_CPU,
+     IMAGE,
+     {NUMBERS("start", -9, -5),
+      NUMBERS("shape", 400, 99),
+      {"out_of_bounds_policy", .strings = (const char *const[]){"wrap"}, .count = 1}}},
     {"filter", "gaussian_blur", HR_GPU, IMAGE, {NUMBER("sigma", 1.5)}},
     {"filter_lines", "gaussian_blur", HR_CPU, IMAGE, {NUMBER("sigma", 1.5)}},
     {"filter_rows", "gaussian_blur", HR_GPU, IMAGE, {NUMBER("sigma", 1.5)}},
@@ -42,6 +56,8 @@ static const pass_check checks[] = {
     {"grid", "grid_mask", HR_CPU, IMAGE, {NUMBER("tile", 9), NUMBER("angle", 0.4)}},
     {"group_tiles", "reductions.mean", HR_CPU, IMAGE, {NUMBERS("axes", 0, 1)}},
     {"image_bands", "resize", HR_GPU, IMAGE, {NUMBER("size", 45)}},
+    {"image_lines", "resize", HR_CPU, VOLUME, {NUMBER("size", 7)}},
+    {"image_slices", "resize", HR_CPU, VOLUME, {NUMBER("size", 7)}},
     {"image_taps", "resize", HR_CPU, IMAGE, {NUMBER("size", 45)}},
     {"image_window", "flip", HR_GPU},
     {"jitter", .recorded = HR_REPLAY_ADJUST},
@@ -57,7 +73,15 @@ static const pass_check checks[] = {
     {"pillow_columns", "_vision_resize", HR_GPU, IMAGE, {NUMBER("size", 45), NUMBER("exact", 1)}},
     {"pillow_filter", .recorded = HR_REPLAY_FILTER},
     {"pillow_warp", .recorded = HR_REPLAY_AFFINE},
+    {"rank", "median_blur", HR_CPU},
+    {"rank_columns", "erode", HR_CPU},
+    {"rank_keys", "dilate", HR_CPU},
+    {"separable_margins", "laplacian", HR_CPU},
+    {"separable_x", "laplacian", HR_CPU},
+    {"separable_y", "laplacian", HR_CPU},
+    {"separable_z", "laplacian", HR_CPU, VOLUME},
     {"speckle", "noise.salt_and_pepper", HR_CPU},
+    {"volume_warp", "rotate", HR_CPU, VOLUME, {NUMBER("angle", 25), NUMBERS("axis", 1, 2, 3)}},
     {"warp", "rotate", HR_CPU, IMAGE, {NUMBER("angle", 25)}},
 };
 
@@ -91,13 +115,14 @@ static void observe(const void *job, uint32_t block, void *shared) {
 
 static hr_tensor draw_input(trial *t, const pass_check *check) {
     int height = draw(40, 90), width = draw(40, 300);
-    if (check->input != JPEG_FILE)
-        return (hr_tensor){trial_buffer(t, 3 * (size_t)height * (size_t)width),
-                           NULL,
-                           HR_UINT8,
-                           3,
-                           {height, width, 3},
-                           "HWC"};
+    if (check->input != JPEG_FILE) {
+        void *data = trial_buffer(t, 3 * (size_t)height * (size_t)width);
+        if (check->input == MOSAIC)
+            return (hr_tensor){data, NULL, HR_UINT8, 2, {height, width}, "HW"};
+        if (check->input == VOLUME)
+            return (hr_tensor){data, NULL, HR_UINT8, 3, {3, height, width}, "DHW"};
+        return (hr_tensor){data, NULL, HR_UINT8, 3, {height, width, 3}, "HWC"};
+    }
     hr_bytes file = make_jpeg((jpeg_recipe){height, width, 3, 2, 2, 90});
     void *copy = memcpy(trial_buffer(t, file.size), file.data, file.size);
     free((void *)file.data);
@@ -116,7 +141,8 @@ static hr_pipeline *make_pipeline(const pass_check *check) {
         .placement = check->placement,
         .input_count = check->input == TWO_IMAGES ? 2 : 1,
         .inputs = (hr_edge[]){source, source},
-        .argument_count = !!check->arguments[0].name + !!check->arguments[1].name,
+        .argument_count =
+            !!check->arguments[0].name + !!check->arguments[1].name + !!check->arguments[2].name,
         .arguments = check->arguments,
     };
     assert_ok(hr_graph_add_node(graph, &spec, &output));
