@@ -75,8 +75,9 @@ def annotation(parameter: Any) -> str:
 def signature(operator: Any, function: Callable[..., Any], defaults: bool) -> tuple[str, str, str]:
     """The positional and keyword parameters, and the result."""
     if operator is None or operator.name == "external_source":
-        text = re.sub(r"collections\.abc\.|typing\.|'", "", str(inspect.signature(function)))
-        return re.sub(r"= cpu\b", "= ...", text[1 : text.rindex(")")]), "", "Any"
+        text = re.sub(r"= '\w*'", "= ...", str(inspect.signature(function)))
+        text = re.sub(r"collections\.abc\.|typing\.|'", "", text)
+        return text[1 : text.rindex(")")], "", "Any"
     keywords = [
         f"{p.name}: {annotation(p)}{'' if p.is_required and not defaults else ' = ...'}"
         for p in operator.parameters.values()
@@ -184,7 +185,7 @@ def coverage() -> str:
         operator = catalog.OPERATORS.get(own := catalog.ALIASES.get(name, name))
         page = (
             "pipelines.md"
-            if own in ("constant", "external_source", "python_function")
+            if operator is None or own == "external_source"
             else f"operators.md#fn{own.replace('.', '')}"
         )
         devices = ", ".join(operator.devices) if operator else "cpu, gpu"

@@ -8,7 +8,7 @@ import pytest
 
 import writing
 from headrace import fn
-from helpers import assert_same, build, samples_of
+from helpers import assert_same, build, own_warnings, samples_of
 
 NAN = float("nan")
 BOX, TRIANGLE = [2, 3, 10, 12], [2, 3, 12, 3, 12, 15]
@@ -64,7 +64,7 @@ def one_warning(read, message):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         result = read()
-    assert len(caught) == 1
+    assert len(own_warnings(caught)) == 1
     assert message in str(caught[0].message)
     return result
 

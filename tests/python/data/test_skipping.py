@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from headrace import Pipeline, fn, pipeline_def
-from helpers import arrays, assert_same, build, encode, picture, training
+from helpers import arrays, assert_same, build, encode, own_warnings, picture, training
 
 pytestmark = pytest.mark.filterwarnings("ignore:bad data is being skipped")
 
@@ -63,7 +63,7 @@ def test_a_stand_in_takes_the_slot_and_nothing_else_moves(spoilt, image_folder, 
     pipeline = build(lambda: training(spoilt, decoder), 8, on_error="skip")
     with pytest.warns(match="bad data is being skipped") as caught:
         samples = take(pipeline, 9)
-    assert len(caught) == 1
+    assert len(own_warnings(caught)) == 1
     for (name, image, label), (clean_name, clean_image, _) in zip(samples, clean, strict=True):
         assert name not in BAD
         assert label == int(name[5])

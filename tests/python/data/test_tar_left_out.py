@@ -9,7 +9,7 @@ import pytest
 
 import writing
 from headrace import fn
-from helpers import build, texts
+from helpers import build, own_warnings, texts
 
 
 def entry(name, type=tarfile.REGTYPE):
@@ -44,7 +44,11 @@ def read(tmp_path):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             samples = texts(pipeline.run()[0].at(0) for _ in range(pipeline.epoch_size("r")))
-        return samples, [str(w.message) for w in caught], pipeline.reader_contents().left_out
+        return (
+            samples,
+            [str(w.message) for w in own_warnings(caught)],
+            pipeline.reader_contents().left_out,
+        )
 
     return run
 

@@ -9,7 +9,7 @@ import pytest
 
 import writing
 from headrace import fn, types
-from helpers import build, samples_of, texts
+from helpers import build, own_warnings, samples_of, texts
 
 KEYS = ["a", "d" * 70 + "/" + "e" * 47, "é 猫", "dotted.folder/b", "./c"]
 
@@ -146,7 +146,7 @@ def test_skipping_keeps_what_a_bad_archive_has(shard, tmp_path):
     paths = [shard(WHOLE[:2563], "cut.tar"), tmp_path / "gone.tar", shard(members("z"))]
     with pytest.warns(match="bad data is being skipped") as caught:
         assert epoch(paths, "skip") == expected("az")
-    assert len(caught) == 1
+    assert len(own_warnings(caught)) == 1
     skipped = build(reader(paths), 1, on_error="skip").skipped()
     assert [entry.source for entry in skipped] == [str(path) for path in paths[:2]]
 

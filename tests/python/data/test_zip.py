@@ -14,7 +14,7 @@ import pytest
 import writing
 from headrace import fn
 from headrace._cli import main
-from helpers import arrays, assert_same, build, samples_of, texts
+from helpers import arrays, assert_same, build, own_warnings, samples_of, texts
 from servers import environment, scripted_server
 from zip_writing import from_windows, pack
 
@@ -83,7 +83,7 @@ def describe(root, reader=fn.readers.file, **arguments):
         "sources": [os.path.relpath(sample.source_info(), root) for sample in batches[0]],
         "contents": pipeline.reader_contents("reader"),
         "fingerprint": json.loads(pipeline.checkpoint())["data"],
-        "warnings": [str(w.message).rpartition(str(root))[2] for w in caught],
+        "warnings": [str(w.message).rpartition(str(root))[2] for w in own_warnings(caught)],
     }
 
 

@@ -35,8 +35,8 @@ def test_every_operator_is_there():
         if not name.startswith("_") and name != "external_source" and not operator.is_reader:
             assert attrgetter(name)(ndd).__doc__ == attrgetter(name)(fn).__doc__
     assert ndd.readers.TFRecord.__doc__ == fn.readers.tfrecord.__doc__
-    with pytest.raises(AttributeError, match="one of DALI's operators for images"):
-        ndd.noise.shot  # noqa: B018
+    with pytest.raises(AttributeError, match="one of DALI's operators for audio"):
+        ndd.decoders.audio  # noqa: B018
 
 
 def augment(ops, math, images, **each):

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFile, ImageOps
 
-from helpers import encode, picture
+from helpers import encode, own_warnings, picture
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torchvision")
@@ -420,7 +420,7 @@ def test_a_gpu_that_only_pytorch_can_use_gets_batches_from_the_cpu(paths, worker
     loader = DataLoader(Photos(paths, RANDOM), device="cuda:0", **options)
     with pytest.warns(UserWarning, match="on the CPU: the driver is too old") as caught:
         assert_same(run(loader, 2), [((batch, "cuda:0"), draws) for batch, draws in expected])
-    assert len(caught) == 1 and share_of(loader) == 100
+    assert len(own_warnings(caught)) == 1 and share_of(loader) == 100
 
 
 @pytest.mark.parametrize("has_tape", [False, True])

@@ -198,7 +198,8 @@ def test_random_streams_are_fixed_and_independent():
     ("graph", "message"),
     [
         (lambda x: fn.resize(x), "exactly one of `size`"),
-        (lambda x: fn.resize(x, size=[1, 2, 3]), "`size` takes at most 2 values"),
+        (lambda x: fn.resize(x, size=[1, 2, 3]), "`size` must have 1 or 2 values"),
+        (lambda x: fn.resize(x, size=[1, 2, 3, 4]), "`size` takes at most 3 values"),
         (lambda x: fn.resize(x, size=float("nan")), "`size` must be finite"),
         (lambda x: fn.resize(x, size=1e6), "over the limit of 2147483647 elements"),
         (lambda x: fn.resize(x, size=4, mode="fit"), 'one of "default", "stretch"'),

@@ -111,3 +111,12 @@ def gpu_used():
     assert driver.cuCtxSetCurrent(context) == 0
     assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
     return total.value - free.value
+
+
+def own_warnings(caught):
+    """Leaves out what other tests cause: JAX warns of each fork, and Python of dropped files."""
+    return [
+        warning
+        for warning in caught
+        if warning.category is not ResourceWarning and "os.fork()" not in str(warning.message)
+    ]
