@@ -62,6 +62,8 @@ static hr_error *read_request(const hr_call *call, int axes, float *request) {
     const hr_parameter *all = hr_given(call, &hr_resize_shorter)  ? &hr_resize_shorter
                               : hr_given(call, &hr_resize_longer) ? &hr_resize_longer
                                                                   : &hr_size;
+    if (axes == 3)
+        HR_TRY(hr_exclusive(call, all, &hr_resize_z));
     for (size_t i = 0; i < HR_COUNT_OF(lists); i++)
         HR_TRY(hr_check_value_count(call, lists[i], axes));
     for (int i = 0; i < axes; i++)

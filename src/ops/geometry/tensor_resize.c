@@ -85,18 +85,30 @@ static hr_error *repeat_jobs(const hr_call *call, int64_t volumes) {
     return NULL;
 }
 
+/* A Gaussian filter would blur even an axis that keeps its length. */
+static void spare_unless_chosen(hr_image_axis *axis, int index, hr_axes chosen) {
+    if (index < 0 || !(chosen.mask >> index & 1)) {
+        axis->filter = HR_FILTER_NEAREST;
+        axis->taps = 1;
+    }
+}
+
 /* Resamples axes `x` - 2 to `x`, or those of them that exist. */
-static hr_error *make_jobs(const hr_call *call, hr_image_job *job, const hr_stretch *spans, int x) {
+static hr_error *make_jobs(const hr_call *call, hr_image_job *job, const hr_stretch *spans,
+                           hr_axes chosen, int x) {
     const hr_tensor *input = call->inputs[0];
     const int y = x - 1, z = x - 2;
     hr_image_job_init(job, view_of(input, y, x));
     HR_TRY(hr_set_resampling(call, job, y < 0 ? (hr_stretch){0, 1, 1} : spans[y], spans[x]));
+    spare_unless_chosen(&job->y, y, chosen);
+    spare_unless_chosen(&job->x, x, chosen);
     call->outputs[0]->dtype = job->output.dtype;
     job->output = view_of(call->outputs[0], y, x);
     if (z < 0)
         return NULL;
     hr_depth depth = {z, true, (int)input->shape[z]};
     hr_resample_depth(call, &depth, spans[z]);
+    spare_unless_chosen(&depth.axis, z, chosen);
     job->slice_stride = (int)hr_extent_of(input, y, input->ndim);
     HR_TRY(hr_split_image_job(call, job, &depth, z));
     return z ? repeat_jobs(call, hr_extent_of(input, 0, z)) : NULL;
@@ -115,7 +127,8 @@ static hr_error *prepare(const hr_call *call, void *job) {
                            HR_IMAGE_MAX_EXTENT);
         spans[d] = (hr_stretch){0, (float)input->shape[d], (int)input->shape[d]};
     }
-    HR_TRY(read_spans(call, chosen.count ? chosen : hr_all_axes(input), spans));
+    chosen = chosen.count ? chosen : hr_all_axes(input);
+    HR_TRY(read_spans(call, chosen, spans));
     hr_shape_like(call->outputs[0], input);
     int first = input->ndim, last = hr_min(1, input->ndim - 1);
     for (int d = 0; d < input->ndim; d++) {
@@ -130,7 +143,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
         return hr_fail(HR_ERROR_DATA,
                        "the axes that change must lie among three that are next to each other");
     HR_TRY(hr_tensor_check(call->outputs[0]));
-    return make_jobs(call, job, spans, last);
+    return make_jobs(call, job, spans, chosen, last);
 }
 
 const hr_operator hr_op_tensor_resize = {

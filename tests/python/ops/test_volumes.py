@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from headrace import fn
+from headrace import fn, types
 from helpers import apply, assert_same
 
 VOLUME = np.random.default_rng(0).normal(size=(2, 5, 8, 11)).astype(np.float32)
@@ -47,11 +47,23 @@ def test_a_fused_chain_gives_what_its_steps_do(device):
     assert_same(fused, apart)
 
 
+@pytest.mark.parametrize("axis", range(4))
+def test_resizing_one_axis_does_not_blur_the_others(axis, device):
+    def graph(x, axis):
+        return fn.tensor_resize(x, sizes=7, axes=axis, interp_type=types.INTERP_GAUSSIAN)
+
+    lines = np.moveaxis(VOLUME, axis, 3).reshape(-1, VOLUME.shape[axis])
+    expected = apply(lambda x: graph(x, 0), [line.copy() for line in lines])
+    (result,) = apply(lambda x: graph(x, axis), [VOLUME], device=device)
+    np.testing.assert_allclose(np.moveaxis(result, axis, 3).reshape(-1, 7), expected, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("graph", "layout", "message"),
     [
         (fn.flip, None, "flip .*not 4 dimensions"),
         (lambda x: fn.resize(x, size=[4, 4]), "CDHW", "`size` must have 1 or 3 values"),
+        (lambda x: fn.resize(x, size=4, resize_z=2), "CDHW", "`resize_z`"),
         (lambda x: fn.crop(x, crop=[6, 2, 2]), "CDHW", "6 deep does not fit in a volume 5 deep"),
         (fn.crop_mirror_normalize, "CDHW", "must be DHWC, CDHW or DCHW"),
         (lambda x: fn.rotate(x, angle=3), "CDHW", "needs an `axis`"),
