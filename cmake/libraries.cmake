@@ -1,7 +1,7 @@
 # Finds the libraries that the core uses, and links it to them.
 set(debian_packages "libjpeg-dev libpng-dev libdeflate-dev libwebp-dev libtiff-dev libopenjp2-7-dev"
                     "libjansson-dev libyyjson-dev librandom123-dev pkg-config"
-                    "libexpat1-dev libsodium-dev libcurl4-openssl-dev")
+                    "libexpat1-dev libsodium-dev libcurl4-openssl-dev libflac-dev liblz4-dev")
 list(JOIN debian_packages " " debian_packages)
 
 find_package(Threads REQUIRED)
@@ -11,7 +11,7 @@ find_package(ZLIB)
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
   pkg_check_modules(OTHERS IMPORTED_TARGET libwebp libwebpdemux libtiff-4>=4.5 libopenjp2 jansson
-                    yyjson>=0.10 expat libsodium libdeflate)
+                    yyjson>=0.10 expat libsodium libdeflate flac liblz4)
 endif()
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
 # libcurl itself is opened at run time.
