@@ -298,6 +298,11 @@ class _DaliBaseIterator(DaliCounters):
             for pipe, place in zip(self._pipes, places, strict=True)
         ]
 
+    @staticmethod
+    def _require_distinct(names: Sequence[str]) -> None:
+        if len(set(names)) != len(names):
+            raise ValueError(f"the names in `output_map` must differ: {list(names)}")
+
     def _name_outputs(self, names: Sequence[str], batches: Sequence[Any]) -> dict[str, Any]:
         if len(batches) != len(names):
             raise ValueError(f"there are {len(batches)} outputs, but `output_map` is {names}")

@@ -95,9 +95,9 @@ class DALIGenericIterator(_DaliBaseIterator):
         last_batch_policy: LastBatchPolicy = LastBatchPolicy.FILL,
         prepare_first_batch: bool = True,
     ) -> None:
-        self._levels = dict((entry, 0) if isinstance(entry, str) else entry for entry in output_map)
-        if len(self._levels) != len(output_map):
-            raise ValueError(f"the names in `output_map` must differ: {list(output_map)}")
+        pairs = [(entry, 0) if isinstance(entry, str) else entry for entry in output_map]
+        self._require_distinct([name for name, _ in pairs])
+        self._levels = dict(pairs)
         self.output_map = list(output_map)
         super().__init__(
             pipelines,

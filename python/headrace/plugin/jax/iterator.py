@@ -43,6 +43,7 @@ class DALIGenericIterator(_DaliBaseIterator):
         pmap_compatible: bool | None = None,
     ) -> None:
         self._has_device_axis = bool(pmap_compatible)
+        self._require_distinct(output_map)
         self.output_map = list(output_map)
         super().__init__(
             pipelines,

@@ -38,8 +38,7 @@ class DALIGenericIterator(_DaliBaseIterator):
         last_batch_policy: LastBatchPolicy = LastBatchPolicy.FILL,
         prepare_first_batch: bool = True,
     ) -> None:
-        if len(set(output_map)) != len(output_map):
-            raise ValueError(f"the names in `output_map` must differ: {list(output_map)}")
+        self._require_distinct(output_map)
         self.output_map = list(output_map)
         super().__init__(
             pipelines,
