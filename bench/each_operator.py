@@ -71,6 +71,14 @@ OPERATORS = {
     "warp_affine": "fn.warp_affine(x, matrix=fn.transforms.rotation(angle=u(-9, 9)))",
     "water": "fn.water(x)",
 }
+# DALI has these only on the GPU.
+GPU_OPERATORS = {
+    "dilate": "fn.experimental.dilate(x)",
+    "erode": "fn.experimental.erode(x, mask_size=[7, 7])",
+    "jitter": "fn.jitter(x)",
+    "median_blur": "fn.experimental.median_blur(x)",
+    "remap": "fn.experimental.remap(x, x[:, :, 0] * 0.9, x[:, :, 1] * 0.9)",
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -78,7 +86,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("photos", type=Path, help="JPEGs, in a folder for each class")
     parser.add_argument("--dali", metavar="PYTHON", help="an interpreter that has DALI")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
-    parser.add_argument("--operators", nargs="+", choices=OPERATORS, default=list(OPERATORS))
+    parser.add_argument("--operators", nargs="+", choices=OPERATORS | GPU_OPERATORS)
     parser.add_argument("--seconds", type=float, default=0.3, help="for each setting")
     parser.add_argument("--rounds", type=int, default=1, help="of turns; the best rate counts")
     parser.add_argument("--measure", metavar="LIBRARY", help=argparse.SUPPRESS)
@@ -119,8 +127,8 @@ def measure(options: argparse.Namespace) -> None:
         return time_steps(step, wait, options.seconds, options.seconds / 3)["batches_per_second"]
 
     rates = {
-        name: batch * max(rate(OPERATORS[name], setting) for setting in settings)
-        for name in options.operators
+        name: batch * max(rate((OPERATORS | GPU_OPERATORS)[name], setting) for setting in settings)
+        for name in options.operators or [*OPERATORS, *(GPU_OPERATORS if gpu else ())]
     }
     print(json.dumps(rates))
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from measure import gpu_waiter, time_steps
 
@@ -33,6 +34,13 @@ OPERATORS = {
     "clip to CFHW": "fn.crop_mirror_normalize(v, std=2.0, output_layout='CFHW')",
     "clip gaussian_blur": "fn.gaussian_blur(v, sigma=1.0)",
     "clip rotate": "fn.rotate(v, angle=20.0)",
+    "readers.sequence": "fn.readers.sequence(file_root=folder, sequence_length=16)",
+}
+# DALI runs these only where there is a GPU. They need Astropy and lz4 to write their files.
+GPU_OPERATORS = {
+    "readers.fits": "fn.experimental.readers.fits(file_root=folder, device='gpu')",
+    "inflate": "fn.decoders.inflate(fn.readers.numpy(files=[folder + '/lz4.npy']).gpu(), "
+    "shape=[96, 96, 96], dtype=types.INT16)",
 }
 
 
@@ -43,6 +51,23 @@ def save_scans(folder: Path) -> None:
         distance = np.sqrt(sum((axis - random.integers(40, 100)) ** 2 for axis in axes))
         np.save(folder / f"{index}_x.npy", random.standard_normal((4, *SHAPE), np.float32))
         np.save(folder / f"{index}_y.npy", np.digitize(distance, [30, 20, 10])[None].astype("B"))
+
+
+def save_frames(folder: Path) -> None:
+    (folder / "video").mkdir()
+    for index in range(32):
+        Image.effect_noise((40, 30), 50).resize((320, 240)).convert("RGB").save(
+            folder / f"video/{index:02}.jpg"
+        )
+
+
+def save_compressed(folder: Path) -> None:
+    import lz4.block
+    from astropy.io import fits
+
+    counts = np.random.default_rng(0).poisson(3, (96, 96, 96)).astype(np.int16)
+    fits.CompImageHDU(counts).writeto(folder / "counts.fits")
+    np.save(folder / "lz4.npy", np.frombuffer(lz4.block.compress(counts, store_size=False), "B"))
 
 
 def measure(name: str, folder: Path, device: str, seconds: float) -> dict[str, float]:
@@ -59,6 +84,8 @@ def measure(name: str, folder: Path, device: str, seconds: float) -> dict[str, f
     def graph(text: str | None) -> Any:
         if text is None:
             return example.patches(library, folder, device=device)
+        if "readers" in text:
+            return eval(text, {"fn": library.fn, "types": library.types, "folder": str(folder)})
         letter = text.partition("(")[2][0]
         array, layout = inputs[letter]
         node = library.types.Constant(array, layout=layout, device=device)
@@ -75,7 +102,8 @@ def measure(name: str, folder: Path, device: str, seconds: float) -> dict[str, f
         length = seconds if text else 5 * seconds
         return BATCH * time_steps(pipeline.run, wait, length, length / 3)["batches_per_second"]
 
-    return {title: rate(text) for title, text in {"example": None, **OPERATORS}.items()}
+    texts = {"example": None, **OPERATORS, **(GPU_OPERATORS if device == "gpu" else {})}
+    return {title: rate(text) for title, text in texts.items()}
 
 
 def main() -> int:
@@ -91,6 +119,9 @@ def main() -> int:
         return 0
     with tempfile.TemporaryDirectory() as folder:
         save_scans(Path(folder))
+        save_frames(Path(folder))
+        if options.device == "gpu":
+            save_compressed(Path(folder))
         ours, theirs = (
             json.loads(subprocess.check_output([python, *sys.argv, "--measure", name, folder]))
             for name, python in [("headrace", sys.executable), ("nvidia.dali", options.dali)]

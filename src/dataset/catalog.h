@@ -34,6 +34,7 @@ typedef struct hr_folder_scan {
     hr_strings *classes; /* NULL if folders are not classes */
     hr_left_out *left_out;
     hr_strings *warnings;
+    bool only_images; /* of the usual extensions */
 } hr_folder_scan;
 
 /* Adds the files under `root`. If there are no classes, every label is 0. */

@@ -29,18 +29,24 @@ static bool matches_any(const hr_strings *patterns, const char *name, bool case_
     return false;
 }
 
-static bool wants_file(const hr_folder_scan *options, const char *name) {
-    static const char *const usual[] = {"jpg",  "jpeg", "jpe", "jfif", "mpo",  "png", "apng",
-                                        "bmp",  "dib",  "gif", "tif",  "tiff", "pnm", "ppm",
-                                        "pgm",  "pbm",  "jp2", "j2k",  "j2c",  "jpx", "jpf",
-                                        "webp", "ogg",  "wav", "flac"};
-    if (options->file_patterns->count)
-        return matches_any(options->file_patterns, name, options->case_sensitive);
+static bool has_extension(const hr_folder_scan *options, const char *name,
+                          const char *const *list) {
     const char *dot = strrchr(name, '.');
-    for (size_t i = 0; dot && i < HR_COUNT_OF(usual); i++)
-        if ((options->case_sensitive ? strcmp : strcasecmp)(dot + 1, usual[i]) == 0)
+    for (; dot && *list; list++)
+        if ((options->case_sensitive ? strcmp : strcasecmp)(dot + 1, *list) == 0)
             return true;
     return false;
+}
+
+static bool wants_file(const hr_folder_scan *options, const char *name) {
+    static const char *const images[] = {"jpg", "jpeg", "jpe", "jfif", "mpo", "png",  "apng", "bmp",
+                                         "dib", "gif",  "tif", "tiff", "pnm", "ppm",  "pgm",  "pbm",
+                                         "jp2", "j2k",  "j2c", "jpx",  "jpf", "webp", NULL};
+    static const char *const sounds[] = {"ogg", "wav", "flac", NULL};
+    if (options->file_patterns->count)
+        return matches_any(options->file_patterns, name, options->case_sensitive);
+    return has_extension(options, name, images) ||
+           (!options->only_images && has_extension(options, name, sounds));
 }
 
 static bool is_hidden(const char *name) {

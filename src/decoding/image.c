@@ -2,6 +2,8 @@
 
 #include "codecs/jpeg/cpu.h"
 
+#include <stdlib.h>
+
 void hr_decode_job_choose_decoder(hr_decode_job *job, bool on_gpu) {
     job->is_baseline = (on_gpu || hr_jpeg_baseline_is_available()) &&
                        job->header.codec == &hr_jpeg_codec && job->dtype == HR_UINT8 &&
@@ -20,7 +22,8 @@ void hr_decode_job_narrow(void *opaque, const hr_rect *part) {
         hr_jpeg_job_plan(&job->jpeg);
 }
 
-static hr_error *decode_into(const hr_decode_job *job, void *output) {
+static hr_error *decode_into(const void *opaque, void *output) {
+    const hr_decode_job *job = opaque;
     if (job->header.codec == &hr_jpeg_codec && job->dtype == HR_UINT8 && !job->is_baseline &&
         hr_jpeg_progressive_decode(job->file, &job->jpeg.target, output))
         return NULL;
@@ -42,6 +45,23 @@ static hr_error *decode_on_cpu(const void *opaque) {
     return decode_into(job, job->jpeg.base.output[0]);
 }
 
+hr_error *hr_decode_whole_image(hr_bytes file, const hr_image_header *header, hr_colour colour,
+                                void *output) {
+    hr_decode_job job = {.file = file, .header = *header, .colour = colour, .dtype = HR_UINT8};
+    hr_upright_size(header, &job.window.bottom, &job.window.right);
+    hr_decode_job_choose_decoder(&job, false);
+    hr_decode_job_narrow(&job, NULL);
+    hr_job *base = &job.jpeg.base;
+    base->input[0] = file.data;
+    base->output[0] = output;
+    base->scratch_bytes = scratch_bytes(&job);
+    base->scratch =
+        aligned_alloc(HR_BLOCK_ALIGNMENT, hr_align(base->scratch_bytes + 1, HR_BLOCK_ALIGNMENT));
+    hr_error *error = base->scratch ? decode_on_cpu(&job) : hr_out_of_memory();
+    free(base->scratch);
+    return error;
+}
+
 /* The samples of a batch that the CPU is to decode next. */
 typedef struct fallback {
     const hr_batch_call *call;
@@ -51,14 +71,7 @@ typedef struct fallback {
 
 static hr_error *decode_and_upload(void *context, int task, int worker) {
     const fallback *list = context;
-    const hr_batch_call *call = list->call;
-    int index = list->indices[task];
-    const hr_tensor *output = &call->output->samples[index];
-    void *staging;
-    HR_TRY(hr_workspace_allocate(call->workspace, hr_tensor_bytes(output), &staging));
-    if ((call->faults[index] = decode_into((const hr_decode_job *)call->jobs[index], staging)))
-        return NULL;
-    return hr_workspace_copy(call->workspace, output->data, staging, hr_tensor_bytes(output));
+    return hr_decode_and_upload(list->call, list->indices[task], decode_into);
 }
 
 static bool is_for_gpu(const hr_batch_call *call, int index) {

@@ -22,6 +22,10 @@ void hr_decode_job_choose_decoder(hr_decode_job *job, bool on_gpu);
 /* Completes a job that has its window. Only `part` of that will be read, or with NULL any of it. */
 void hr_decode_job_narrow(void *job, const hr_rect *part);
 
+/* Decodes to uint8 at once, on the calling thread. The file must have integer samples. */
+hr_error *hr_decode_whole_image(hr_bytes file, const hr_image_header *header, hr_colour colour,
+                                void *output);
+
 /* On the GPU, a file that the kernel does not support, or finds damaged, is decoded on CPU threads
  * and uploaded. */
 extern const hr_decoder hr_image_decoder;

@@ -67,13 +67,16 @@ int64_t hr_operator_output_count(const hr_operator *op, const hr_node_spec *spec
     int64_t count = op->outputs;
     if (op->flags & HR_OP_OUTPUT_PER_INPUT)
         count += hr_max(spec->input_count - op->min_inputs, 0);
+    for (const hr_parameter *const *p = op->parameters; p && *p; p++)
+        count += (*p)->max_count > 1 ? (*p)->adds_outputs * (*p)->initial.count : 0;
     for (const hr_argument *a = spec->arguments; a && a < spec->arguments + spec->argument_count;
          a++) {
         const hr_parameter *parameter = hr_operator_find_parameter(op, a->name);
         if (!parameter || !parameter->adds_outputs)
             continue;
         bool is_set = a->count && a->numbers && a->numbers[0] != 0;
-        count += parameter->adds_outputs * (parameter->max_count > 1 ? (int64_t)a->count : is_set);
+        int64_t over_default = (int64_t)a->count - parameter->initial.count;
+        count += parameter->adds_outputs * (parameter->max_count > 1 ? over_default : is_set);
     }
     return count;
 }
@@ -171,12 +174,18 @@ static hr_error *prepare_nothing(const hr_call *call, hr_batch_view *batch) {
 
 const hr_batch_methods hr_reaches_other_samples = {.prepare = prepare_nothing};
 
-hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **sample) {
+hr_error *hr_batch_sample(const hr_call *call, int index, hr_tensor *sample) {
     if (index < 0 || index >= call->batch->count)
         return hr_fail(HR_ERROR_ARGUMENT, "there is no sample %d in a batch of %d", index,
                        call->batch->count);
-    *sample = call->batch->samples[index];
     call->batch->taken[call->place] = index;
+    *sample = *call->batch->samples[index];
+    if (!call->frames)
+        return NULL;
+    if (sample->layout[0] != 'F' || sample->shape[0] != call->frames)
+        return hr_fail(HR_ERROR_DATA, "sample %d is not a clip of %d frame(s), as this one is",
+                       index, call->frames);
+    *sample = hr_tensor_frame(sample, call->frame);
     return NULL;
 }
 

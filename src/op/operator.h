@@ -60,9 +60,10 @@ typedef struct hr_call {
     hr_arena *arena;            /* optional */
     const hr_allocator *memory; /* in place of the workspace, for a call on the I/O queue */
     hr_job_list *jobs;          /* the sample's */
-    /* If not 0, the first input and output are one of so many frames. The output may instead be
-     * shaped as the whole clip, with an F that does not come first. */
+    /* If not 0, the first input and output are number `frame` of so many frames. The output may
+     * instead be shaped as the whole clip, with an F that does not come first. */
     int frames;
+    int frame;
     const hr_batch_view *batch; /* for an operator that prepares whole batches */
     int place;                  /* of this sample in `batch` */
     hr_decoder_counts *decoded; /* for a decoder to add to */
@@ -229,8 +230,9 @@ hr_error *hr_check_value_count(const hr_call *call, const hr_parameter *paramete
 
 /* For an operator that only needs to reach other samples. */
 extern const hr_batch_methods hr_reaches_other_samples;
-/* Sample `index` of the first input, for an operator that prepares whole batches. */
-hr_error *hr_batch_sample(const hr_call *call, int index, const hr_tensor **sample);
+/* Sample `index` of the first input, for an operator that prepares whole batches. In a call for one
+ * frame, it is that frame of the sample. */
+hr_error *hr_batch_sample(const hr_call *call, int index, hr_tensor *sample);
 
 /* The first input's data, which must be 1-D bytes. `what` says what it stands for. */
 hr_error *hr_input_bytes(const hr_call *call, const char *what, hr_bytes *bytes);
@@ -242,6 +244,10 @@ hr_error *hr_split_into_jobs(const hr_call *call, int64_t count);
  * along `axis`. Each copy writes its own slice, and reads from the start of the input. */
 hr_error *hr_split_into_slices(const hr_call *call, const hr_kernel *kernel, const void *job,
                                int axis);
+/* Replaces the sample's jobs with `count` copies of them. Each copy reads and writes so many bytes
+ * further on than the one before. */
+hr_error *hr_repeat_jobs(const hr_call *call, int64_t count, size_t input_stride,
+                         size_t output_stride);
 /* Gives output `index`, which has its type and shape, host memory to be filled in `prepare`. */
 hr_error *hr_allocate_output(const hr_call *call, int index);
 /* Host memory that lasts until the batch is done. */
@@ -253,6 +259,11 @@ hr_error *hr_call_constants(const hr_call *call, hr_job *job, size_t bytes, void
 void hr_shape_like(hr_tensor *to, const hr_tensor *from);
 /* hr_call_allocate, for the functions that read files. */
 hr_allocator hr_call_allocator(const hr_call *call);
+
+/* For a decoder on the GPU: has the host decode sample `index`, and queues its upload. An error
+ * from `decode` is that sample's fault. */
+hr_error *hr_decode_and_upload(const hr_batch_call *call, int index,
+                               hr_error *(*decode)(const void *job, void *output));
 
 /* For the framework. */
 

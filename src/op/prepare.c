@@ -83,7 +83,8 @@ static hr_error *fail_frame_count(const hr_call *call, int edge, int frames) {
 
 /* Whatever has a layout that starts with F has a value for each frame, or one for all. */
 static hr_error *turn_to_frame(const hr_operator *op, hr_call *part, const hr_call *whole,
-                               int frame, int frames, hr_tensor *slices) {
+                               hr_tensor *slices) {
+    const int frame = part->frame, frames = part->frames;
     for (int edge = 0, edges = count_edges(whole); edge < edges; edge++) {
         const hr_tensor *values = whole->inputs[edge];
         if (!has_frame_values(op, whole, edge))
@@ -91,20 +92,13 @@ static hr_error *turn_to_frame(const hr_operator *op, hr_call *part, const hr_ca
         if (values->shape[0] != frames && values->shape[0] != 1)
             return fail_frame_count(whole, edge, frames);
         bool is_operand = edge < whole->input_count && hr_is_operand(op, edge);
-        slices[edge] = hr_tensor_frame(values, is_operand || values->shape[0] == 1 ? 0 : frame);
-        if (is_operand)
-            slices[edge].data = NULL; /* it may not exist yet */
+        bool has_address = !is_operand || whole->batch;
+        slices[edge] = hr_tensor_frame(values, has_address && values->shape[0] > 1 ? frame : 0);
+        if (!has_address)
+            slices[edge].data = NULL;
         part->inputs[edge] = &slices[edge];
     }
     return NULL;
-}
-
-/* The bytes from one index of an axis to the next. */
-static size_t axis_stride(const hr_tensor *tensor, int axis) {
-    size_t bytes = (size_t)hr_dtype_size(tensor->dtype);
-    for (int d = axis + 1; d < tensor->ndim; d++)
-        bytes *= (size_t)tensor->shape[d];
-    return bytes;
 }
 
 /* Shapes the clip's output, and makes room for the jobs or the results of all its frames. */
@@ -113,7 +107,7 @@ static hr_error *begin_clip(bool has_jobs, const hr_call *whole, const hr_call *
     const char *letter = strchr(first->layout, 'F');
     if (letter && part->input_count && !strchr(part->inputs[0]->layout, 'F')) {
         *whole->outputs[0] = *first;
-        *frame_bytes = axis_stride(first, (int)(letter - first->layout));
+        *frame_bytes = hr_axis_stride(first, (int)(letter - first->layout));
     } else {
         HR_TRY(hr_tensor_of_frames(first, part->frames, whole->outputs[0]));
         *frame_bytes = hr_tensor_bytes(first);
@@ -124,15 +118,20 @@ static hr_error *begin_clip(bool has_jobs, const hr_call *whole, const hr_call *
     return hr_split_into_jobs(whole, (int64_t)part->frames * part->jobs->count);
 }
 
+/* Copies `part`, with its offsets, to the place of the `index`th such part in `whole`. Gives the
+ * offsets of the copies. */
+static hr_job_offsets *copy_jobs(const hr_job_list *whole, int index, const hr_job_list *part) {
+    const int first = index * part->count;
+    memcpy(hr_job_in(whole, first), part->jobs, (size_t)part->count * part->job_size);
+    if (part->offsets)
+        memcpy(&whole->offsets[first], part->offsets, (size_t)part->count * sizeof *part->offsets);
+    return &whole->offsets[first];
+}
+
 static void place_frame_jobs(const hr_operator *op, const hr_call *whole, const hr_call *part,
                              int frame, size_t frame_bytes) {
-    const hr_job_list *own = part->jobs;
-    memcpy(hr_job_in(whole->jobs, frame * own->count), own->jobs,
-           (size_t)own->count * own->job_size);
-    for (int i = 0; i < own->count; i++) {
-        hr_job_offsets *offsets = &whole->jobs->offsets[frame * own->count + i];
-        if (own->offsets)
-            *offsets = own->offsets[i];
+    hr_job_offsets *offsets = copy_jobs(whole->jobs, frame, part->jobs);
+    for (int i = 0; i < part->jobs->count; i++, offsets++) {
         offsets->output[0] += (size_t)frame * frame_bytes;
         for (int edge = 0, operand = 0; edge < whole->input_count; edge++) {
             if (!hr_is_operand(op, edge))
@@ -161,7 +160,8 @@ static hr_error *prepare_frames(const hr_operator *op, const hr_call *call, int 
     for (int frame = 0; frame < frames; frame++) {
         output = (hr_tensor){.source = call->outputs[0]->source};
         jobs = blank;
-        HR_TRY(turn_to_frame(op, &part, call, frame, frames, slices));
+        part.frame = frame;
+        HR_TRY(turn_to_frame(op, &part, call, slices));
         HR_TRY(prepare_job(op, &part, memset(jobs.jobs, 0, jobs.job_size)));
         if (!frame) {
             first = output;
@@ -206,7 +206,23 @@ hr_error *hr_split_into_slices(const hr_call *call, const hr_kernel *kernel, con
     HR_TRY(hr_split_into_jobs(call, output->shape[axis]));
     for (int i = 0; i < list->count; i++) {
         memcpy(hr_job_in(list, i), job, list->job_size);
-        list->offsets[i].output[0] = (size_t)i * axis_stride(output, axis);
+        list->offsets[i].output[0] = (size_t)i * hr_axis_stride(output, axis);
+    }
+    return NULL;
+}
+
+hr_error *hr_repeat_jobs(const hr_call *call, int64_t count, size_t input_stride,
+                         size_t output_stride) {
+    const hr_job_list part = *call->jobs;
+    if (!count)
+        return hr_fail(HR_ERROR_DATA, "the input has no frames");
+    HR_TRY(hr_split_into_jobs(call, count * part.count));
+    for (int index = 0; index < count; index++) {
+        hr_job_offsets *offsets = copy_jobs(call->jobs, index, &part);
+        for (int i = 0; i < part.count; i++) {
+            offsets[i].input[0] += (size_t)index * input_stride;
+            offsets[i].output[0] += (size_t)index * output_stride;
+        }
     }
     return NULL;
 }

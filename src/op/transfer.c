@@ -19,6 +19,16 @@ hr_error *hr_run_transfer(const hr_batch_call *call) {
         call->workspace, target->data, packed, bytes);
 }
 
+hr_error *hr_decode_and_upload(const hr_batch_call *call, int index,
+                               hr_error *(*decode)(const void *job, void *output)) {
+    const hr_tensor *output = &call->output->samples[index];
+    void *staging;
+    HR_TRY(hr_workspace_allocate(call->workspace, hr_tensor_bytes(output), &staging));
+    if ((call->faults[index] = decode(call->jobs[index], staging)))
+        return NULL;
+    return hr_workspace_copy(call->workspace, output->data, staging, hr_tensor_bytes(output));
+}
+
 const hr_operator hr_transfer_operator = {
     .name = "transfer",
     .help = "Copies a batch between the host and the GPU.",

@@ -257,6 +257,8 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
         {"cocoreader", "readerscoco"},
         {"mxnetreader", "readersmxnet"},
         {"numpyreader", "readersnumpy"},
+        {"sequencereader", "readerssequence"},
+        {"inflate", "decodersinflate"},
         {"tfrecordreader", "readerstfrecord"},
         {"fastresizecropmirror", "resizecropmirror"},
         {"imagedecoder", "decodersimage"},

@@ -62,6 +62,18 @@ hr_error *hr_tensor_of_frames(const hr_tensor *frame, int64_t count, hr_tensor *
     return hr_tensor_check_frames(clip);
 }
 
+int64_t hr_extent_of(const hr_tensor *tensor, int begin, int end) {
+    int64_t product = 1;
+    for (int d = begin; d < end; d++)
+        product *= tensor->shape[d];
+    return product;
+}
+
+size_t hr_axis_stride(const hr_tensor *tensor, int axis) {
+    return (size_t)hr_extent_of(tensor, axis + 1, tensor->ndim) *
+           (size_t)hr_dtype_size(tensor->dtype);
+}
+
 size_t hr_tensor_elements(const hr_tensor *tensor) {
     size_t elements = 1;
     for (int i = 0; i < tensor->ndim; i++)

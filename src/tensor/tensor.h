@@ -19,6 +19,10 @@ hr_error *hr_tensor_check_frames(const hr_tensor *tensor);
 hr_tensor hr_tensor_frame(const hr_tensor *clip, int64_t index);
 /* Gives `clip` the shape of `count` frames like `frame`. */
 hr_error *hr_tensor_of_frames(const hr_tensor *frame, int64_t count, hr_tensor *clip);
+/* The product of the extents of dimensions [begin, end). */
+int64_t hr_extent_of(const hr_tensor *tensor, int begin, int end);
+/* The bytes from one index of an axis to the next. */
+size_t hr_axis_stride(const hr_tensor *tensor, int axis);
 size_t hr_tensor_elements(const hr_tensor *tensor);
 size_t hr_tensor_bytes(const hr_tensor *tensor);
 bool hr_tensor_same_shape(const hr_tensor *a, const hr_tensor *b);

@@ -48,7 +48,7 @@ typedef struct input {
         __VA_ARGS__                                                                                \
     }
 
-enum { JPEG_FILE, NPY_FILE, USUAL_INPUTS = 11 };
+enum { JPEG_FILE, NPY_FILE, USUAL_INPUTS = 12 };
 static input inputs[] = {
     {{ARRAY(UINT8, 1, 0)}},
     {{ARRAY(UINT8, 1, 0)}},
@@ -61,6 +61,7 @@ static input inputs[] = {
     {{ARRAY(INT32, 0, 0)}, {1}},
     {{ARRAY(UINT8, 2, 6, 7), "HW"}},
     {{ARRAY(FLOAT32, 4, 2, 3, 4, 5), "CDHW"}, {1, -2, 0.5, 9}},
+    {{ARRAY(UINT8, 1, 3)}, {0x20, 7, 9}}, /* two bytes, as an LZ4 block */
     /* Empty */
     {{ARRAY(UINT8, 3, 0, 5, 3), "HWC"}},
     {{ARRAY(UINT8, 3, 4, 0, 3), "HWC"}},
@@ -77,6 +78,8 @@ static input inputs[] = {
     {{ARRAY(UINT8, 4, 3, 4, 5, 3), "DHWC"}},
     {{ARRAY(INT16, 5, 2, 2, 3, 4, 5), "FCDHW"}},
     {{ARRAY(UINT8, 4, 2, 3, 4, 5), "CFHW"}},
+    {{ARRAY(UINT8, 5, 3, 2, 3, 4, 5), "CFDHW"}},
+    {{ARRAY(UINT8, 5, 3, 0, 3, 4, 5), "CFDHW"}},
     {{ARRAY(FLOAT32, 3, 0, 4, 5), "DHW"}},
     {{ARRAY(FLOAT32, 4, 2, 3, 0, 5), "CDHW"}},
     /* Other types and values */

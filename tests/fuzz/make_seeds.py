@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "python" / "support"))
 
 import caffe_writing
 import faulty_images
+import fits_writing
 import writing
 import zip_writing
 from helpers import encode, picture
@@ -183,6 +184,11 @@ def replies():
     return [f"HTTP/1.1 206 OK\r\n{lines}\r\n\r\n".encode() for lines in headers]
 
 
+def fits_files():
+    files = list(fits_writing.every_kind((6, 12)).values())
+    return [*files, gzip.compress(files[0]), fits_writing.plain(np.int16([1, 2]), BSCALE=0.5)]
+
+
 def saved_pipelines():
     fixtures = Path(__file__).parents[1] / "fixtures"
     return [path.read_bytes() for path in sorted(fixtures.glob("pipeline-*"))]
@@ -194,6 +200,7 @@ if __name__ == "__main__":
     makers |= {"stream": streams, "pattern": patterns}
     makers |= {"zip": zips, "lmdb": databases, "png": png_contents}
     makers |= {"listing": listings, "reply": replies, "preprocessed": preprocessed_annotations}
+    makers |= {"fits": fits_files}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The usual augmentations, for HWC images of uint8. Their ranges are DALI's."""
+"""The usual augmentations, for HWC images and FHWC clips of uint8. Their ranges are DALI's."""
 
 from typing import Any
 
@@ -118,9 +118,9 @@ def color(data: Any, factor: Any) -> Any:
 
 @_enhancement
 def contrast(data: Any, factor: Any) -> Any:
-    """About the image's mean gray."""
-    means = call("_channel_means", data, axis_names="HW")
-    gray = fn.reductions.sum(means * [0.299, 0.587, 0.114])
+    """About the mean gray of each image or frame."""
+    means = call("_image_mean", data, axis_names="HW")
+    gray = call("_image_sum", means * [0.299, 0.587, 0.114])
     return fn.cast_like((data - gray) * factor + gray, data)
 
 
@@ -159,7 +159,7 @@ def equalize(data: Any, _: None) -> Any:
 @augmentation
 def auto_contrast(data: Any, _: None) -> Any:
     """Stretches each channel that is not flat from black to white."""
-    low, high = (reduce(data, axis_names="HW") for reduce in (fn.reductions.min, fn.reductions.max))
+    low, high = (call(name, data, axis_names="HW") for name in ("_image_min", "_image_max"))
     stretched = (data - low) * (255 / math.max(high - low, 1))
     return fn.cast(stretched + (high == low) * data, dtype=types.UINT8)
 

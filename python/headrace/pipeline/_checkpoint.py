@@ -13,8 +13,8 @@ from .._graph.schema import OPERATORS, Kind
 
 _FORMAT, _VERSION = "headrace checkpoint", 1
 _MOST_BYTES = 1 << 26
-# Each of these is another operator with one more check. Released checkpoints name that other one.
-_RECORDED_AS = {"_channel_means": "reductions.mean"}
+# On an image, each of these is another operator. Released checkpoints name that other one.
+_RECORDED_AS = {f"_image_{name}": f"reductions.{name}" for name in ("min", "max", "sum", "mean")}
 _FIELDS = {
     "seed": int,
     "batch_size": int,

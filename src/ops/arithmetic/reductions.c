@@ -43,12 +43,15 @@ static hr_error *reduce(const hr_call *call, hr_reduce_job *job, hr_reduction re
     const hr_tensor *input = call->inputs[0];
     hr_tensor *output = call->outputs[0];
     hr_axes reduced = hr_all_axes(input);
+    if (call->frames && input->layout[0] == 'C') /* weights would line up with W, and not C */
+        return hr_fail(HR_ERROR_DATA, "expected the channels last, not the layout \"F%s\"",
+                       input->layout);
     if (hr_given(call, &axes) || hr_given(call, &hr_axis_names))
         HR_TRY(hr_read_axes(call, &axes, input, &reduced));
     hr_shape_like(output, input);
     for (int i = 0; i < reduced.count; i++)
         output->shape[reduced.items[i]] = 1;
-    hr_remove_axes(output, hr_flag(call, &keep_dims) ? 0 : reduced.mask);
+    hr_remove_axes(output, hr_flag(call, &keep_dims) || call->frames ? 0 : reduced.mask);
     job->reduction = reduction;
     job->to = output->dtype = result_type(call, reduction);
     hr_groups_job_init(&job->groups, input, reduced.mask,
@@ -76,15 +79,8 @@ PREPARE(prepare_mean, HR_REDUCE_MEAN)
 PREPARE(prepare_mean_square, HR_REDUCE_MEAN_SQUARE)
 PREPARE(prepare_rms, HR_REDUCE_RMS)
 
-static hr_error *prepare_channel_means(const hr_call *call, void *job) {
-    const char *layout = call->inputs[0]->layout;
-    if (layout[strspn(layout, "HWC")])
-        return hr_fail(HR_ERROR_DATA, "expected one image, not the layout \"%s\"", layout);
-    return prepare_mean(call, job);
-}
-
-#define REDUCER(inputs, function, ...)                                                             \
-    HR_ON_BOTH, inputs, inputs, 1, HR_PARAMETERS(&axes, &hr_axis_names, __VA_ARGS__),              \
+#define REDUCER(count, function, ...)                                                              \
+    HR_ON_BOTH, count, count, 1, HR_PARAMETERS(&axes, &hr_axis_names, __VA_ARGS__),                \
         .check = check, .prepare = (function), .kernel = &hr_reduce_kernel
 
 const hr_operator hr_op_reductions_min = {
@@ -97,9 +93,6 @@ const hr_operator hr_op_reductions_sum = {"reductions.sum", "Adds the elements a
                                           REDUCER(1, prepare_sum, &keep_dims, &sum_dtype)};
 const hr_operator hr_op_reductions_mean = {"reductions.mean", "Gives the mean along some axes.",
                                            REDUCER(1, prepare_mean, &keep_dims, &dtype)};
-const hr_operator hr_op_channel_means = {
-    "_channel_means", "`reductions.mean`, for one image: frames and volumes are an error.",
-    REDUCER(1, prepare_channel_means, &keep_dims)};
 const hr_operator hr_op_reductions_mean_square = {
     "reductions.mean_square", "Gives the mean of the squares along some axes.",
     REDUCER(1, prepare_mean_square, &keep_dims, &dtype)};
@@ -113,3 +106,22 @@ const hr_operator hr_op_reductions_variance = {
 const hr_operator hr_op_reductions_std_dev = {"reductions.std_dev",
                                               "Gives the root of `reductions.variance`.",
                                               REDUCER(2, prepare_rms, &keep_dims, &ddof)};
+
+/* For automatic augmentation. They reduce each frame of a clip by itself, and then keep its axes,
+ * so that the result broadcasts against the clip. "C" and "" are what is left of a reduced image.
+ */
+static const hr_layouts image_layouts = {"an image",
+                                         (const char *const[]){"HWC", "CHW", "HW", "C", "", NULL}};
+
+#define IMAGE_REDUCER(function)                                                                    \
+    REDUCER(1, function, &keep_dims),                                                              \
+        .inputs = HR_INPUTS({HR_DATA, &image_layouts, .takes_frames = true})
+
+const hr_operator hr_op_image_min = {"_image_min", "`reductions.min` of each image or frame.",
+                                     IMAGE_REDUCER(prepare_min)};
+const hr_operator hr_op_image_max = {"_image_max", "`reductions.max` of each image or frame.",
+                                     IMAGE_REDUCER(prepare_max)};
+const hr_operator hr_op_image_sum = {"_image_sum", "`reductions.sum` of each image or frame.",
+                                     IMAGE_REDUCER(prepare_sum)};
+const hr_operator hr_op_image_mean = {"_image_mean", "`reductions.mean` of each image or frame.",
+                                      IMAGE_REDUCER(prepare_mean)};

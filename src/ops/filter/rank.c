@@ -17,10 +17,8 @@ static const hr_parameter anchor = HR_PARAMETER(
 static const hr_parameter iterations =
     HR_PARAMETER(INT, "iterations", "Grows the window to what so many rounds would reach.",
                  .min = 1, .max = MAX_MASK, .initial = HR_NUMBERS(1));
-/* The choices are in hr_border's order, except that the default, "constant", comes first. */
-static const hr_parameter border_mode = HR_PARAMETER(
-    STRING, "border_mode", "What lies outside the image. With `constant` it is left out.",
-    .choices = HR_CHOICES("constant", "reflect_101", "reflect", "wrap", "replicate"));
+static const hr_parameter border_mode =
+    HR_BORDER_MODE("What lies outside the image. With `constant` it is left out.");
 static const hr_parameter window_size =
     HR_PARAMETER(INT, "window_size", "The window's odd width and height.", HR_PER_SAMPLE,
                  .max_count = 2, .min = 1, .max = MAX_MEDIAN_WINDOW, .initial = HR_NUMBERS(3, 3));
@@ -63,8 +61,7 @@ static hr_error *read_mask(const hr_call *call, int axis, int *window, int *plac
 
 static hr_error *prepare_extreme(const hr_call *call, hr_rank_job *job, hr_rank rank) {
     job->rank = rank;
-    job->border = hr_flag(call, &border_mode) ? (hr_border)(hr_integer(call, &border_mode) - 1)
-                                              : HR_BORDER_CONSTANT;
+    job->border = hr_read_border_mode(call, &border_mode);
     HR_TRY(read_mask(call, 0, &job->x_window, &job->x_anchor));
     HR_TRY(read_mask(call, 1, &job->y_window, &job->y_anchor));
     return set_image(call, job);

@@ -15,11 +15,11 @@ static const hr_parameter shift =
     HR_PARAMETER(FLOAT, "shift", "Is added last.", .initial = HR_NUMBERS(0));
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type.", .initial = HR_NUMBERS(HR_FLOAT32));
-static const hr_parameter output_layout =
-    HR_PARAMETER(STRING, "output_layout",
-                 "CHW, HWC, or empty to keep the input's. A clip has its F in front, or is CFHW. A "
-                 "volume is CDHW or DHWC.",
-                 .initial_string = "CHW");
+static const hr_parameter output_layout = HR_PARAMETER(
+    STRING, "output_layout",
+    "CHW, HWC, or empty to keep the input's. A clip has its F in front, or is CFHW or CFDHW. A "
+    "volume is CDHW or DHWC.",
+    .initial_string = "CHW");
 static const hr_parameter pad_output = HR_PARAMETER(
     BOOL, "pad_output", "Pads the channels to a power of two.", .initial = HR_NUMBERS(0));
 

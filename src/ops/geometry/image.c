@@ -61,6 +61,8 @@ hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job) {
 }
 
 hr_error *hr_shape_slices(const hr_call *call, hr_image_view *view, const char *layout, int depth) {
+    const hr_tensor *input = call->inputs[0];
+    const int64_t frames = strncmp(input->layout, "CF", 2) == 0 ? input->shape[1] : call->frames;
     hr_tensor *output = call->outputs[0];
     output->dtype = view->dtype;
     for (output->ndim = 0; layout[output->ndim]; output->ndim++) {
@@ -68,6 +70,7 @@ hr_error *hr_shape_slices(const hr_call *call, hr_image_view *view, const char *
         output->shape[output->ndim] = letter == 'H'   ? view->height
                                       : letter == 'W' ? view->width
                                       : letter == 'C' ? view->channels
+                                      : letter == 'F' ? frames
                                                       : depth;
     }
     HR_TRY(hr_tensor_check(output));
@@ -79,7 +82,7 @@ hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *l
     if (!layout || !*layout)
         layout = hr_image_layout(call->inputs[0]);
     if (call->frames && hr_same_layout(layout, "CFHW"))
-        return hr_shape_slices(call, view, layout, call->frames);
+        return hr_shape_slices(call, view, layout, 1);
     layout += call->frames && *layout == 'F'; /* the framework puts that axis back */
     if (!is_image_layout(layout) || (view->channels != 1 && !layout[2]))
         return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be HWC or CHW, not \"%s\"",

@@ -1,11 +1,21 @@
 /* Seeing samples as images. */
 #pragma once
 
+#include "kernels/border.h"
 #include "kernels/image/image.h"
 #include "op/operator.h"
 
 /* The fields of a parameter that is a number of pixels. */
 #define HR_EXTENT_RANGE .min = -HR_IMAGE_MAX_EXTENT, .max = HR_IMAGE_MAX_EXTENT
+
+/* The choices are in hr_border's order, except that the default, "constant", comes first. */
+#define HR_BORDER_MODE(help)                                                                       \
+    HR_PARAMETER(STRING, "border_mode", help,                                                      \
+                 .choices = HR_CHOICES("constant", "reflect_101", "reflect", "wrap", "replicate"))
+
+static inline hr_border hr_read_border_mode(const hr_call *call, const hr_parameter *mode) {
+    return hr_flag(call, mode) ? (hr_border)(hr_integer(call, mode) - 1) : HR_BORDER_CONSTANT;
+}
 
 /* HWC, CHW and HW. Without a layout, 3 dimensions are HWC and 2 are HW. */
 extern const hr_layouts hr_image_layouts;
@@ -31,7 +41,7 @@ hr_error *hr_begin_image_job(const hr_call *call, hr_image_job *job);
 /* Gives the first output the type, height, width and channels in `view`, and sets the view's
  * strides. A NULL or empty `layout` keeps the input's layout. */
 hr_error *hr_shape_image(const hr_call *call, hr_image_view *view, const char *layout);
-/* The same with a layout that is known to be good. Any axis but H, W and C is `depth` long. */
+/* The same with a layout that is known to be good. An axis D is `depth` long. */
 hr_error *hr_shape_slices(const hr_call *call, hr_image_view *view, const char *layout, int depth);
 /* Gives the first output the first input's type and shape. Without a layout, 3 dimensions are HWC.
  */

@@ -29,6 +29,8 @@ static const hr_parameter output_size =
 static const hr_parameter dtype =
     HR_PARAMETER(DTYPE, "dtype", "The output's type. The default is the input's.");
 
+static const hr_layouts layouts = {"an image (HWC)", (const char *const[]){"HWC", NULL}};
+
 static hr_error *check(const hr_call *call) {
     if (hr_given(call, &in_ids) && call->input_count > 1)
         return hr_fail(HR_ERROR_ARGUMENT, "with `in_ids`, it takes one input");
@@ -58,7 +60,7 @@ static hr_error *check_source(const hr_call *call, const hr_tensor *source) {
     const hr_tensor *first = call->inputs[0];
     if (source->dtype != first->dtype || source->ndim != 3 ||
         strcmp(hr_image_layout(source), "HWC") != 0)
-        return hr_fail(HR_ERROR_DATA, "expected HWC images of one type");
+        return hr_fail(HR_ERROR_DATA, "expected HWC images of one type, or clips of them");
     if (source->shape[2] != first->shape[2])
         return hr_fail(HR_ERROR_DATA, "the images have %d and %d channels", (int)first->shape[2],
                        (int)source->shape[2]);
@@ -68,9 +70,10 @@ static hr_error *check_source(const hr_call *call, const hr_tensor *source) {
 }
 
 static hr_error *add_region(const hr_call *call, hr_paste_job *job, int region, hr_text *sources) {
-    const hr_tensor *source = NULL, *canvas = call->outputs[0];
+    hr_tensor other;
+    const hr_tensor *source = &other, *canvas = call->outputs[0];
     if (hr_given(call, &in_ids))
-        HR_TRY(hr_batch_sample(call, (int)hr_number_at(call, &in_ids, region), &source));
+        HR_TRY(hr_batch_sample(call, (int)hr_number_at(call, &in_ids, region), &other));
     else
         source = call->inputs[region];
     HR_TRY(check_source(call, source));
@@ -136,6 +139,7 @@ const hr_operator hr_op_multi_paste = {
     .min_inputs = 1,
     .max_inputs = HR_MAX_EDGES - 1,
     .outputs = 1,
+    .inputs = HR_INPUTS({HR_DATA, &layouts, .takes_frames = true}),
     .parameters = HR_PARAMETERS(&in_ids, &in_anchors[0], &in_anchors[1], &shapes[0], &shapes[1],
                                 &out_anchors[0], &out_anchors[1], &output_size, &dtype),
     .check = check,

@@ -68,29 +68,10 @@ static hr_image_view view_of(const hr_tensor *tensor, int y, int x) {
                            1};
 }
 
-/* Repeats the jobs of one volume for each of the others. */
-static hr_error *repeat_jobs(const hr_call *call, int64_t volumes) {
-    const hr_job_list one = *call->jobs;
-    const size_t input = hr_tensor_bytes(call->inputs[0]) / (size_t)volumes,
-                 output = hr_tensor_bytes(call->outputs[0]) / (size_t)volumes;
-    HR_TRY(hr_split_into_jobs(call, volumes * one.count));
-    for (int i = 0; i < call->jobs->count; i++) {
-        memcpy(hr_job_in(call->jobs, i), hr_job_in(&one, i % one.count), one.job_size);
-        hr_job_offsets *offsets = &call->jobs->offsets[i];
-        if (one.offsets)
-            *offsets = one.offsets[i % one.count];
-        offsets->input[0] += (size_t)(i / one.count) * input;
-        offsets->output[0] += (size_t)(i / one.count) * output;
-    }
-    return NULL;
-}
-
 /* A Gaussian filter would blur even an axis that keeps its length. */
 static void spare_unless_chosen(hr_image_axis *axis, int index, hr_axes chosen) {
-    if (index < 0 || !(chosen.mask >> index & 1)) {
-        axis->filter = HR_FILTER_NEAREST;
-        axis->taps = 1;
-    }
+    if (index < 0 || !(chosen.mask >> index & 1))
+        hr_drop_filter(axis);
 }
 
 /* Resamples axes `x` - 2 to `x`, or those of them that exist. */
@@ -111,7 +92,10 @@ static hr_error *make_jobs(const hr_call *call, hr_image_job *job, const hr_stre
     spare_unless_chosen(&depth.axis, z, chosen);
     job->slice_stride = (int)hr_extent_of(input, y, input->ndim);
     HR_TRY(hr_split_image_job(call, job, &depth, z));
-    return z ? repeat_jobs(call, hr_extent_of(input, 0, z)) : NULL;
+    if (!z)
+        return NULL;
+    return hr_repeat_jobs(call, hr_extent_of(input, 0, z), hr_axis_stride(input, z - 1),
+                          hr_axis_stride(call->outputs[0], z - 1));
 }
 
 static hr_error *prepare(const hr_call *call, void *job) {

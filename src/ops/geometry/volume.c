@@ -5,11 +5,16 @@
 
 const hr_layouts hr_volume_layouts = {
     "an image (HWC, CHW or HW), a volume (DHWC, CDHW or DHW)",
-    (const char *const[]){"HWC", "CHW", "HW", "DHWC", "CDHW", "DHW", "CFHW", NULL}};
+    (const char *const[]){"HWC", "CHW", "HW", "DHWC", "CDHW", "DHW", "CFHW", "CFDHW", NULL}};
 
 static int find_depth_axis(const char *layout) {
-    const char *letter = strpbrk(layout, "DF");
+    const char *letter = strchr(layout, strchr(layout, 'D') ? 'D' : 'F');
     return letter ? (int)(letter - layout) : -1;
+}
+
+/* Its frames are not contiguous, so the framework cannot hand them over one at a time. */
+static bool is_planar_clip(const char *layout) {
+    return hr_same_layout(layout, "CFDHW");
 }
 
 hr_depth hr_depth_of(const hr_tensor *sample) {
@@ -27,17 +32,20 @@ hr_error *hr_shape_volume(const hr_call *call, hr_image_view *view, const char *
     const char *own = call->inputs[0]->layout;
     if (find_depth_axis(own) < 0)
         return hr_shape_image(call, view, layout);
-    layout = layout && *layout ? layout + (call->frames && *layout == 'F') : own;
-    char letter = own[find_depth_axis(own)];
-    const char choices[][5] = {{letter, 'H', 'W', 'C'},
-                               {'C', letter, 'H', 'W'},
-                               {letter, 'C', 'H', 'W'},
-                               {letter, 'H', 'W'}};
+    const char letter = own[find_depth_axis(own)];
+    const bool is_clip = call->frames || is_planar_clip(own);
+    layout = layout && *layout ? layout + (is_clip && *layout == 'F') : own;
+    if (is_clip && letter == 'D' && is_planar_clip(layout))
+        return hr_shape_slices(call, view, layout, depth);
+    const char choices[][6] = {{'F', letter, 'H', 'W', 'C'},
+                               {'F', 'C', letter, 'H', 'W'},
+                               {'F', letter, 'C', 'H', 'W'},
+                               {'F', letter, 'H', 'W'}};
     for (size_t i = 0; i < HR_COUNT_OF(choices) - (view->channels != 1); i++)
-        if (strcmp(layout, choices[i]) == 0)
-            return hr_shape_slices(call, view, layout, depth);
+        if (strcmp(layout, choices[i] + 1) == 0)
+            return hr_shape_slices(call, view, choices[i] + !is_planar_clip(own), depth);
     return hr_fail(HR_ERROR_ARGUMENT, "the output layout must be %s, %s or %s, not \"%s\"",
-                   choices[0], choices[1], choices[2], layout);
+                   choices[0] + 1, choices[1] + 1, choices[2] + 1, layout);
 }
 
 /* Whether resampling would give each index the value of one input index, inside the input. */
@@ -47,10 +55,8 @@ static bool only_shifts(const hr_image_axis *axis, int extent) {
 }
 
 static void drop_idle_filter(hr_image_axis *axis, int extent) {
-    if (only_shifts(axis, extent)) {
-        axis->filter = HR_FILTER_NEAREST;
-        axis->taps = 1;
-    }
+    if (only_shifts(axis, extent))
+        hr_drop_filter(axis);
 }
 
 static void drop_idle_resampling(hr_image_job *job, hr_depth *depth) {
@@ -115,6 +121,11 @@ hr_error *hr_finish_image_job(const hr_call *call, hr_image_job *job, const hr_d
                        HR_IMAGE_MAX_EXTENT);
     HR_TRY(hr_shape_volume(call, &job->output, layout, depth->size));
     job->input_depth = depth->is_spatial ? depth->extent : 0;
-    job->slice_stride = hr_slice_stride(call->inputs[0]);
-    return hr_split_image_job(call, job, depth, find_depth_axis(call->outputs[0]->layout));
+    const hr_tensor *input = call->inputs[0], *output = call->outputs[0];
+    job->slice_stride = hr_slice_stride(input);
+    HR_TRY(hr_split_image_job(call, job, depth, find_depth_axis(output->layout)));
+    if (!is_planar_clip(input->layout))
+        return NULL;
+    return hr_repeat_jobs(call, input->shape[1], hr_axis_stride(input, 1),
+                          hr_axis_stride(output, is_planar_clip(output->layout)));
 }

@@ -4,7 +4,7 @@
 
 #include "ops/geometry/image.h"
 
-/* Images, DHWC, CDHW and DHW, and CFHW, whose frames lie as a volume's slices do. */
+/* Images; DHWC, CDHW and DHW; CFHW, whose frames lie as a volume's slices do; and CFDHW. */
 extern const hr_layouts hr_volume_layouts;
 
 #define HR_IMAGE_OR_VOLUME                                                                         \
@@ -31,6 +31,11 @@ hr_error *hr_finish_image_job(const hr_call *call, hr_image_job *job, const hr_d
 /* Gives the call a job for each slice that `depth` describes, along the first output's `axis`. */
 hr_error *hr_split_image_job(const hr_call *call, hr_image_job *job, const hr_depth *depth,
                              int axis);
+
+static inline void hr_drop_filter(hr_image_axis *axis) {
+    axis->filter = HR_FILTER_NEAREST;
+    axis->taps = 1;
+}
 
 static inline int hr_spatial_axes(const hr_tensor *sample) {
     return strchr(sample->layout, 'D') ? 3 : 2;

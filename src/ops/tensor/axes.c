@@ -76,13 +76,6 @@ hr_error *hr_set_layout(hr_tensor *tensor, const char *layout) {
     return NULL;
 }
 
-int64_t hr_extent_of(const hr_tensor *tensor, int begin, int end) {
-    int64_t product = 1;
-    for (int d = begin; d < end; d++)
-        product *= tensor->shape[d];
-    return product;
-}
-
 hr_error *hr_shape_output(const hr_call *call, const hr_tensor *like, const hr_parameter *shape,
                           hr_dtype dtype) {
     hr_tensor *output = call->outputs[0];

@@ -30,8 +30,6 @@ hr_error *hr_find_axis(const hr_tensor *tensor, char letter, int *axis);
 hr_error *hr_insert_axis(hr_tensor *tensor, int axis, int64_t extent, char letter);
 /* `layout` is empty or has a letter for each dimension. */
 hr_error *hr_set_layout(hr_tensor *tensor, const char *layout);
-/* The product of the extents of dimensions [begin, end). */
-int64_t hr_extent_of(const hr_tensor *tensor, int begin, int end);
 /* Gives the first output the shape of `like`, or of the argument `shape` if `like` is NULL, and no
  * layout. */
 hr_error *hr_shape_output(const hr_call *call, const hr_tensor *like, const hr_parameter *shape,

@@ -12,13 +12,13 @@ static hr_error *prepare(const hr_call *call, void *opaque) {
     if (hr_count(call, &indices) != wanted)
         return hr_fail(HR_ERROR_ARGUMENT, "`indices` has %d values, not %d",
                        hr_count(call, &indices), wanted);
-    const hr_tensor *chosen;
+    hr_tensor chosen;
     HR_TRY(hr_batch_sample(call, (int)hr_number_at(call, &indices, call->place), &chosen));
-    hr_shape_like(call->outputs[0], chosen);
-    call->outputs[0]->source = chosen->source;
+    hr_shape_like(call->outputs[0], &chosen);
+    call->outputs[0]->source = chosen.source;
     job->base.first_operand = 1;
-    job->base.input[0] = chosen->data;
-    hr_gather_job_copy(job, chosen);
+    job->base.input[0] = chosen.data;
+    hr_gather_job_copy(job, &chosen);
     return NULL;
 }
 

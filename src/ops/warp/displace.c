@@ -30,9 +30,6 @@ static const hr_parameter degree = HR_PARAMETER(
 static const hr_parameter interp =
     HR_PARAMETER(INT, "interp", "`types.INTERP_NN`, `INTERP_LINEAR` or `INTERP_CUBIC`.",
                  .max = HR_FILTER_CUBIC, .initial = HR_NUMBERS(HR_FILTER_TRIANGLE));
-static const hr_parameter pixel_origin = HR_PARAMETER(
-    STRING, "pixel_origin", "The part of the first pixel that is (0, 0). OpenCV's is the centre.",
-    .choices = HR_CHOICES("corner", "center"));
 
 static hr_error *set_up(const hr_call *call, hr_displace_job *job, hr_displacement displacement) {
     HR_TRY(hr_begin_warp(call, &job->warp));
@@ -110,7 +107,7 @@ static hr_error *prepare_remap(const hr_call *call, void *opaque) {
         return hr_fail(HR_ERROR_DATA, "the maps must be float32, and have one height and width");
     HR_TRY(hr_begin_warp(call, &job->warp));
     job->displacement = HR_DISPLACE_MAPS;
-    job->shift = hr_flag(call, &pixel_origin) ? 0.5F : 0;
+    job->shift = hr_flag(call, &hr_pixel_origin) ? 0.5F : 0;
     job->warp.filter = (hr_filter)hr_integer(call, &interp);
     job->warp.border = HR_BORDER_CONSTANT;
     job->warp.output.height = (int)xs->shape[0];
@@ -127,7 +124,7 @@ const hr_operator hr_op_remap = {
     .max_inputs = 3,
     .outputs = 1,
     .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP, {HR_DATA, .takes_frames = true}),
-    .parameters = HR_PARAMETERS(&interp, &pixel_origin),
+    .parameters = HR_PARAMETERS(&interp, &hr_pixel_origin),
     .prepare = prepare_remap,
     .kernel = &hr_displace_kernel,
 };

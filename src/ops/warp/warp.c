@@ -25,16 +25,10 @@ static const hr_parameter matrix =
 static const hr_parameter inverse_map = HR_PARAMETER(
     BOOL, "inverse_map", "The matrix leads from the output to the input, not the other way.",
     .initial = HR_NUMBERS(1));
-/* The choices are in hr_border's order, except that the default, "constant", comes first. */
-static const hr_parameter border_mode =
-    HR_PARAMETER(STRING, "border_mode", "What lies outside the image.",
-                 .choices = HR_CHOICES("constant", "reflect_101", "reflect", "wrap", "replicate"));
+static const hr_parameter border_mode = HR_BORDER_MODE("What lies outside the image.");
 static const hr_parameter constant_value =
     HR_PARAMETER(FLOAT, "fill_value", "The constant: one value, or one for each channel.",
                  HR_ANY_NUMBER, .max_count = HR_IMAGE_CHANNEL_VALUES, .initial = HR_NUMBERS(0));
-static const hr_parameter pixel_origin = HR_PARAMETER(
-    STRING, "pixel_origin", "The part of the first pixel that is (0, 0). OpenCV's is the centre.",
-    .choices = HR_CHOICES("corner", "center"));
 
 static const hr_layouts layouts = {
     "an image (HWC, CHW or HW), a volume (DHWC, CDHW or DHW)",
@@ -140,9 +134,8 @@ static hr_error *prepare_perspective(const hr_call *call, void *opaque) {
     HR_TRY(set_up(call, job, &constant_value));
     HR_TRY(read_matrix(call, 3, m));
     job->is_projective = true;
-    job->border = hr_flag(call, &border_mode) ? (hr_border)(hr_integer(call, &border_mode) - 1)
-                                              : HR_BORDER_CONSTANT;
-    if (!hr_flag(call, &pixel_origin))
+    job->border = hr_read_border_mode(call, &border_mode);
+    if (!hr_flag(call, &hr_pixel_origin))
         return NULL;
     for (int row = 0; row < 3; row++)
         m[row][2] -= (m[row][0] + m[row][1]) / 2;
@@ -157,7 +150,7 @@ const hr_operator hr_op_warp_perspective = {
     .max_inputs = 2,
     .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP, {HR_HOST_DATA, .takes_frames = true}),
     .parameters = HR_PARAMETERS(&matrix, &inverse_map, &hr_warp_size, &interp_type, &border_mode,
-                                &constant_value, &pixel_origin),
+                                &constant_value, &hr_pixel_origin),
     .check = check_matrix,
     .prepare = prepare_perspective,
     WARPER,

@@ -6,6 +6,9 @@
 const hr_parameter hr_warp_size = HR_PARAMETER(
     FLOAT, "size", "The output's height and width, after a volume's depth. They are rounded.",
     HR_PER_SAMPLE, .max_count = 3, .min = 0, .max = HR_IMAGE_MAX_EXTENT);
+const hr_parameter hr_pixel_origin = HR_PARAMETER(
+    STRING, "pixel_origin", "The part of the first pixel that is (0, 0). OpenCV's is the centre.",
+    .choices = HR_CHOICES("corner", "center"));
 const hr_parameter hr_keep_size = HR_PARAMETER(
     BOOL, "keep_size", "Keeps the image's size. By default the canvas grows to hold it.",
     .initial = HR_NUMBERS(0));

@@ -4,7 +4,7 @@
 #include "kernels/warp/warp.h"
 #include "op/operator.h"
 
-extern const hr_parameter hr_warp_size, hr_keep_size, hr_rotation_angle;
+extern const hr_parameter hr_warp_size, hr_keep_size, hr_rotation_angle, hr_pixel_origin;
 
 /* Replaces an image's height and width with the canvas's, as `hr_warp_size` and `hr_keep_size` say.
  * By default the canvas is just large enough for the image turned by `hr_rotation_angle`. */

@@ -10,7 +10,7 @@ import pytest
 
 import dali_cases
 import headrace
-from dali_cases import CASES
+from dali_cases import CASES, gpu_only
 from helpers import SUPPORT, assert_same
 
 SAVABLE = [name for name, case in CASES.items() if not case.calls_python]
@@ -90,6 +90,20 @@ def run_saved(case, file, inputs):
 def test_agrees_with_dali(name, request, image_folder):
     case, (expected, _) = CASES[name], result_of(name, request)
     assert_agree(dali_cases.run(headrace, case, "cpu", image_folder), expected, case)
+
+
+@pytest.mark.parametrize("name", gpu_only.CASES)
+def test_the_cpu_runs_what_dali_has_only_on_the_gpu(name):
+    case = gpu_only.CASES[name]
+    assert_identical(*(dali_cases.run(headrace, case, device, "") for device in ("cpu", "gpu")))
+
+
+def test_agrees_with_what_dali_has_only_on_the_gpu(real_gpu, dali_python, tmp_path):
+    path = tmp_path / "results"
+    subprocess.run([dali_python, "-m", "dali_cases.gpu_only", path], check=True, cwd=SUPPORT)
+    for name, expected in pickle.loads(path.read_bytes()).items():
+        case = gpu_only.CASES[name]
+        assert_agree(dali_cases.run(headrace, case, "gpu", ""), expected, case)
 
 
 @pytest.mark.parametrize("name", SAVABLE)

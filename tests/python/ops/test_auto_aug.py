@@ -76,18 +76,43 @@ def test_mistakes_are_named(graph, error, message):
         apply(graph, IMAGES)
 
 
-@pytest.mark.parametrize("layout", ["FHWC", "DHWC", "FCHW", "CHW", "FHW"])
+@pytest.mark.parametrize("layout", ["DHWC", "FCHW", "CHW"])
 def test_auto_contrast_never_stretches_by_another_planes_range(layout, device):
     """With equal extents, each plane's range would broadcast along the wrong axis."""
     cubes = [picture(9, 3).ravel()[: 3 ** len(layout)].reshape([3] * len(layout))]
-    with pytest.raises(RuntimeError, match=f'the layouts "{layout}" and .* do not broadcast'):
+    with pytest.raises(RuntimeError, match=f'the layouts? "{layout}"'):
         apply(augmentations.auto_contrast, cubes, layout=layout, device=device)
 
 
-@pytest.mark.parametrize("layout", ["FHWC", "DHWC", "FCHW", "FHW"])
+@pytest.mark.parametrize("layout", ["DHWC", "FCHW"])
 def test_contrast_never_adds_up_the_grays_of_frames(layout, device):
     def graph(x):
         return augmentations.contrast(x, magnitude_bin=5, num_magnitude_bins=11)
 
-    with pytest.raises(RuntimeError, match=f'expected one image, not the layout "{layout}"'):
+    with pytest.raises(RuntimeError, match=f'layouts? "{layout}"'):
         apply(graph, [np.ones([3] * len(layout), np.uint8)], layout=layout, device=device)
+
+
+@pytest.mark.parametrize("name", ["contrast", "auto_contrast"])
+def test_gray_frames_keep_their_own_statistics(name, device):
+    def graph(x):
+        return getattr(augmentations, name)(x, magnitude_bin=5, num_magnitude_bins=11)
+
+    clip = np.stack([picture(3, 3, 1)[..., 0] // k for k in (1, 2, 3)])
+    expected = np.stack([apply(graph, [frame], layout="HW")[0] for frame in clip])
+    assert_same(apply(graph, [clip], layout="FHW", device=device), [expected])
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        lambda x: rand_augment.rand_augment(x, n=2, m=20, shape=[20, 30]),
+        lambda x: trivial_augment.trivial_augment_wide(x),
+        lambda x: auto_augment.auto_augment(x, policy_name="reduced_cifar10"),
+    ],
+)
+def test_each_frame_gets_what_an_image_would_in_its_clips_place(method, device):
+    clips = [np.stack([picture(20, 20, seed=i) // k for k in (1, 2, 3)]) for i in range(60)]
+    frames = [apply(method, [clip[k] for clip in clips], layout="HWC") for k in range(3)]
+    expected = [np.stack(clip) for clip in zip(*frames, strict=True)]
+    assert_same(apply(method, clips, layout="FHWC", device=device), expected)

@@ -148,3 +148,32 @@ def test_a_mirrored_crop_of_a_clip_is_that_of_its_frames(device):
     graph = graph_of("fn.resize_crop_mirror(x, resize_shorter=19, crop=[9, 12], mirror=1)")
     expected = [np.stack(apply(graph, list(clip), layout="HWC")) for clip in CLIPS]
     assert_same(apply(graph, CLIPS, layout="FHWC", device=device), expected)
+
+
+def test_clips_are_pasted_frame_by_frame(device):
+    """This is CutMix: each clip gets a patch of the other."""
+    first, second = np.stack([CLIPS[0], 255 - CLIPS[0]])
+    regions = {"shapes": np.int32([[40, 50], [9, 7]]), "out_anchors": np.int32([[0, 0], [3, 4]])}
+
+    def mix(clips, ids):
+        return fn.multi_paste(clips, in_ids=ids, output_size=[40, 50], **regions)
+
+    ids = np.int32([[0, 1], [1, 0]])
+    expected = np.stack([first, second])
+    expected[:, :, 3:12, 4:11] = np.stack([second, first])[:, :, :9, :7]
+    assert_same(apply(mix, [first, second], ids, layout="FHWC", device=device), expected)
+    with pytest.raises(RuntimeError, match=r"sample \d is not a clip of \d frame"):
+        apply(mix, [first, second[:2]], ids, layout="FHWC", device=device)
+
+
+def test_each_frame_may_be_pasted_elsewhere(device):
+    def mix(clips, anchors):
+        shapes = np.int32([[20, 20], [9, 7]])
+        return fn.multi_paste(clips, fn.flip(clips), shapes=shapes, out_anchors=anchors)
+
+    clip, anchors = CLIPS[0], np.int32([[[0, 0], [k, 2 * k]] for k in range(3)])
+    expected = np.stack(apply(mix, list(clip), anchors, layout="HWC"))
+    results = apply(
+        lambda x, a: mix(x, fn.per_frame(a)), [clip], [anchors], layout="FHWC", device=device
+    )
+    assert_same(results, [expected])

@@ -74,3 +74,17 @@ def test_resizing_one_axis_does_not_blur_the_others(axis, device):
 def test_a_mistake_is_named(graph, layout, message):
     with pytest.raises((RuntimeError, ValueError), match=message):
         apply(graph, [VOLUME], layout=layout)
+
+
+@pytest.mark.parametrize("fuse", [False, True])
+def test_a_clip_with_its_channels_first_gives_what_its_volumes_do(fuse, device):
+    """DALI cannot crop CFDHW, and mirrors it along other axes than it says."""
+
+    def graph(x):
+        x = fn.resize_crop_mirror(x, size=[7, 9, 12], crop=[5, 8, 8], mirror=5)
+        return fn.flip(fn.crop(x, crop=[3, 4, 6], crop_pos_z=1), depthwise=1)
+
+    clip = np.random.default_rng(0).random((2, 3, 5, 13, 17), np.float32)
+    volumes = apply(graph, [clip[:, frame].copy() for frame in range(3)], layout="CDHW")
+    results = apply(graph, [clip], layout="CFDHW", device=device, fuse=fuse)
+    assert_same(results, [np.stack(volumes, 1)])

@@ -2,16 +2,27 @@
 
 import numpy as np
 
-from .kit import MANY, add
+from .kit import CLIP_SHAPES, MANY, add, noise
 
 
-def augmented(k, name):
+def augmented(k, name, images):
     augmentation = getattr(k.module("auto_aug.augmentations"), name)
     bins, signs = k.on_host([3, 4, 5, 9], np.int32), k.on_host([0, 1, 1, 0], np.int32)
     level = k.module("auto_aug.core").signed_bin(bins, signs)
-    images = k.fn.cast(k.images() * [0.5, 0.8, 1.0], dtype=k.types.UINT8)
-    shape = {"shape": images.shape()} if name in ("translate_x", "translate_y") else {}
+    shape = {"shape": images.shape()[-3:]} if name in ("translate_x", "translate_y") else {}
     return augmentation(images, magnitude_bin=level, num_magnitude_bins=31, **shape)
+
+
+def tinted(k, images):
+    return k.fn.cast(images * [0.5, 0.8, 1.0], dtype=k.types.UINT8)
+
+
+def fading(k):
+    """Clips whose frames differ in their means and ranges."""
+    clips = [
+        clip / np.arange(1, len(clip) + 1)[:, None, None, None] for clip in noise(3, CLIP_SHAPES)
+    ]
+    return k.data(clips, np.uint8, "FHWC")
 
 
 AUGMENTATIONS = """
@@ -19,7 +30,19 @@ AUGMENTATIONS = """
     brightness color contrast sharpness posterize solarize solarize_add invert equalize
     auto_contrast identity"""
 for name in AUGMENTATIONS.split():
-    add(f"auto_aug {name}", lambda k, n=name: augmented(k, n), 1, conditionals=True)
+    add(
+        f"auto_aug {name}",
+        lambda k, n=name: augmented(k, n, tinted(k, k.images())),
+        1,
+        conditionals=True,
+    )
+    add(
+        f"auto_aug {name} of clips",
+        lambda k, n=name: augmented(k, n, tinted(k, fading(k))),
+        1,
+        conditionals=True,
+        is_new=True,
+    )
 
 RAMP = np.dstack([*np.mgrid[20:200:6, 40:240:5], np.indices((30, 40)).sum(0) % 4 * 30 + 60])
 

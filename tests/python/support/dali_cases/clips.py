@@ -41,3 +41,10 @@ expressions(
     1e-5,
     relative=1e-5,
 )
+# On the CPU, DALI fails to paste clips of more than one frame.
+expressions(
+    """
+    fn.multi_paste(v[:1], in_ids=ints([1], [2], [3], [3]), output_size=[40, 40])
+    fn.multi_paste(v[:1], v[-1:], shapes=np.int32([[20, 16], [9, 9]]), output_size=[30, 30])
+    """
+)

@@ -73,7 +73,8 @@ class Kit:
     def names(self, text):
         """`x` is images, `f` floats in (0, 1), `v` clips, and `n` a small integer for each sample.
 
-        `d` is volumes of bytes with the channels last, and `c` of floats with them first.
+        `d` is volumes of bytes with the channels last, and `c` of floats with them first. `w` is
+        clips of such volumes, as CFDHW.
         `frames(a, b)` goes from one value to the other over each clip.
         """
         nodes = {
@@ -83,6 +84,10 @@ class Kit:
             "d": lambda: self.images(layout="DHWC", shapes=VOLUME_SHAPES),
             "c": lambda: self.data(
                 [np.moveaxis(s, 3, 0).copy() for s in noise(2, VOLUME_SHAPES)], layout="CDHW"
+            ),
+            "w": lambda: self.data(
+                [np.moveaxis([s, 255 - s, s // 2], 4, 0).copy() for s in noise(2, VOLUME_SHAPES)],
+                layout="CFDHW",
             ),
             "n": lambda: self.on_host([1, 2, 3, 7], np.int32),
         }
@@ -151,7 +156,7 @@ def random_case(name, graph):
     add(name, graph, **MANY)
 
 
-def make(library, case, device, folder, inputs=None, **options):
+def make(library, case, device, folder, inputs=None, device_id=None, **options):
     """Given a dictionary, the pipeline has named inputs, and their samples are put there."""
 
     @library.pipeline_def(enable_conditionals=case.conditionals, **options)
@@ -159,7 +164,7 @@ def make(library, case, device, folder, inputs=None, **options):
         outputs = case.graph(Kit(library, device, folder, inputs))
         return tuple(outputs) if isinstance(outputs, list) else outputs
 
-    return graph(batch_size=case.batch_size, num_threads=2, device_id=None, seed=3)
+    return graph(batch_size=case.batch_size, num_threads=2, device_id=device_id, seed=3)
 
 
 def results(pipeline, case, **inputs):
