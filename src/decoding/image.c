@@ -1,6 +1,7 @@
 #include "decoding/image.h"
 
 #include "codecs/jpeg/cpu.h"
+#include "decoding/gpu.h"
 
 #include <stdlib.h>
 
@@ -22,15 +23,15 @@ void hr_decode_job_narrow(void *opaque, const hr_rect *part) {
         hr_jpeg_job_plan(&job->jpeg);
 }
 
-static hr_error *decode_into(const void *opaque, void *output) {
+hr_error *hr_decode_on_host(const void *opaque, void *output) {
     const hr_decode_job *job = opaque;
     if (job->header.codec == &hr_jpeg_codec && job->dtype == HR_UINT8 && !job->is_baseline &&
         hr_jpeg_progressive_decode(job->file, &job->jpeg.target, output))
         return NULL;
+    const hr_decoding decoding = hr_decoding_of(job, output);
     if (job->allows_truncation)
         memset(output, 0, job->output_bytes);
-    return hr_image_decode(&(hr_decoding){job->file, &job->header, &job->jpeg.target, output,
-                                          job->dtype, job->keeps_indices, job->allows_truncation});
+    return hr_image_decode(&decoding);
 }
 
 static size_t scratch_bytes(const void *opaque) {
@@ -42,7 +43,7 @@ static hr_error *decode_on_cpu(const void *opaque) {
     const hr_decode_job *job = opaque;
     if (job->is_baseline && hr_jpeg_baseline_decode(&job->jpeg))
         return NULL;
-    return decode_into(job, job->jpeg.base.output[0]);
+    return hr_decode_on_host(job, job->jpeg.base.output[0]);
 }
 
 hr_error *hr_decode_whole_image(hr_bytes file, const hr_image_header *header, hr_colour colour,
@@ -62,78 +63,5 @@ hr_error *hr_decode_whole_image(hr_bytes file, const hr_image_header *header, hr
     return error;
 }
 
-/* The samples of a batch that the CPU is to decode next. */
-typedef struct fallback {
-    const hr_batch_call *call;
-    int *indices;
-    int count;
-} fallback;
-
-static hr_error *decode_and_upload(void *context, int task, int worker) {
-    const fallback *list = context;
-    return hr_decode_and_upload(list->call, list->indices[task], decode_into);
-}
-
-static bool is_for_gpu(const hr_batch_call *call, int index) {
-    return call->jobs[index] && ((const hr_decode_job *)call->jobs[index])->is_baseline;
-}
-
-/* The kernel reports straight into `decoded`, which is pinned. */
-static hr_error *launch_jpeg_jobs(const hr_batch_call *call, uint32_t *decoded) {
-    const void **files;
-    hr_job **jobs;
-    HR_TRY(hr_workspace_allocate(call->workspace, (size_t)call->count * sizeof(void *),
-                                 (void **)&files));
-    HR_TRY(hr_workspace_allocate(call->workspace, (size_t)call->count * sizeof(void *),
-                                 (void **)&jobs));
-    HR_TRY(hr_workspace_mirror(call->workspace, call->input, call->count, files));
-    int count = 0;
-    uint64_t pieces = 0;
-    for (int i = 0; i < call->count; i++) {
-        decoded[i] = 0;
-        if (is_for_gpu(call, i)) {
-            call->jobs[i]->input[0] = files[i];
-            call->jobs[i]->output[1] = &decoded[i];
-            jobs[count++] = call->jobs[i];
-            pieces += ((const hr_jpeg_job *)call->jobs[i])->max_pieces;
-        }
-    }
-    for (int i = 0; i < count; i++)
-        hr_jpeg_job_spread((hr_jpeg_job *)jobs[i], pieces);
-    return hr_workspace_launch(call->workspace, &hr_jpeg_kernel, jobs, count);
-}
-
-static hr_error *decode_on_gpu(const hr_batch_call *call) {
-    hr_workspace *workspace = call->workspace;
-    fallback list = {.call = call};
-    uint32_t *decoded;
-    HR_TRY(hr_workspace_allocate(workspace, (size_t)call->count * sizeof(int),
-                                 (void **)&list.indices));
-    HR_TRY(
-        hr_workspace_allocate(workspace, (size_t)call->count * sizeof *decoded, (void **)&decoded));
-    for (int i = 0; i < call->count; i++)
-        if (call->jobs[i] && !is_for_gpu(call, i))
-            list.indices[list.count++] = i;
-    int attempted = 0;
-    for (int i = 0; i < call->count; i++)
-        attempted += is_for_gpu(call, i);
-    atomic_fetch_add(&call->decoded->on_cpu, list.count);
-
-    if (attempted)
-        HR_TRY(launch_jpeg_jobs(call, decoded));
-    HR_TRY(hr_workspace_parallel_for(workspace, list.count, decode_and_upload, &list));
-    if (!attempted)
-        return NULL;
-
-    HR_TRY(hr_workspace_wait(workspace));
-    list.count = 0;
-    for (int i = 0; i < call->count; i++)
-        if (is_for_gpu(call, i) && !decoded[i])
-            list.indices[list.count++] = i;
-    call->decoded->on_gpu += attempted - list.count;
-    call->decoded->redone_on_cpu += list.count;
-    return hr_workspace_parallel_for(workspace, list.count, decode_and_upload, &list);
-}
-
 const hr_decoder hr_image_decoder = {sizeof(hr_decode_job), scratch_bytes, decode_on_cpu,
-                                     decode_on_gpu};
+                                     hr_decode_batch_on_gpu};

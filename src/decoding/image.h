@@ -22,6 +22,14 @@ void hr_decode_job_choose_decoder(hr_decode_job *job, bool on_gpu);
 /* Completes a job that has its window. Only `part` of that will be read, or with NULL any of it. */
 void hr_decode_job_narrow(void *job, const hr_rect *part);
 
+static inline hr_decoding hr_decoding_of(const hr_decode_job *job, void *output) {
+    return (hr_decoding){job->file,  &job->header,       &job->jpeg.target,     output,
+                         job->dtype, job->keeps_indices, job->allows_truncation};
+}
+
+/* For a job that neither our baseline JPEG decoder nor a kernel takes. It needs no scratch memory.
+ */
+hr_error *hr_decode_on_host(const void *job, void *output);
 /* Decodes to uint8 at once, on the calling thread. The file must have integer samples. */
 hr_error *hr_decode_whole_image(hr_bytes file, const hr_image_header *header, hr_colour colour,
                                 void *output);

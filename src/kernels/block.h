@@ -72,6 +72,14 @@ HR_INLINE void hr_atomic_min(uint32_t *target, uint32_t value) {
 #endif
 }
 
+HR_INLINE void hr_atomic_or(uint32_t *target, uint32_t bits) {
+#ifdef __CUDACC__
+    atomicOr(target, bits);
+#else
+    *target |= bits;
+#endif
+}
+
 HR_INLINE uint32_t hr_count_bits(uint32_t bits) {
 #ifdef __CUDACC__
     return __popc(bits);
@@ -95,6 +103,25 @@ HR_INLINE uint32_t hr_funnel_left(uint32_t high, uint32_t low, uint32_t shift) {
     return __funnelshift_l(low, high, shift);
 #else
     return (uint32_t)(((uint64_t)high << 32 | low) << (shift & 31) >> 32);
+#endif
+}
+
+/* The low 32 bits of high:low, shifted right by `shift` modulo 32. */
+HR_INLINE uint32_t hr_funnel_right(uint32_t high, uint32_t low, uint32_t shift) {
+#ifdef __CUDACC__
+    return __funnelshift_r(low, high, shift);
+#else
+    return (uint32_t)(((uint64_t)high << 32 | low) >> (shift & 31));
+#endif
+}
+
+HR_INLINE uint32_t hr_reverse_bits(uint32_t bits) {
+#ifdef __CUDACC__
+    return __brev(bits);
+#else
+    bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+    bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+    return __builtin_bswap32((bits & 0x0F0F0F0F) << 4 | (bits >> 4 & 0x0F0F0F0F));
 #endif
 }
 

@@ -1,5 +1,6 @@
-/* Our PNG decoder against libpng. The input gives a header's fields, and then the palette and the
+/* Our PNG decoders against libpng. The input gives a header's fields, and then the palette and the
  * filtered rows. They are wrapped here, since a mutated file would seldom pass its checksums. */
+#include "codecs/image/png/gpu/job.h"
 #include "codecs/image/png/libpng.h"
 #include "codecs/image/png/plain.h"
 #include "input.h"
@@ -45,6 +46,19 @@ static hr_bytes wrap(const uint8_t fields[FIELD_BYTES], hr_bytes rest) {
     return (hr_bytes){file, (size_t)(to - file)};
 }
 
+static bool decode_as_the_gpu(const hr_decoding *decoding) {
+    uint8_t *packed = allocate_exactly(hr_png_packed_bytes(decoding->file));
+    uint32_t is_decoded = 0;
+    hr_png_job job;
+    if (!hr_png_pack_job(decoding, &job, packed))
+        return false;
+    job.base = (hr_job){{packed},
+                        {decoding->output, &is_decoded},
+                        allocate_exactly(hr_png_kernel.scratch_bytes(&job))};
+    hr_kernel_run_passes(&hr_png_kernel, &job);
+    return is_decoded;
+}
+
 void fuzz(hr_bytes input) {
     if (input.size <= FIELD_BYTES)
         return;
@@ -65,10 +79,14 @@ void fuzz(hr_bytes input) {
     hr_dtype dtype = draw(0, 1) ? HR_UINT8 : HR_UINT16;
     size_t bytes = (size_t)all.bottom * all.right * target.channels * hr_dtype_size(dtype);
     hr_decoding ours = {file, &header, &target, allocate_exactly(bytes), dtype, keeps_indices};
-    hr_decoding theirs = ours;
+    hr_decoding theirs = ours, on_gpu = ours;
     theirs.output = allocate_exactly(bytes);
-    if (hr_png_decode_plain(&ours, &contents) &&
-        (!succeeds(hr_png_decode_with_libpng(&theirs, &contents)) ||
-         memcmp(ours.output, theirs.output, bytes) != 0))
+    on_gpu.output = allocate_exactly(bytes);
+    const bool is_decoded = hr_png_decode_plain(&ours, &contents);
+    if (decode_as_the_gpu(&on_gpu) != is_decoded)
+        abort();
+    if (is_decoded && (!succeeds(hr_png_decode_with_libpng(&theirs, &contents)) ||
+                       memcmp(on_gpu.output, theirs.output, bytes) != 0 ||
+                       memcmp(ours.output, theirs.output, bytes) != 0))
         abort();
 }

@@ -43,6 +43,14 @@ def png_contents():
             yield bytes([20, 7, depth, colour_type, 9, 4]) + picture(5, 7).tobytes()
 
 
+def deflate_streams():
+    data = (picture(30, 60) // 32).tobytes() + bytes(9000)
+    for level, strategy in [(0, 0), *((6, strategy) for strategy in range(5))]:
+        for size in (40, 900, len(data)):
+            packer = zlib.compressobj(level, wbits=-15, memLevel=2, strategy=strategy)
+            yield packer.compress(data[:size]) + packer.flush()
+
+
 def exifs():
     for order in "<>":
         exif = Image.Exif()
@@ -200,7 +208,7 @@ if __name__ == "__main__":
     makers |= {"stream": streams, "pattern": patterns}
     makers |= {"zip": zips, "lmdb": databases, "png": png_contents}
     makers |= {"listing": listings, "reply": replies, "preprocessed": preprocessed_annotations}
-    makers |= {"fits": fits_files}
+    makers |= {"fits": fits_files, "deflate": deflate_streams}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,7 @@
 /* Converting a codec's rows to the colours and the type that were asked for. */
 #include "codecs/image/codec.h"
 
-#include "kernels/convert.h"
+#include "codecs/image/wide.h"
 
 enum { PIECE_BYTES = 4096 };
 
@@ -46,39 +46,14 @@ static void write_narrowed(const hr_decoding *d, piece p) {
     }
 }
 
-static double white_of(hr_dtype dtype) {
-    return dtype == HR_UINT8 ? UINT8_MAX : dtype == HR_UINT16 ? UINT16_MAX : 1;
-}
-
-/* In place, from `channels` values from 0 to 1. */
-static void recolour(double *pixel, int channels, hr_colour colour) {
-    double red = pixel[0], green = pixel[channels >= 3 ? 1 : 0],
-           blue = pixel[channels >= 3 ? 2 : 0];
-    double luma = channels >= 3 ? 0.299 * red + 0.587 * green + 0.114 * blue : red;
-    if (colour == HR_COLOUR_GRAY) {
-        pixel[0] = luma;
-    } else if (colour == HR_COLOUR_YCBCR) {
-        pixel[0] = (16 + 219 * luma) / 255;
-        pixel[1] = (128 + 112 * (blue - luma) / 0.886) / 255;
-        pixel[2] = (128 + 112 * (red - luma) / 0.701) / 255;
-    } else if (colour != HR_COLOUR_AS_STORED) {
-        pixel[0] = colour == HR_COLOUR_BGR ? blue : red;
-        pixel[1] = green;
-        pixel[2] = colour == HR_COLOUR_BGR ? red : blue;
-    }
-}
-
 static void write_wide(const hr_decoding *d, piece p, hr_dtype dtype) {
-    double from_white = d->keeps_indices ? 1 : white_of(dtype);
-    double to_white = d->keeps_indices ? 1 : white_of(d->dtype);
+    const hr_widening widening = hr_widening_of(dtype, d->dtype, d->keeps_indices);
     double pixel[HR_MAX_IMAGE_CHANNELS] = {0};
     for (int64_t x = 0; x < p.count; x++) {
         for (int c = 0; c < p.channels; c++)
-            pixel[c] = hr_load_float(p.pixels, (size_t)(x * p.channels + c), dtype) / from_white;
-        recolour(pixel, p.channels, d->target->colour);
-        for (int c = 0; c < d->target->channels; c++)
-            hr_store_double(d->output, (size_t)(p.to + x * d->target->pixel_step + c), d->dtype,
-                            pixel[c] * to_white);
+            pixel[c] = hr_load_float(p.pixels, (size_t)(x * p.channels + c), dtype);
+        hr_store_wide_pixel(d->output, (size_t)(p.to + x * d->target->pixel_step), d->target,
+                            widening, pixel, p.channels);
     }
 }
 

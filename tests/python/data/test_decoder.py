@@ -35,11 +35,19 @@ def baseline_files():
 
 @pytest.fixture(scope="module")
 def cpu_only_files():
-    pixels = picture(61, 83, 4)
-    rgb = Image.fromarray(pixels[..., :3])
+    rgb = Image.fromarray(picture(61, 83, 4)[..., :3])
     return [
         encode(rgb, progressive=True),
         encode(rgb, progressive=True, subsampling=0, orientation=6),
+        encode(rgb.convert("CMYK")),
+    ]
+
+
+@pytest.fixture(scope="module")
+def png_files():
+    pixels = picture(61, 83, 4)
+    rgb = Image.fromarray(pixels[..., :3])
+    return [
         encode(rgb, "PNG"),
         encode(rgb, "PNG", orientation=5),
         encode(rgb.convert("L"), "PNG"),
@@ -47,15 +55,14 @@ def cpu_only_files():
         encode(rgb.convert("1"), "PNG"),
         encode(rgb.convert("P"), "PNG", transparency=3),
         encode(pixels, "PNG"),
-        encode(rgb.convert("CMYK")),
     ]
 
 
-def test_matches_pillow_and_counts_each_path(decoder, baseline_files, cpu_only_files):
-    files = baseline_files + cpu_only_files
+def test_matches_pillow_and_counts_each_path(decoder, baseline_files, png_files, cpu_only_files):
+    files = baseline_files + png_files + cpu_only_files
     images, counts = decode(files, decoder)
     assert_same(images, [pillow_decode(data) for data in files])
-    on_gpu = len(baseline_files) if decoder == "mixed" else 0
+    on_gpu = len(baseline_files + png_files) if decoder == "mixed" else 0
     assert counts == {"gpu": on_gpu, "cpu": len(files) - on_gpu, "redone_on_cpu": 0}
 
 
@@ -88,8 +95,10 @@ def test_streams_that_hardly_synchronise():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_random_crop_is_a_crop_of_the_whole(decoder, seed, baseline_files, cpu_only_files):
-    files = baseline_files + cpu_only_files
+def test_a_random_crop_is_a_crop_of_the_whole(
+    decoder, seed, baseline_files, png_files, cpu_only_files
+):
+    files = baseline_files + png_files + cpu_only_files
     window = {"seed": seed, "random_area": [0.001, 0.7], "random_aspect_ratio": [0.1, 10]}
     crops, _ = decode(files, decoder, fn.decoders.image_random_crop, **window)
     wholes = [pillow_decode(data) for data in files]
@@ -111,8 +120,8 @@ def test_orientation_can_be_left_alone(decoder):
 
 
 @pytest.mark.parametrize("colour", list(types.DALIImageType))
-def test_colours_are_the_same_on_both_devices(colour, baseline_files, cpu_only_files):
-    files = baseline_files + cpu_only_files
+def test_colours_are_the_same_on_both_devices(colour, baseline_files, png_files, cpu_only_files):
+    files = baseline_files + png_files + cpu_only_files
     on_cpu, _ = decode(files, "cpu", output_type=colour)
     assert_same(decode(files, "mixed", output_type=colour)[0], on_cpu)
 

@@ -104,3 +104,39 @@ hr_error *hr_png_find_contents(hr_bytes file, hr_png_contents *c) {
     return c->from_pixels.data ? hr_fail(HR_ERROR_DATA, "the PNG has no header before its pixels")
                                : hr_fail_truncated(&hr_png_codec);
 }
+
+bool hr_png_is_plain(const hr_png_contents *c) {
+    /* libpng holds one row at a time, so it takes a larger image. Deflate cannot shrink data more
+     * than so many times, so a file that claims more is cut short. */
+    enum { MOST_FILTERED_BYTES = 256 << 20, BEST_COMPRESSION = 1032 };
+    const uint64_t filtered_bytes = hr_png_filtered_row_bytes(c, c->width) * c->height;
+    bool has_colours = c->colour_type != PNG_COLOR_TYPE_PALETTE ||
+                       (c->palette.data.size >= 3 && hr_png_chunk_is_sound(c->palette));
+    return !c->is_interlaced && has_colours && hr_png_chunk_is_sound(c->header) &&
+           c->from_pixels.data && HR_BYTES_HAVE(c->from_pixels, 4, "IDAT") &&
+           filtered_bytes <= MOST_FILTERED_BYTES &&
+           filtered_bytes / BEST_COMPRESSION <= c->from_pixels.size;
+}
+
+size_t hr_png_join_image_data(const hr_png_contents *c, uint8_t *to) {
+    hr_bytes rest = c->from_pixels;
+    size_t size = 0;
+    for (hr_png_chunk chunk; hr_png_next_chunk(&rest, &chunk);) {
+        if (!hr_png_chunk_is(chunk, "IDAT"))
+            continue;
+        if (!hr_png_chunk_is_sound(chunk))
+            return 0;
+        memcpy(to + size, chunk.data.data, chunk.data.size);
+        size += chunk.data.size;
+    }
+    return size;
+}
+
+void hr_png_load_palette(const hr_png_contents *c, hr_palette *palette) {
+    *palette = (hr_palette){0};
+    for (size_t i = 0; i < HR_COUNT_OF(palette->rgba); i++) {
+        if (3 * i + 3 <= c->palette.data.size)
+            memcpy(palette->rgba[i], c->palette.data.data + 3 * i, 3);
+        palette->rgba[i][3] = i < c->alphas.size ? c->alphas.data[i] : UINT8_MAX;
+    }
+}

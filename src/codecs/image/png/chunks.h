@@ -34,3 +34,10 @@ int hr_png_samples_per_pixel(const hr_png_contents *contents);
 uint64_t hr_png_filtered_row_bytes(const hr_png_contents *contents, uint64_t width);
 /* Whether every chunk is sound, up to an IEND. */
 bool hr_png_verify(hr_bytes file);
+
+/* Whether our own decoders may try the file. The rest go to libpng. */
+bool hr_png_is_plain(const hr_png_contents *contents);
+/* `to` has room for `from_pixels`. Returns the data's size, or 0 if a chunk of it is damaged. */
+size_t hr_png_join_image_data(const hr_png_contents *contents, uint8_t *to);
+/* The colours that the file lacks are black, and the alphas that it lacks are opaque. */
+void hr_png_load_palette(const hr_png_contents *contents, hr_palette *palette);

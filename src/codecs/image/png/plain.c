@@ -5,13 +5,7 @@
 #include "codecs/image/png/filters.h"
 
 #include <libdeflate.h>
-#include <png.h>
 #include <stdlib.h>
-
-/* A larger image goes to libpng, which holds one row at a time. */
-enum { MOST_FILTERED_BYTES = 256 << 20 };
-/* Deflate cannot shrink data further than this, so a file that claims more is cut short. */
-enum { BEST_COMPRESSION = 1032 };
 
 typedef struct decoder {
     const hr_decoding *decoding;
@@ -25,22 +19,8 @@ typedef struct decoder {
     hr_palette palette;
 } decoder;
 
-/* Joins the image data in `to`. Returns its size, or 0 if a chunk of it is damaged. */
-static size_t join_chunks(hr_bytes rest, uint8_t *to) {
-    size_t size = 0;
-    for (hr_png_chunk chunk; hr_png_next_chunk(&rest, &chunk);) {
-        if (!hr_png_chunk_is(chunk, "IDAT"))
-            continue;
-        if (!hr_png_chunk_is_sound(chunk))
-            return 0;
-        memcpy(to + size, chunk.data.data, chunk.data.size);
-        size += chunk.data.size;
-    }
-    return size;
-}
-
 static bool inflate_rows(const decoder *d, uint8_t *stream) {
-    size_t stream_bytes = join_chunks(d->contents->from_pixels, stream);
+    size_t stream_bytes = hr_png_join_image_data(d->contents, stream);
     size_t size = d->stride * d->contents->height;
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     bool is_good =
@@ -50,16 +30,6 @@ static bool inflate_rows(const decoder *d, uint8_t *stream) {
     for (size_t at = 0; is_good && at < size; at += d->stride)
         is_good = d->filtered[at] <= HR_PNG_PAETH;
     return is_good;
-}
-
-/* The colours that the file lacks are black, and the alphas that it lacks are opaque. */
-static void load_palette(decoder *d) {
-    hr_bytes colours = d->contents->palette.data, alphas = d->contents->alphas;
-    for (size_t i = 0; i < 256; i++) {
-        if (3 * i + 3 <= colours.size)
-            memcpy(d->palette.rgba[i], colours.data + 3 * i, 3);
-        d->palette.rgba[i][3] = i < alphas.size ? alphas.data[i] : UINT8_MAX;
-    }
 }
 
 static const uint8_t *expand_row(const decoder *d) {
@@ -104,18 +74,10 @@ static void write_rows(decoder *d) {
     }
 }
 
-static bool is_plain(const hr_png_contents *c) {
-    bool has_colours = c->colour_type != PNG_COLOR_TYPE_PALETTE ||
-                       (c->palette.data.size >= 3 && hr_png_chunk_is_sound(c->palette));
-    return !c->is_interlaced && has_colours && hr_png_chunk_is_sound(c->header) &&
-           c->from_pixels.data && HR_BYTES_HAVE(c->from_pixels, 4, "IDAT");
-}
-
 bool hr_png_decode_plain(const hr_decoding *decoding, const hr_png_contents *c) {
     decoder d = {decoding, c, hr_png_samples_per_pixel(c), hr_png_filtered_row_bytes(c, c->width)};
     size_t filtered_bytes = d.stride * c->height;
-    if (!is_plain(c) || filtered_bytes > MOST_FILTERED_BYTES ||
-        filtered_bytes / BEST_COMPRESSION > c->from_pixels.size)
+    if (!hr_png_is_plain(c))
         return false;
     size_t row_room = hr_align((d.stride > c->width ? d.stride : c->width) + HR_PNG_ROW_SLACK, 16);
     uint8_t *memory =
@@ -129,7 +91,7 @@ bool hr_png_decode_plain(const hr_decoding *decoding, const hr_png_contents *c) 
     bool is_good = inflate_rows(&d, d.filtered + filtered_bytes + HR_PNG_ROW_SLACK);
     if (is_good) {
         if (decoding->header->has_palette)
-            load_palette(&d);
+            hr_png_load_palette(c, &d.palette);
         write_rows(&d);
     }
     free(memory);
