@@ -28,6 +28,10 @@ struct hr_workers {
     pthread_t threads[];
 };
 
+int hr_workers_count(const hr_workers *workers) {
+    return workers ? workers->started : 1;
+}
+
 static void keep_lowest_error(hr_workers *workers, loop *work, int index, hr_error *error) {
     pthread_mutex_lock(&workers->lock);
     if (!work->error || index < work->error_index) {

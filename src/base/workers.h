@@ -14,6 +14,8 @@ enum { HR_CALLING_THREAD = -1 };
 
 hr_error *hr_workers_create(int count, hr_workers **workers);
 void hr_workers_destroy(hr_workers *workers);
+/* 1 for NULL. */
+int hr_workers_count(const hr_workers *workers);
 
 /* Runs `task` for each index below `count`, and sleeps until all are done. Loops with a lower
  * `order` go first. Gives the error of the lowest index that failed. A single task runs on the

@@ -1,6 +1,7 @@
 #include "decoding/gpu.h"
 
 #include "codecs/image/png/gpu/job.h"
+#include "codecs/jpeg/gpu/progressive/job.h"
 #include "decoding/image.h"
 
 /* The GPU holds all of a PNG however little of it is wanted. Past this, files go to the host. */
@@ -25,7 +26,7 @@ static hr_decode_job *job_at(const batch *b, int index) {
     return (hr_decode_job *)b->call->jobs[index];
 }
 
-static hr_error *launch_jpegs(const batch *b) {
+static hr_error *launch_baseline(const batch *b) {
     const hr_batch_call *call = b->call;
     const void **files;
     int count = 0;
@@ -50,24 +51,6 @@ static hr_error *launch_jpegs(const batch *b) {
     return hr_workspace_launch(call->workspace, &hr_jpeg_kernel, b->launch, count);
 }
 
-/* The PNGs that are `chosen`, whose inputs lie back to back in `packed`. */
-typedef struct png_launch {
-    const batch *batch;
-    hr_png_job *jobs;
-    size_t *offsets;
-    uint8_t *packed;
-} png_launch;
-
-static hr_error *pack_png(void *context, int k, int worker) {
-    const png_launch *pngs = context;
-    const int i = pngs->batch->chosen[k];
-    const hr_decoding decoding = hr_decoding_of(job_at(pngs->batch, i), NULL);
-    pngs->batch->is_launched[i] =
-        hr_png_pack_job(&decoding, &pngs->jobs[k], pngs->packed + pngs->offsets[k]);
-    return NULL;
-}
-
-/* Returns how many there are. */
 static int choose_pngs(const batch *b) {
     size_t room = MOST_PNG_BYTES_IN_BATCH;
     int count = 0;
@@ -76,10 +59,10 @@ static int choose_pngs(const batch *b) {
         if (!job || job->header.codec != &hr_png_codec)
             continue;
         const hr_image_header *header = &job->header;
+        const int pixel_bytes =
+            header->has_palette ? 1 : header->channels * hr_dtype_size(header->dtype);
         const size_t bytes =
-            job->file.size +
-            (size_t)header->height * (size_t)header->width *
-                (size_t)(header->has_palette ? 1 : header->channels * hr_dtype_size(header->dtype));
+            job->file.size + (size_t)header->height * (size_t)header->width * (size_t)pixel_bytes;
         if (bytes <= room) {
             room -= bytes;
             b->chosen[count++] = i;
@@ -88,37 +71,90 @@ static int choose_pngs(const batch *b) {
     return count;
 }
 
-static hr_error *launch_pngs(const batch *b) {
+/* The GPU walks all such files side by side, but takes longer over one than a core does. So it gets
+ * those that it can finish before the workers would finish them all. */
+static int choose_progressive(const batch *b) {
+    enum { TIMES_SLOWER = 4 }; /* estimated from the walk's instructions */
+    const size_t sharers =
+        (size_t)TIMES_SLOWER * (size_t)hr_workers_count(b->call->workspace->workers);
+    size_t total = 0;
+    int count = 0;
+    for (int i = 0; i < b->call->count; i++)
+        total += job_at(b, i) && job_at(b, i)->header.is_progressive ? job_at(b, i)->file.size : 0;
+    for (int i = 0; total && i < b->call->count; i++)
+        if (job_at(b, i) && job_at(b, i)->header.is_progressive &&
+            job_at(b, i)->file.size <= total / sharers)
+            b->chosen[count++] = i;
+    return count;
+}
+
+/* A decoder for which the workers first pack what it needs of each file. */
+typedef struct packed_decoder {
+    int (*choose)(const batch *b); /* fills `chosen`, and returns how many there are */
+    size_t (*packed_bytes)(hr_bytes file);
+    bool (*pack)(const hr_decoding *decoding, void *job, uint8_t *packed);
+    const hr_kernel *kernel;
+} packed_decoder;
+
+static const packed_decoder packed_decoders[] = {
+    {choose_pngs, hr_png_packed_bytes, hr_png_pack_job, &hr_png_kernel},
+    {choose_progressive, hr_progressive_packed_bytes, hr_progressive_pack_job,
+     &hr_progressive_kernel},
+};
+
+/* The jobs of the `chosen` samples, whose inputs lie back to back in `packed`. */
+typedef struct packing {
+    const batch *batch;
+    const packed_decoder *decoder;
+    char *jobs;
+    size_t *offsets;
+    uint8_t *packed;
+} packing;
+
+static hr_job *packed_job(const packing *p, int k) {
+    return (hr_job *)(p->jobs + (size_t)k * p->decoder->kernel->job_size);
+}
+
+static hr_error *pack_file(void *context, int k, int worker) {
+    const packing *p = context;
+    const int i = p->batch->chosen[k];
+    const hr_decoding decoding = hr_decoding_of(job_at(p->batch, i), NULL);
+    p->batch->is_launched[i] =
+        p->decoder->pack(&decoding, packed_job(p, k), p->packed + p->offsets[k]);
+    return NULL;
+}
+
+static hr_error *launch_packed(const batch *b, const packed_decoder *decoder) {
     hr_workspace *workspace = b->call->workspace;
-    const int chosen = choose_pngs(b);
-    png_launch pngs = {b};
+    const int chosen = decoder->choose(b);
+    packing p = {b, decoder};
     size_t bytes = 0;
     if (!chosen)
         return NULL;
-    HR_TRY(allocate_zeroed(b->call, sizeof *pngs.jobs, &pngs.jobs));
-    HR_TRY(allocate_zeroed(b->call, sizeof *pngs.offsets, &pngs.offsets));
+    HR_TRY(allocate_zeroed(b->call, decoder->kernel->job_size, &p.jobs));
+    HR_TRY(allocate_zeroed(b->call, sizeof *p.offsets, &p.offsets));
     for (int k = 0; k < chosen; k++) {
-        pngs.offsets[k] = bytes;
-        bytes += hr_png_packed_bytes(job_at(b, b->chosen[k])->file);
+        p.offsets[k] = bytes;
+        bytes += decoder->packed_bytes(job_at(b, b->chosen[k])->file);
     }
     hr_block *uploaded;
-    HR_TRY(hr_workspace_allocate(workspace, bytes, (void **)&pngs.packed));
-    HR_TRY(hr_workspace_parallel_for(workspace, chosen, pack_png, &pngs));
+    HR_TRY(hr_workspace_allocate(workspace, bytes, (void **)&p.packed));
+    HR_TRY(hr_workspace_parallel_for(workspace, chosen, pack_file, &p));
     HR_TRY(hr_workspace_take_temporary(workspace, bytes, &uploaded));
     int count = 0;
     for (int k = 0; k < chosen; k++) {
         const int i = b->chosen[k];
         if (!b->is_launched[i])
             continue;
-        hr_job *job = b->launch[count++] = &pngs.jobs[k].base;
-        job->input[0] = uploaded->data + pngs.offsets[k];
+        hr_job *job = b->launch[count++] = packed_job(&p, k);
+        job->input[0] = uploaded->data + p.offsets[k];
         job->output[0] = b->call->output->samples[i].data;
         job->output[1] = &b->is_decoded[i];
     }
     if (!count)
         return NULL;
-    HR_TRY(hr_workspace_copy(workspace, uploaded->data, pngs.packed, bytes));
-    return hr_workspace_launch(workspace, &hr_png_kernel, b->launch, count);
+    HR_TRY(hr_workspace_copy(workspace, uploaded->data, p.packed, bytes));
+    return hr_workspace_launch(workspace, decoder->kernel, b->launch, count);
 }
 
 static hr_error *decode_and_upload(void *context, int k, int worker) {
@@ -133,8 +169,9 @@ hr_error *hr_decode_batch_on_gpu(const hr_batch_call *call) {
     HR_TRY(allocate_zeroed(call, sizeof *b.is_decoded, &b.is_decoded));
     HR_TRY(allocate_zeroed(call, sizeof(hr_job *), &b.launch));
     HR_TRY(allocate_zeroed(call, sizeof *b.chosen, &b.chosen));
-    HR_TRY(launch_jpegs(&b));
-    HR_TRY(launch_pngs(&b));
+    HR_TRY(launch_baseline(&b));
+    for (size_t i = 0; i < HR_COUNT_OF(packed_decoders); i++)
+        HR_TRY(launch_packed(&b, &packed_decoders[i]));
     int launched = 0, count = 0;
     for (int i = 0; i < call->count; i++) {
         launched += b.is_launched[i];

@@ -97,6 +97,23 @@ HR_INLINE uint32_t hr_lowest_bit(uint32_t bits) {
 #endif
 }
 
+HR_INLINE uint32_t hr_count_bits_64(uint64_t bits) {
+#ifdef __CUDACC__
+    return __popcll(bits);
+#else
+    return (uint32_t)__builtin_popcountll(bits);
+#endif
+}
+
+/* `bits` is not zero. */
+HR_INLINE uint32_t hr_lowest_bit_64(uint64_t bits) {
+#ifdef __CUDACC__
+    return __ffsll((long long)bits) - 1;
+#else
+    return (uint32_t)__builtin_ctzll(bits);
+#endif
+}
+
 /* The top 32 bits of high:low, shifted left by `shift` modulo 32. */
 HR_INLINE uint32_t hr_funnel_left(uint32_t high, uint32_t low, uint32_t shift) {
 #ifdef __CUDACC__

@@ -1,6 +1,7 @@
 #include "jpeg_comparison.h"
 
 #include "codecs/jpeg/cpu.h"
+#include "codecs/jpeg/gpu/progressive/job.h"
 #include "codecs/jpeg/header.h"
 
 static hr_rect draw_window(const hr_image_header *header) {
@@ -45,6 +46,23 @@ static bool run_baseline(hr_jpeg_job *job, hr_bytes file, void *pixels) {
 
 static bool run_progressive(hr_jpeg_job *job, hr_bytes file, void *pixels) {
     return hr_jpeg_progressive_decode_always(file, &job->target, pixels);
+}
+
+int decoded_by_progressive_kernel;
+
+static bool run_progressive_kernel(hr_jpeg_job *baseline, hr_bytes file, void *pixels) {
+    uint8_t *packed = noise(hr_progressive_packed_bytes(file));
+    uint32_t decoded = 0;
+    hr_progressive_job job;
+    if (hr_progressive_pack_job(
+            &(hr_decoding){file, .target = &baseline->target, .dtype = HR_UINT8}, &job, packed)) {
+        job.jpeg.base = (hr_job){
+            {packed}, {pixels, &decoded}, noise(hr_progressive_kernel.scratch_bytes(&job))};
+        hr_kernel_run_on_cpu(&hr_progressive_kernel, &job);
+        free(job.jpeg.base.scratch);
+    }
+    free(packed);
+    return decoded;
 }
 
 typedef bool decoder(hr_jpeg_job *job, hr_bytes file, void *pixels);
@@ -99,6 +117,7 @@ outcome compare_decoders(hr_bytes file) {
     decoded_by_baseline += described && both_variants_decode(run_baseline, &job, file, &expected);
     bool decoded = described && decodes(run_kernel, &job, file, &expected);
     decoded |= both_variants_decode(run_progressive, &job, file, &expected);
+    decoded_by_progressive_kernel += decodes(run_progressive_kernel, &job, file, &expected);
     outcome result = decoded ? DECODED : expected.error ? REFUSED : LEFT_TO_CPU;
     hr_error_free(expected.error);
     free(expected.pixels);

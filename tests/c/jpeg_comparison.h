@@ -10,7 +10,7 @@ typedef enum outcome {
     DECODED,
 } outcome;
 
-extern int decoded_by_baseline;
+extern int decoded_by_baseline, decoded_by_progressive_kernel;
 
 /* Whatever one of ours says it decoded must be what libjpeg-turbo decodes. */
 outcome compare_decoders(hr_bytes file);

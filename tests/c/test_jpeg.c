@@ -25,6 +25,7 @@ static void progressive_files_match_too(void **state) {
         assert_int_equal(compare_decoders(file), DECODED);
         free((void *)file.data);
     }
+    assert_true(decoded_by_progressive_kernel > 400); /* a tenth have too many scans for it */
 }
 
 static void a_cut_file_is_refused(void **state) {
@@ -41,6 +42,7 @@ static void a_cut_file_is_refused(void **state) {
 static void damage_is_never_misread(void **state) {
     static const uint8_t telling[] = {0x00, 0xFF, 0xD0, 0xD1, 0xD9, 0x11, 0x22};
     int outcomes[3] = {0};
+    decoded_by_progressive_kernel = 0;
     for (int i = 0; i < 600; i++) {
         hr_bytes file = make_jpeg(i % 3 ? draw_recipe() : draw_progressive());
         for (int variant = 0; variant < 10; variant++) {
@@ -55,6 +57,7 @@ static void damage_is_never_misread(void **state) {
     }
     for (int i = 0; i < 3; i++)
         assert_true(outcomes[i] > 200);
+    assert_true(decoded_by_progressive_kernel > 200);
 }
 
 int main(void) {

@@ -23,8 +23,8 @@ typedef struct hr_image_header {
     int orientation;      /* EXIF's, from 1 to 8 */
     int tiff_orientation; /* the orientation that Pillow applies as it loads a TIFF, or 0 */
     bool has_palette;
-    bool is_gray_with_bands; /* so its second and third channels are not green and blue */
-    bool is_lossless;        /* of a JPEG */
+    bool is_gray_with_bands;          /* so its second and third channels are not green and blue */
+    bool is_lossless, is_progressive; /* of a JPEG */
 } hr_image_header;
 
 /* Everything needed to decode one image from a file into memory. */

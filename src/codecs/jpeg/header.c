@@ -18,6 +18,7 @@ hr_error *hr_jpeg_read_header(hr_bytes file, hr_image_header *header) {
     header->width = (int)hr_read_big_endian(h.frame.data + 3, 2);
     header->channels = h.frame.data[5] == 1 ? 1 : 3;
     header->orientation = h.orientation ? h.orientation : 1;
+    header->is_progressive = h.frame_marker == SOF_PROGRESSIVE;
     header->is_lossless = (h.frame_marker & 3) == 3;
     return NULL;
 }

@@ -94,14 +94,19 @@ HR_INLINE uint32_t jpeg_make_hop(const jpeg_table *table, uint32_t index) {
     return jpeg_symbol(bits, 0, advance);
 }
 
+/* It has a barrier at each end. */
+HR_INLINE void jpeg_fill_quick(jpeg_table *table) {
+    hr_barrier();
+    HR_PARALLEL_FOR (i, 1 << JPEG_QUICK_BITS)
+        table->quick[i] =
+            (uint16_t)jpeg_search_table(table, i << (32 - JPEG_QUICK_BITS), 1, JPEG_QUICK_BITS);
+    hr_barrier();
+}
+
 HR_INLINE void jpeg_build_table(jpeg_walking_table *table, const uint8_t *counts, bool is_ac) {
     jpeg_table *codes = &table->codes;
     jpeg_describe_codes(codes, counts, is_ac);
-    hr_barrier();
-    HR_PARALLEL_FOR (i, 1 << JPEG_QUICK_BITS)
-        codes->quick[i] =
-            (uint16_t)jpeg_search_table(codes, i << (32 - JPEG_QUICK_BITS), 1, JPEG_QUICK_BITS);
-    hr_barrier();
+    jpeg_fill_quick(codes);
     HR_PARALLEL_FOR (i, 1 << JPEG_QUICK_BITS)
         table->hops[i] = is_ac ? (uint16_t)jpeg_make_hop(codes, i) : codes->quick[i];
 }

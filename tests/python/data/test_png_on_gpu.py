@@ -10,7 +10,7 @@ from PIL import Image
 
 from faulty_images import END, chunk, png
 from headrace import fn, types
-from helpers import arrays, assert_same, build, decode, encode, picture, pillow_decode
+from helpers import assert_fares_alike, assert_same, decode, encode, picture, pillow_decode
 
 RANDOM = np.random.default_rng(0)
 PICTURES = {
@@ -111,23 +111,5 @@ def mutants(count):
 def test_a_damaged_file_fares_the_same_on_both_devices():
     count, sound = int(os.environ.get("HEADRACE_TEST_MUTANTS", 600)), encode(picture(9, 9), "PNG")
     files = [data for mutant in mutants(count) for data in (mutant, sound)]
-
-    def run(decoder):
-        def graph():
-            data, numbers = (fn.external_source(name=name) for name in ("data", "numbers"))
-            return fn.decoders.image(data, device=decoder), numbers
-
-        pipeline = build(graph, 100, on_error="skip")
-        outcomes = {}
-        for first in range(0, len(files), 100):
-            part = files[first : first + 100]
-            numbers = np.arange(first, first + len(part))
-            images, kept = pipeline.run(data=part, numbers=numbers)
-            outcomes |= {
-                int(n): x.tobytes() for n, x in zip(arrays(kept), arrays(images), strict=True)
-            }
-        return outcomes, pipeline.decoder_statistics()
-
-    (ours, counts), (expected, _) = run("mixed"), run("cpu")
-    assert ours == expected
-    assert min(counts["gpu"] - count, len(files) - len(ours)) > count / 10
+    kept, counts = assert_fares_alike(files)
+    assert min(counts["gpu"] - count, len(files) - kept) > count / 10

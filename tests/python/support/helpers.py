@@ -75,6 +75,29 @@ def decode(files, decoder, operator=fn.decoders.image, **arguments):
     return arrays(pipeline.run(files=files)[0]), pipeline.decoder_statistics()
 
 
+def assert_fares_alike(files, **arguments):
+    """Both devices skip the same files and give the same pixels for the rest.
+
+    Gives how many were kept, and how the GPU's pipeline decoded them.
+    """
+
+    def run(decoder):
+        def graph():
+            data, numbers = (fn.external_source(name=name) for name in ("data", "numbers"))
+            return fn.decoders.image(data, device=decoder, **arguments), numbers
+
+        pipeline, kept = build(graph, 100, on_error="skip"), {}
+        for first in range(0, len(files), 100):
+            part = files[first : first + 100]
+            images, numbers = map(arrays, pipeline.run(data=part, numbers=np.arange(len(part))))
+            kept |= {first + n: image.tobytes() for n, image in zip(numbers, images, strict=True)}
+        return kept, pipeline.decoder_statistics()
+
+    (ours, counts), (expected, _) = run("mixed"), run("cpu")
+    assert ours == expected
+    return len(ours), counts
+
+
 def training(folder, decoder):
     files, labels = fn.readers.file(file_root=folder, random_shuffle=True, name="reader")
     images = fn.resize(fn.decoders.image_random_crop(files, device=decoder), size=[224, 224])

@@ -1,19 +1,11 @@
 /* Pass 7: decode, dequantise and transform the blocks that the region needs, one a thread. */
+#include "codecs/jpeg/gpu/transform.h"
 #include "codecs/jpeg/huffman.h"
 
-enum { BLOCK_THREADS = 128 };
-
-/* Element [i][thread], so that each thread keeps to one bank. */
-typedef union coefficient_pair {
-    int16_t values[2];
-    uint32_t both;
-} coefficient_pair;
-
-typedef struct block_space {
+typedef struct baseline_space {
     jpeg_table table;
-    uint32_t steps[64]; /* for each zig-zag index: the quantiser times 64, plus the natural index */
-    coefficient_pair coefficients[32][BLOCK_THREADS];
-} block_space;
+    block_space blocks;
+} baseline_space;
 
 /* The sum of a component's DC differences, from the start of the image to a block. */
 HR_INLINE uint32_t dc_sum_at(const hr_jpeg_job *job, uint32_t component, jpeg_block block) {
@@ -34,29 +26,16 @@ HR_INLINE int dc_value(const hr_jpeg_job *job, uint32_t component, uint32_t numb
     return (int16_t)sum;
 }
 
-/* Zero only if `value` is safe. */
-HR_INLINE uint32_t excess_of(int value) {
-    return (uint32_t)(value < 0 ? -value : value) & ~(uint32_t)JPEG_LARGEST_SAFE_VALUE;
-}
-
-HR_INLINE uint32_t put_coefficient(block_space *space, uint32_t thread, uint32_t zigzag,
-                                   int value) {
-    uint32_t step = space->steps[zigzag];
-    value *= (int)(step >> 6);
-    space->coefficients[step % 64 / 2][thread].values[step % 2] = (int16_t)value;
-    return excess_of(value);
-}
-
 /* Returns false for a block that runs past its 64 values, or has an unsafe one. */
 HR_INLINE bool decode_block(const hr_jpeg_job *job, uint32_t component, uint32_t number,
-                            block_space *space, uint32_t thread) {
+                            const jpeg_table *table, block_space *space, uint32_t thread) {
     jpeg_reader reader = jpeg_reader_at(jpeg_words(job), jpeg_blocks(job)[number].ac_position);
     uint32_t stream_bits = jpeg_progress_of(job)->stream_bits;
     for (int i = 0; i < 32; i++)
         space->coefficients[i][thread].both = 0;
     uint32_t excess = put_coefficient(space, thread, 0, dc_value(job, component, number));
     for (uint32_t zigzag = 0; zigzag < 63;) {
-        uint32_t window = jpeg_peek(&reader), symbol = jpeg_look_up(&space->table, window);
+        uint32_t window = jpeg_peek(&reader), symbol = jpeg_look_up(table, window);
         uint32_t next = reader.position + jpeg_symbol_bits(symbol);
         zigzag += jpeg_symbol_advance(symbol);
         if (next > stream_bits)
@@ -67,34 +46,6 @@ HR_INLINE bool decode_block(const hr_jpeg_job *job, uint32_t component, uint32_t
         jpeg_move_to(&reader, next);
     }
     return !excess;
-}
-
-HR_INLINE bool transform_block(const block_space *space, uint32_t thread, uint8_t *to,
-                               uint32_t stride) {
-    int v[64];
-    uint32_t excess = 0;
-    HR_UNROLL
-    for (int i = 0; i < 64; i++)
-        v[i] = (int16_t)(space->coefficients[i / 2][thread].both >> (i % 2 * 16));
-    HR_UNROLL
-    for (int column = 0; column < 8; column++)
-        jpeg_inverse_transform(v + column, 8, 1 << 10, 11);
-    HR_UNROLL
-    for (int i = 0; i < 64; i++)
-        excess |= excess_of(v[i]);
-    if (excess)
-        return false;
-    HR_UNROLL
-    for (size_t row = 0; row < 8; row++) {
-        jpeg_inverse_transform(v + 8 * row, 1, (1 << 17) + (128 << 18), 18);
-        *(uint64_t *)(to + row * stride) =
-            hr_pack_bytes(v + 8 * row) | (uint64_t)hr_pack_bytes(v + 8 * row + 4) << 32;
-    }
-    return true;
-}
-
-HR_INLINE uint32_t needed_blocks_of(const hr_jpeg_component *c) {
-    return (uint32_t)((c->blocks.bottom - c->blocks.top) * (c->blocks.right - c->blocks.left));
 }
 
 /* The place in the stream of a component's needed block `index`. */
@@ -108,46 +59,22 @@ HR_INLINE uint32_t block_number(const hr_jpeg_job *job, const hr_jpeg_component 
     return mcu * job->blocks_in_mcu + c->first_in_mcu + y % down * across + x % across;
 }
 
-HR_INLINE uint8_t *block_samples(const hr_jpeg_job *job, const hr_jpeg_component *c,
-                                 uint32_t index) {
-    uint32_t stride = jpeg_plane_stride(c), row = index / (stride / 8),
-             column = index % (stride / 8);
-    return (uint8_t *)job->base.scratch + c->plane_at + 8 * ((size_t)row * stride + column);
-}
-
-HR_INLINE uint32_t groups_of(const hr_jpeg_component *c) {
-    return hr_divide_up(needed_blocks_of(c), BLOCK_THREADS);
-}
-
-HR_INLINE uint32_t count_block_groups(const hr_jpeg_job *job) {
-    uint32_t groups = 0;
-    for (int i = 0; i < job->output_components; i++)
-        groups += groups_of(&job->components[i]);
-    return groups;
-}
-
-/* A group keeps to one component: it needs one table, and its blocks take about equally long. */
-HR_INLINE void make_blocks(const hr_jpeg_job *job, uint32_t group, block_space *space) {
+HR_INLINE void make_blocks(const hr_jpeg_job *job, uint32_t group, baseline_space *space) {
     if (!jpeg_is_indexed(job))
         return;
-    uint32_t component = 0;
-    while (group >= groups_of(&job->components[component]))
-        group -= groups_of(&job->components[component++]);
+    const uint32_t component = find_group_component(job, &group);
     const hr_jpeg_component *c = &job->components[component];
     hr_block_copy(&space->table, &jpeg_tables(job)[c->ac_table].codes, sizeof(jpeg_table));
-    HR_PARALLEL_FOR (i, 64)
-        space->steps[i] = jpeg_quantizer(job, c, i) << 6 | jpeg_natural_order[i];
+    load_steps(job, c, &space->blocks);
     hr_barrier();
     uint32_t first = group * BLOCK_THREADS;
     int count = hr_min((int)(needed_blocks_of(c) - first), BLOCK_THREADS);
     HR_PARALLEL_FOR (i, count)
-        if (!decode_block(job, component, block_number(job, c, first + i), space, i))
+        if (!decode_block(job, component, block_number(job, c, first + i), &space->table,
+                          &space->blocks, i))
             jpeg_progress_of(job)->bad_values = 1;
-    hr_barrier(); /* threads leave the loop above one by one, and must transform together */
-    HR_PARALLEL_FOR (i, count)
-        if (!transform_block(space, i, block_samples(job, c, first + i), jpeg_plane_stride(c)))
-            jpeg_progress_of(job)->bad_values = 1;
+    transform_group(job, c, first, count, &space->blocks);
 }
 
-HR_WIDE_PASS(hr_jpeg_blocks_pass, hr_jpeg_job, block_space, BLOCK_THREADS, 80, count_block_groups,
-             make_blocks);
+HR_WIDE_PASS(hr_jpeg_blocks_pass, hr_jpeg_job, baseline_space, BLOCK_THREADS, 80,
+             count_block_groups, make_blocks);

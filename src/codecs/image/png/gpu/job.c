@@ -15,7 +15,8 @@ static bool has_zlib_header(const uint8_t *stream, size_t size) {
            hr_read_big_endian(stream, 2) % 31 == 0;
 }
 
-bool hr_png_pack_job(const hr_decoding *decoding, hr_png_job *job, uint8_t *packed) {
+bool hr_png_pack_job(const hr_decoding *decoding, void *opaque, uint8_t *packed) {
+    hr_png_job *job = opaque;
     hr_png_contents c;
     hr_error *error = hr_png_find_contents(decoding->file, &c);
     const bool is_plain = !error && hr_png_is_plain(&c) && c.from_pixels.size <= MOST_STREAM_BYTES;

@@ -63,7 +63,7 @@ extern const hr_kernel hr_png_kernel;
 
 /* The room that hr_png_pack_job needs. It is a multiple of 16. */
 size_t hr_png_packed_bytes(hr_bytes file);
-/* Describes the job, apart from its hr_job, and writes its input to `packed`. Returns false for a
- * file that only the CPU can decode, or refuse. */
-bool hr_png_pack_job(const hr_decoding *decoding, hr_png_job *job, uint8_t *packed);
+/* Describes an hr_png_job, apart from its hr_job, and writes its input to `packed`. Returns false
+ * for a file that only the CPU can decode, or refuse. */
+bool hr_png_pack_job(const hr_decoding *decoding, void *job, uint8_t *packed);
 #endif

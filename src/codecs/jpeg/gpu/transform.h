@@ -1,0 +1,100 @@
+/* Dequantising and transforming the blocks that the region needs, one a thread. A thread block
+ * takes a group of them. */
+#pragma once
+
+#include "codecs/jpeg/scratch.h"
+
+enum { BLOCK_THREADS = 128 };
+
+/* Element [i][thread], so that each thread keeps to one bank. */
+typedef union coefficient_pair {
+    int16_t values[2];
+    uint32_t both;
+} coefficient_pair;
+
+typedef struct block_space {
+    uint32_t steps[64]; /* for each zig-zag index: the quantiser times 64, plus the natural index */
+    coefficient_pair coefficients[32][BLOCK_THREADS];
+} block_space;
+
+/* Zero only if `value` is safe. */
+HR_INLINE uint32_t excess_of(int value) {
+    return (uint32_t)(value < 0 ? -value : value) & ~(uint32_t)JPEG_LARGEST_SAFE_VALUE;
+}
+
+HR_INLINE uint32_t put_coefficient(block_space *space, uint32_t thread, uint32_t zigzag,
+                                   int value) {
+    uint32_t step = space->steps[zigzag];
+    value *= (int)(step >> 6);
+    space->coefficients[step % 64 / 2][thread].values[step % 2] = (int16_t)value;
+    return excess_of(value);
+}
+
+HR_INLINE bool transform_block(const block_space *space, uint32_t thread, uint8_t *to,
+                               uint32_t stride) {
+    int v[64];
+    uint32_t excess = 0;
+    HR_UNROLL
+    for (int i = 0; i < 64; i++)
+        v[i] = (int16_t)(space->coefficients[i / 2][thread].both >> (i % 2 * 16));
+    HR_UNROLL
+    for (int column = 0; column < 8; column++)
+        jpeg_inverse_transform(v + column, 8, 1 << 10, 11);
+    HR_UNROLL
+    for (int i = 0; i < 64; i++)
+        excess |= excess_of(v[i]);
+    if (excess)
+        return false;
+    HR_UNROLL
+    for (size_t row = 0; row < 8; row++) {
+        jpeg_inverse_transform(v + 8 * row, 1, (1 << 17) + (128 << 18), 18);
+        *(uint64_t *)(to + row * stride) =
+            hr_pack_bytes(v + 8 * row) | (uint64_t)hr_pack_bytes(v + 8 * row + 4) << 32;
+    }
+    return true;
+}
+
+HR_INLINE uint32_t needed_blocks_of(const hr_jpeg_component *c) {
+    return (uint32_t)((c->blocks.bottom - c->blocks.top) * (c->blocks.right - c->blocks.left));
+}
+
+HR_INLINE uint8_t *block_samples(const hr_jpeg_job *job, const hr_jpeg_component *c,
+                                 uint32_t index) {
+    uint32_t stride = jpeg_plane_stride(c), row = index / (stride / 8),
+             column = index % (stride / 8);
+    return (uint8_t *)job->base.scratch + c->plane_at + 8 * ((size_t)row * stride + column);
+}
+
+HR_INLINE uint32_t groups_of(const hr_jpeg_component *c) {
+    return hr_divide_up(needed_blocks_of(c), BLOCK_THREADS);
+}
+
+HR_INLINE uint32_t count_block_groups(const hr_jpeg_job *job) {
+    uint32_t groups = 0;
+    for (int i = 0; i < job->output_components; i++)
+        groups += groups_of(&job->components[i]);
+    return groups;
+}
+
+/* A group keeps to one component, so that its blocks take about equally long. Gives that component,
+ * and makes `group` count from its first. */
+HR_INLINE uint32_t find_group_component(const hr_jpeg_job *job, uint32_t *group) {
+    uint32_t component = 0;
+    while (*group >= groups_of(&job->components[component]))
+        *group -= groups_of(&job->components[component++]);
+    return component;
+}
+
+/* The caller adds the barrier. */
+HR_INLINE void load_steps(const hr_jpeg_job *job, const hr_jpeg_component *c, block_space *space) {
+    HR_PARALLEL_FOR (i, 64)
+        space->steps[i] = jpeg_quantizer(job, c, i) << 6 | jpeg_natural_order[i];
+}
+
+HR_INLINE void transform_group(const hr_jpeg_job *job, const hr_jpeg_component *c, uint32_t first,
+                               int count, const block_space *space) {
+    hr_barrier(); /* threads finish decoding one by one, and must transform together */
+    HR_PARALLEL_FOR (i, count)
+        if (!transform_block(space, i, block_samples(job, c, first + i), jpeg_plane_stride(c)))
+            jpeg_progress_of(job)->bad_values = 1;
+}
