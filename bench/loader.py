@@ -1,6 +1,5 @@
 """Compares the DataLoader's rate with the `train` graph's."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,6 @@ import headrace
 import turns
 from headrace.plugin.pytorch import DataLoader
 from workloads import MEAN, STD, WORKLOADS, Setup, Step, train
-
-TARGET = 0.9
 
 
 def training_set(photos: Path, samples: int) -> Any:
@@ -27,7 +24,7 @@ def training_set(photos: Path, samples: int) -> Any:
     return torch.utils.data.Subset(folder, [index % len(folder) for index in range(samples)])
 
 
-def main() -> int:
+def main() -> None:
     options = turns.make_parser(__doc__).parse_args()
     gpu = options.device == "gpu"
     batch = WORKLOADS["train"].gpu_batch if gpu else WORKLOADS["train"].cpu_batch
@@ -42,9 +39,8 @@ def main() -> int:
 
     extra, error = turns.extra_time(make, options)
     share = 1 / (1 + extra)
-    print(f"{share:.1%} of the graph's rate (standard error {error:.1%}), target {TARGET:.0%}")
-    return 0 if share >= TARGET else 1
+    print(f"{share:.1%} of the graph's rate (standard error {error:.1%})")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

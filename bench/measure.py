@@ -73,6 +73,7 @@ def dali_settings(task: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[s
                 yield settings, {"hw_decoder_load": load}
     elif task["gpu"] and WORKLOADS[name].decodes:
         height, width = WORKLOADS[name].largest
+        threads = WORKLOADS[name].threads or threads
         for count, depth in ((threads, 2), (max(threads - 2, 1), 4)):
             for load in (0.65, 0.75, 0.9):
                 hints = {"preallocate_width_hint": width, "preallocate_height_hint": height}
@@ -95,6 +96,9 @@ def candidates(task: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], Step
     for pipeline, decoder in own if task["library"] == "headrace" else dali_settings(task):
         setup = Setup(library, photos, gpu, batch, pipeline, decoder)
         yield library.__version__, {**pipeline, **decoder}, WORKLOADS[name].make(setup)
+        if gpu and name.startswith("resize") and task["library"] != "headrace":
+            setup.uses_cv_cuda = True
+            yield library.__version__, {**pipeline, "cv_cuda": True}, WORKLOADS[name].make(setup)
 
 
 def main() -> None:

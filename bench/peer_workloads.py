@@ -77,4 +77,11 @@ def torchvision(name: str, photos: Path, gpu: bool, batch_size: int, workers: in
     return lambda: next(batches).to("cuda" if gpu else "cpu", non_blocking=True)
 
 
-MAKERS = {"torchvision": torchvision, "cv2": opencv}
+def held_batch(name: str, photos: Path, gpu: bool, batch_size: int, workers: int) -> Step:
+    """The model's rate with no loader at all."""
+    from training import on_held_batch
+
+    return on_held_batch(name.removeprefix("step-"), gpu, batch_size)
+
+
+MAKERS = {"torchvision": torchvision, "cv2": opencv, "torch": held_batch}

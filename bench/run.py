@@ -1,6 +1,7 @@
 """Runs the workloads on Headrace and its peers, and prints them against the speed targets.
 
 Each peer is shown at its best setting. Headrace gets its defaults and the thread count.
+The `step` workloads need PyTorch beside each library. Their peer `torch` trains on one held batch.
 """
 
 import argparse
@@ -65,6 +66,8 @@ def compare(options: argparse.Namespace, name: str, batch: int, folder: Path) ->
     for library, python in [("torchvision", options.torchvision), ("cv2", options.opencv)]:
         if name in PEER_WORKLOADS[library] and (not gpu or name in ("train", "val")):
             interpreters[library] = python
+    if name.startswith("step-"):
+        interpreters["torch"] = sys.executable
     task = {"workload": name, "photos": str(photos), "gpu": gpu, "batch": batch}
     task |= {"threads": options.threads, "seconds": options.seconds}
     log = []

@@ -6,12 +6,14 @@ It starts the tests' servers on loopback, so HEADRACE_TEST_SERVERS must name a f
 import argparse
 import ctypes
 import importlib
+import io
 import json
 import os
 import shutil
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -24,6 +26,22 @@ from workloads import Setup, Step, list_photos, train
 SUPPORT = Path(__file__).parents[1] / "tests" / "python" / "support"
 COPIES, MANY_SHARDS = 8, 2000
 Row = tuple[str, str, float, float]  # a name, the figures, a ratio, and the least that it may be
+
+
+def write_shards(photos: list[Path], folder: Path, count: int = 4) -> list[str]:
+    """In the folder's order, so that both pipelines give each photo the same crops."""
+    paths = [str(folder / f"{shard}.tar") for shard in range(count)]
+    for shard, path in enumerate(paths):
+        with tarfile.open(path, "w") as archive:
+            for index in range(len(photos) * shard // count, len(photos) * (shard + 1) // count):
+                for extension, data in (
+                    ("jpg", photos[index].read_bytes()),
+                    ("cls", b"%03d" % index),
+                ):
+                    member = tarfile.TarInfo(f"{index}.{extension}")
+                    member.size = len(data)
+                    archive.addfile(member, io.BytesIO(data))
+    return paths
 
 
 def read_files(root: Any) -> Callable[[Any], Any]:
@@ -214,7 +232,6 @@ PARTS = {"slow": slow_file_system, "s3": object_store, "parquet": parquet}
 
 
 def main() -> int:
-    from tar_shards import write_shards
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)

@@ -23,7 +23,7 @@ class Target:
         is_met = ratio >= self.bound if self.measure == "rate" else ratio <= self.bound
         return is_met, (
             f"{self.workload:20}{unit:16}{ours[key] * scale:12,.{2 * is_latency}f}"
-            f"{peer[key] * scale:12,.{2 * is_latency}f}  {peer['library']:13}{ratio:6.2f}"
+            f"{peer[key] * scale:12,.{2 * is_latency}f}  {peer['library']:13}{ratio:6.3g}"
             f"  {'>=' if self.measure == 'rate' else '<='} {self.bound:<5}"
         )
 
@@ -54,6 +54,8 @@ TARGETS = {
         Target("segmentation", "rate", 4),
         Target("train-progressive", "rate", 4),
         Target("train-webp", "rate", 1.3),
+        Target("step-resnet18", "rate", 0.94),
+        Target("step-resnet50", "rate", 0.975),
         *_NO_CLIFFS,
     ],
     "cpu": [

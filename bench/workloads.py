@@ -1,6 +1,7 @@
 """The benchmark's graphs. `library` is `headrace` or `nvidia.dali`; nothing else differs."""
 
 import dataclasses
+import functools
 import importlib
 import itertools
 from collections.abc import Callable
@@ -24,6 +25,7 @@ class Setup:
     batch_size: int
     pipeline_settings: dict[str, Any]
     decoder_settings: dict[str, Any]
+    uses_cv_cuda: bool = False  # DALI's other resize
 
     @property
     def device(self) -> str:
@@ -46,7 +48,13 @@ class Setup:
         return pipeline
 
 
-def train(setup: Setup, read: Callable[[Any], Any] | None = None, augment: Any = None) -> Step:
+def train_pipeline(
+    setup: Setup,
+    read: Callable[[Any], Any] | None = None,
+    augment: Any = None,
+    moves_labels: bool = False,
+    **form: Any,
+) -> Any:
     def graph(fn: Any) -> Any:
         if read:
             files, labels = read(fn)
@@ -56,9 +64,18 @@ def train(setup: Setup, read: Callable[[Any], Any] | None = None, augment: Any =
         images = fn.resize(images, size=[224, 224], antialias=True)
         images = augment(images) if augment else images
         mirror = fn.random.coin_flip()
-        return fn.crop_mirror_normalize(images, mean=MEAN, std=STD, mirror=mirror), labels
+        images = fn.crop_mirror_normalize(images, mean=MEAN, std=STD, mirror=mirror, **form)
+        return images, labels.gpu() if moves_labels else labels
 
-    return setup.build(graph, conditionals=bool(augment)).run
+    return setup.build(graph, conditionals=bool(augment))
+
+
+def train(setup: Setup, read: Callable[[Any], Any] | None = None, augment: Any = None) -> Step:
+    return train_pipeline(setup, read, augment).run
+
+
+def step(model: str, setup: Setup) -> Step:
+    return importlib.import_module("training").fed_by_pipeline(model, setup)
 
 
 def train_rand_augment(setup: Setup) -> Step:
@@ -136,7 +153,8 @@ def on_decoded_photos(setup: Setup, operator: Callable[[Any], Any]) -> Step:
 
 
 def resize(setup: Setup) -> Step:
-    return on_decoded_photos(setup, lambda images: setup.library.fn.resize(images, size=[224, 224]))
+    fn = setup.library.fn.experimental if setup.uses_cv_cuda else setup.library.fn
+    return on_decoded_photos(setup, lambda images: fn.resize(images, size=[224, 224]))
 
 
 def serve(setup: Setup) -> Step:
@@ -149,11 +167,11 @@ def serve(setup: Setup) -> Step:
     pipeline = setup.build(graph, prefetch_queue_depth=1)
     files = itertools.cycle(np.fromfile(path, np.uint8) for path in list_photos(setup.photos))
 
-    def step() -> Any:
+    def answer() -> Any:
         pipeline.feed_input("file", [next(files)])
         return pipeline.run()[0].as_cpu().as_array()
 
-    return step
+    return answer
 
 
 def list_photos(folder: Path) -> list[Path]:
@@ -195,5 +213,9 @@ WORKLOADS = {
     "train-progressive": Workload(train, 256, 64, data_set="progressive"),
     "train-webp": Workload(train, 256, 64, data_set="webp"),
     "segmentation": Workload(segmentation, 8, 8, data_set="masks", largest=(1024, 2048)),
+    **{
+        f"step-{model}": Workload(functools.partial(step, model), 256, 4, threads=4)
+        for model in ("resnet18", "resnet50")
+    },
     **AWKWARD,
 }
