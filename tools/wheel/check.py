@@ -24,8 +24,9 @@ SHARED = {
     "libopenjp2": "openjpeg",
     "libexpat": "libexpat",
     "libsodium": "libsodium",
+    "liblz4": "lz4-c",
 }
-COMPILED_IN = {"jansson", "yyjson", "random123", "libcurl"}
+COMPILED_IN = {"jansson", "yyjson", "flac", "random123", "libcurl"}
 
 
 def objections(wheel: Path) -> Iterator[str]:

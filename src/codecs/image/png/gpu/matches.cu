@@ -17,12 +17,12 @@ typedef struct tile_match {
 
 /* Successive rounds, or tiles, use the items of these arrays in turn, so that no thread writes what
  * a slower one has still to read. */
-typedef struct match_space {
+typedef struct link_space {
     uint16_t links[2][MATCH_TILE];
     tile_match cut[2]; /* the match that reaches into the tile, if it has a length */
     uint32_t has_links[3];
     uint32_t sums[2]; /* Adler-32's */
-} match_space;
+} link_space;
 
 /* A match that overlaps itself repeats its source, so each byte links straight to that. The part of
  * it before the tile is final, and serves as the source of the rest. */
@@ -32,7 +32,7 @@ HR_INLINE void link_match(tile_match match, uint16_t *links) {
         links[i] = (uint16_t)(LINK_TO_TILE + begin - match.distance + step);
 }
 
-HR_INLINE void link_tile(const hr_png_job *job, uint32_t first, uint32_t size, match_space *space) {
+HR_INLINE void link_tile(const hr_png_job *job, uint32_t first, uint32_t size, link_space *space) {
     const uint8_t *tile = hr_png_filtered(job) + first;
     const uint32_t turn = first / MATCH_TILE % 2;
     HR_PARALLEL_FOR (i, size)
@@ -57,7 +57,7 @@ HR_INLINE void link_tile(const hr_png_job *job, uint32_t first, uint32_t size, m
 
 /* Each round replaces a link with what it points to, which halves every chain. Returns which of
  * `links` then has only values. */
-HR_INLINE uint32_t follow_links(const uint8_t *tile, uint32_t size, match_space *space) {
+HR_INLINE uint32_t follow_links(const uint8_t *tile, uint32_t size, link_space *space) {
     HR_PARALLEL_FOR (i, 1)
         space->has_links[0] = 0;
     hr_barrier();
@@ -107,7 +107,7 @@ HR_INLINE void store_tile(const hr_png_job *job, uint32_t first, uint32_t size,
     }
 }
 
-HR_INLINE void fill_matches(const hr_png_job *job, uint32_t block, match_space *space) {
+HR_INLINE void fill_matches(const hr_png_job *job, uint32_t block, link_space *space) {
     const uint32_t bytes = hr_png_filtered_bytes(job);
     hr_png_progress *progress = hr_png_progress_of(job);
     if (!progress->is_sound)
@@ -132,5 +132,5 @@ HR_INLINE void fill_matches(const hr_png_job *job, uint32_t block, match_space *
         progress->is_sound = (space->sums[1] << 16 | space->sums[0]) == progress->checksum;
 }
 
-HR_PASS(hr_png_matches_pass, hr_png_job, match_space, HR_PNG_THREADS, hr_png_one_block,
+HR_PASS(hr_png_matches_pass, hr_png_job, link_space, HR_PNG_THREADS, hr_png_one_block,
         fill_matches);
