@@ -86,8 +86,8 @@ HR_INLINE uint32_t follow_links(const uint8_t *tile, uint32_t size, link_space *
 
 /* Adler-32's second sum counts each byte as many times as there are bytes from it to the end. The
  * last word may reach past the image, into its padding. */
-HR_INLINE void store_tile(const hr_png_job *job, uint32_t first, uint32_t size,
-                          const uint16_t *values, uint32_t sums[2]) {
+HR_INLINE void store_values(const hr_png_job *job, uint32_t first, uint32_t size,
+                            const uint16_t *values, uint32_t sums[2]) {
     HR_PARALLEL_FOR (thread, HR_PNG_THREADS) {
         uint32_t sum = 0, counted_down = 0;
         for (uint32_t at = 4 * thread; at < size; at += 4 * HR_PNG_THREADS) {
@@ -122,7 +122,7 @@ HR_INLINE void fill_matches(const hr_png_job *job, uint32_t block, link_space *s
         const uint32_t size = (uint32_t)hr_min(MATCH_TILE, (int)(bytes - first));
         link_tile(job, first, size, space);
         const uint32_t done = follow_links(hr_png_filtered(job) + first, size, space);
-        store_tile(job, first, size, space->links[done], space->sums);
+        store_values(job, first, size, space->links[done], space->sums);
         hr_barrier();
         HR_PARALLEL_FOR (i, 2)
             space->sums[i] %= ADLER_MODULUS;
