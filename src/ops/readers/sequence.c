@@ -87,7 +87,7 @@ static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
         end = find_video_end(&set->frames, begin);
         HR_TRY(add_clips(call, set, begin, end));
     }
-    if (!set->count)
+    if (!set->frames.count || !set->count)
         return hr_fail(HR_ERROR_DATA,
                        "no subfolder of %s has enough images for `sequence_length` and `stride`",
                        root);
