@@ -3,6 +3,7 @@ project(headrace VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Data loading and preprocessing for machine learning")
 
 option(HEADRACE_CUDA "Build the GPU kernels, if nvcc is found" ON)
+option(HEADRACE_MEDIA "Build the media module, if FFmpeg is found" ON)
 option(HEADRACE_TESTS "Build the C tests" OFF)
 set(HEADRACE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
@@ -58,6 +59,9 @@ include(cmake/registry.cmake)
 include(cmake/cuda.cmake)
 
 add_subdirectory(backends/triton)
+if(HEADRACE_MEDIA)
+  add_subdirectory(media)
+endif()
 
 if(SKBUILD)
   add_subdirectory(python)

@@ -35,6 +35,9 @@ PARTICULAR = re.compile(r"kernels/\w+/|codecs/|formats/|decoding/|replay/|stream
 def objection(source: Path, header: str) -> str | None:
     if not source.is_relative_to(ROOT / "src"):
         is_own = (source.parent / header).exists()
+        if source.is_relative_to(ROOT / "media"):
+            is_shared = re.fullmatch(r"codecs/\w+/\w*interface\.h", header)
+            return None if is_own or is_shared else "the media module sees only its interfaces"
         return None if is_own else "only the public header may be used here"
     layer, target = source.relative_to(ROOT / "src").parts[0], header.partition("/")[0]
     if layer not in LAYERS:
@@ -51,7 +54,7 @@ def objection(source: Path, header: str) -> str | None:
 def main() -> int:
     objections = [
         f"{source.relative_to(ROOT)} includes {header}, but {reason}"
-        for folder in ("src", "python/extension", "backends", "examples")
+        for folder in ("src", "python/extension", "backends", "examples", "media")
         for source in sorted((ROOT / folder).rglob("*"))
         if source.suffix in (".c", ".h", ".cu")
         for header in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE)

@@ -1,0 +1,158 @@
+#include "container.h"
+
+#include <libavutil/avstring.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { BUFFER_BYTES = 32 << 10, PROBED_BYTES = 1 << 20, MOST_STREAMS = 256 };
+
+/* FFmpeg has one log for the process, and other libraries may share a system's FFmpeg. So only the
+ * threads that have opened a container here are silenced. */
+static _Thread_local bool is_silenced;
+
+static void log_unless_silenced(void *context, int level, const char *format, va_list arguments) {
+    if (!is_silenced)
+        av_log_default_callback(context, level, format, arguments);
+}
+
+__attribute__((constructor)) static void take_over_log(void) {
+    av_log_set_callback(log_unless_silenced);
+}
+
+bool fail(hr_media_fault *fault, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault->message, sizeof fault->message, format, arguments);
+    va_end(arguments);
+    fault->kind = HR_MEDIA_BAD_DATA;
+    return false;
+}
+
+static bool fail_as(hr_media_fault *fault, hr_media_fault_kind kind) {
+    *fault = (hr_media_fault){kind};
+    return false;
+}
+
+bool fail_for_memory(hr_media_fault *fault) {
+    return fail_as(fault, HR_MEDIA_NO_MEMORY);
+}
+
+/* FFmpeg also gives ENOMEM for an absurd size in a damaged file, so that counts as bad data. */
+bool fail_with_code(hr_media_fault *fault, const container *file, int code, const char *what) {
+    if (file && file->has_failed_read)
+        return fail_as(fault, HR_MEDIA_READ_FAILED);
+    return fail(fault, "%s: %s", what, av_err2str(code));
+}
+
+static int read_bytes(void *opaque, uint8_t *to, int wanted) {
+    container *file = opaque;
+    if (file->position >= file->source.size)
+        return AVERROR_EOF;
+    int size = (int)FFMIN((uint64_t)wanted, file->source.size - file->position);
+    if (file->has_failed_read ||
+        !file->source.read(file->source.context, file->position, to, (size_t)size)) {
+        file->has_failed_read = true;
+        return AVERROR(EIO);
+    }
+    file->position += (uint64_t)size;
+    return size;
+}
+
+static int64_t seek(void *opaque, int64_t offset, int whence) {
+    container *file = opaque;
+    whence &= ~AVSEEK_FORCE;
+    if (whence == AVSEEK_SIZE)
+        return (int64_t)file->source.size;
+    uint64_t origin = whence == SEEK_CUR   ? file->position
+                      : whence == SEEK_END ? file->source.size
+                                           : 0;
+    uint64_t position = origin + (uint64_t)offset;
+    if (position > INT64_MAX)
+        return AVERROR(EINVAL);
+    file->position = position;
+    return (int64_t)position;
+}
+
+static int refuse_to_open(AVFormatContext *format, AVIOContext **io, const char *address, int flags,
+                          AVDictionary **options) {
+    return AVERROR(EPERM);
+}
+
+/* The format is told by the content alone. A playlist, which names other files, is never allowed.
+ */
+static bool find_demuxer(container *file, const char *demuxers, const AVInputFormat **demuxer,
+                         hr_media_fault *fault) {
+    int code = av_probe_input_buffer2(file->io, demuxer, "", NULL, 0, PROBED_BYTES);
+    if (file->has_failed_read)
+        return fail_as(fault, HR_MEDIA_READ_FAILED);
+    if (code < 0 || av_match_list((*demuxer)->name, demuxers, ',') <= 0)
+        return fail_as(fault, HR_MEDIA_WRONG_FORMAT);
+    return true;
+}
+
+bool open_container(container *file, const hr_media_source *source, const char *demuxers,
+                    hr_media_fault *fault) {
+    is_silenced = true;
+    *file = (container){.source = *source};
+    uint8_t *buffer = av_malloc(BUFFER_BYTES);
+    if (buffer)
+        file->io = avio_alloc_context(buffer, BUFFER_BYTES, 0, file, read_bytes, NULL, seek);
+    if (!file->io) {
+        av_free(buffer);
+        return fail_for_memory(fault);
+    }
+    const AVInputFormat *demuxer = NULL;
+    if (!find_demuxer(file, demuxers, &demuxer, fault))
+        return false;
+    AVFormatContext *format = file->format = avformat_alloc_context();
+    if (!format || !(format->protocol_whitelist = av_strdup("none")) ||
+        !(format->format_whitelist = av_strdup(demuxers)))
+        return fail_for_memory(fault);
+    format->pb = file->io;
+    format->io_open = refuse_to_open;
+    format->max_streams = MOST_STREAMS;
+    int code = avformat_open_input(&file->format, "", demuxer, NULL);
+    if (code < 0 || file->has_failed_read)
+        return fail_with_code(fault, file, code, "the file's header is damaged or cut short");
+    return true;
+}
+
+void close_container(container *file) {
+    avformat_close_input(&file->format);
+    if (file->io)
+        av_freep(&file->io->buffer);
+    avio_context_free(&file->io);
+}
+
+bool read_packet(container *file, int stream, AVPacket *packet, bool *has_ended,
+                 hr_media_fault *fault) {
+    int code;
+    do {
+        av_packet_unref(packet);
+        code = av_read_frame(file->format, packet);
+    } while (code >= 0 && packet->stream_index != stream);
+    *has_ended = code == AVERROR_EOF;
+    if (file->has_failed_read || (code < 0 && !*has_ended))
+        return fail_with_code(fault, file, code, "the file is damaged or cut short");
+    if (packet->flags & AV_PKT_FLAG_CORRUPT)
+        return fail(fault, "the file is damaged or cut short: a packet is incomplete");
+    return true;
+}
+
+bool make_decoder(const AVStream *stream, const char *const *decoders, AVCodecContext **decoder,
+                  hr_media_fault *fault) {
+    enum AVCodecID id = stream->codecpar->codec_id;
+    const AVCodec *codec = NULL;
+    while (*decoders && (!codec || codec->id != id))
+        codec = avcodec_find_decoder_by_name(*decoders++);
+    if (!codec || codec->id != id)
+        return fail(fault, "its codec, %s, is not supported", avcodec_get_name(id));
+    if (!(*decoder = avcodec_alloc_context3(codec)) ||
+        avcodec_parameters_to_context(*decoder, stream->codecpar) < 0) {
+        avcodec_free_context(decoder);
+        return fail_for_memory(fault);
+    }
+    (*decoder)->pkt_timebase = stream->time_base;
+    (*decoder)->thread_count = 1;
+    return true;
+}

@@ -1,0 +1,39 @@
+/* Opening a container and its decoders with FFmpeg, which gets at nothing but the one source. */
+#pragma once
+
+#include "codecs/media/interface.h"
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+
+/* It must not move while it is open. */
+typedef struct container {
+    AVFormatContext *format;
+    AVIOContext *io;
+    hr_media_source source;
+    uint64_t position;
+    bool has_failed_read;
+} container;
+
+/* Reads the header, and no packets. `demuxers` has FFmpeg's names of those that are allowed, with
+ * commas between them. The container must be closed even after a failure. */
+bool open_container(container *file, const hr_media_source *source, const char *demuxers,
+                    hr_media_fault *fault);
+void close_container(container *file);
+
+/* Reads the next packet of one stream. At the end of the file, `*has_ended` is set instead. A
+ * packet that the file holds only a part of is a fault. */
+bool read_packet(container *file, int stream, AVPacket *packet, bool *has_ended,
+                 hr_media_fault *fault);
+
+/* Makes a single-threaded decoder for a stream, for the caller to adjust, open and free. `decoders`
+ * has FFmpeg's names of those that are allowed, the preferred ones first, and ends in NULL. */
+bool make_decoder(const AVStream *stream, const char *const *decoders, AVCodecContext **decoder,
+                  hr_media_fault *fault);
+
+/* These fill in the fault, and return false. */
+
+__attribute__((format(printf, 2, 3))) bool fail(hr_media_fault *fault, const char *format, ...);
+bool fail_for_memory(hr_media_fault *fault);
+/* For one of FFmpeg's error codes: "WHAT: FFmpeg's text". `file` is optional. */
+bool fail_with_code(hr_media_fault *fault, const container *file, int code, const char *what);
