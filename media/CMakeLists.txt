@@ -22,7 +22,6 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 # Everything that holds the library's code looks for the module in its own folder.
-add_dependencies(headrace_core headrace_media)
 foreach(folder python backends/triton tests/c tests/c/fuzz)
   file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/${folder})
   file(CREATE_LINK ${CMAKE_BINARY_DIR}/libheadrace_media.so

@@ -4,6 +4,9 @@ file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.c)
 Python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI ${extension_sources})
 target_link_libraries(_core PRIVATE headrace_core)
 target_link_options(_core PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map)
+if(TARGET headrace_media)
+  add_dependencies(_core headrace_media)
+endif()
 install(TARGETS _core DESTINATION headrace)
 
 # The stubs come from running the extension, which a cross build cannot do.
