@@ -7,7 +7,7 @@
 enum { BUFFER_BYTES = 32 << 10, PROBED_BYTES = 1 << 20, MOST_STREAMS = 256 };
 
 /* FFmpeg has one log for the process, and other libraries may share a system's FFmpeg. So only the
- * threads that have opened a container here are silenced. */
+ * threads that have worked in this module are silenced. */
 static _Thread_local bool is_silenced;
 
 static void log_unless_silenced(void *context, int level, const char *format, va_list arguments) {
@@ -17,6 +17,10 @@ static void log_unless_silenced(void *context, int level, const char *format, va
 
 __attribute__((constructor)) static void take_over_log(void) {
     av_log_set_callback(log_unless_silenced);
+}
+
+void silence_log(void) {
+    is_silenced = true;
 }
 
 bool fail(hr_media_fault *fault, const char *format, ...) {
@@ -37,6 +41,10 @@ bool fail_for_memory(hr_media_fault *fault) {
     return fail_as(fault, HR_MEDIA_NO_MEMORY);
 }
 
+bool fail_for_callback(hr_media_fault *fault) {
+    return fail_as(fault, HR_MEDIA_READ_FAILED);
+}
+
 /* FFmpeg also gives ENOMEM for an absurd size in a damaged file, so that counts as bad data. */
 bool fail_with_code(hr_media_fault *fault, const container *file, int code, const char *what) {
     if (file && file->has_failed_read)
@@ -49,13 +57,21 @@ static int read_bytes(void *opaque, uint8_t *to, int wanted) {
     if (file->position >= file->source.size)
         return AVERROR_EOF;
     int size = (int)FFMIN((uint64_t)wanted, file->source.size - file->position);
+    bool is_unread = file->position == file->unread_offset && wanted == file->unread_size;
     if (file->has_failed_read ||
-        !file->source.read(file->source.context, file->position, to, (size_t)size)) {
+        (!is_unread &&
+         !file->source.read(file->source.context, file->position, to, (size_t)size))) {
         file->has_failed_read = true;
         return AVERROR(EIO);
     }
     file->position += (uint64_t)size;
     return size;
+}
+
+void pass_over(container *file, uint64_t offset, int size) {
+    file->io->direct = 1; /* packets then go round FFmpeg's buffer */
+    file->unread_offset = offset;
+    file->unread_size = size;
 }
 
 static int64_t seek(void *opaque, int64_t offset, int whence) {
@@ -92,7 +108,7 @@ static bool find_demuxer(container *file, const char *demuxers, const AVInputFor
 
 bool open_container(container *file, const hr_media_source *source, const char *demuxers,
                     hr_media_fault *fault) {
-    is_silenced = true;
+    silence_log();
     *file = (container){.source = *source};
     uint8_t *buffer = av_malloc(BUFFER_BYTES);
     if (buffer)
@@ -139,14 +155,21 @@ bool read_packet(container *file, int stream, AVPacket *packet, bool *has_ended,
     return true;
 }
 
+const AVCodec *find_decoder(enum AVCodecID id, const char *const *decoders, hr_media_fault *fault) {
+    for (; *decoders; decoders++) {
+        const AVCodec *codec = avcodec_find_decoder_by_name(*decoders);
+        if (codec && codec->id == id)
+            return codec;
+    }
+    fail(fault, "its codec, %s, is not supported", avcodec_get_name(id));
+    return NULL;
+}
+
 bool make_decoder(const AVStream *stream, const char *const *decoders, AVCodecContext **decoder,
                   hr_media_fault *fault) {
-    enum AVCodecID id = stream->codecpar->codec_id;
-    const AVCodec *codec = NULL;
-    while (*decoders && (!codec || codec->id != id))
-        codec = avcodec_find_decoder_by_name(*decoders++);
-    if (!codec || codec->id != id)
-        return fail(fault, "its codec, %s, is not supported", avcodec_get_name(id));
+    const AVCodec *codec = find_decoder(stream->codecpar->codec_id, decoders, fault);
+    if (!codec)
+        return false;
     if (!(*decoder = avcodec_alloc_context3(codec)) ||
         avcodec_parameters_to_context(*decoder, stream->codecpar) < 0) {
         avcodec_free_context(decoder);

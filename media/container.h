@@ -13,6 +13,8 @@ typedef struct container {
     hr_media_source source;
     uint64_t position;
     bool has_failed_read;
+    uint64_t unread_offset; /* see pass_over */
+    int unread_size;
 } container;
 
 /* Reads the header, and no packets. `demuxers` has FFmpeg's names of those that are allowed, with
@@ -26,6 +28,14 @@ void close_container(container *file);
 bool read_packet(container *file, int stream, AVPacket *packet, bool *has_ended,
                  hr_media_fault *fault);
 
+/* If the demuxer asks for exactly this stretch, it is not read, and the packet has no content. */
+void pass_over(container *file, uint64_t offset, int size);
+
+/* Keeps FFmpeg from printing on this thread. open_container does so too. */
+void silence_log(void);
+
+/* The first of `decoders`, which are as below, that is for this codec. NULL is a fault. */
+const AVCodec *find_decoder(enum AVCodecID id, const char *const *decoders, hr_media_fault *fault);
 /* Makes a single-threaded decoder for a stream, for the caller to adjust, open and free. `decoders`
  * has FFmpeg's names of those that are allowed, the preferred ones first, and ends in NULL. */
 bool make_decoder(const AVStream *stream, const char *const *decoders, AVCodecContext **decoder,
@@ -35,5 +45,6 @@ bool make_decoder(const AVStream *stream, const char *const *decoders, AVCodecCo
 
 __attribute__((format(printf, 2, 3))) bool fail(hr_media_fault *fault, const char *format, ...);
 bool fail_for_memory(hr_media_fault *fault);
+bool fail_for_callback(hr_media_fault *fault);
 /* For one of FFmpeg's error codes: "WHAT: FFmpeg's text". `file` is optional. */
 bool fail_with_code(hr_media_fault *fault, const container *file, int code, const char *what);

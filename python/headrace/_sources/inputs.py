@@ -5,8 +5,8 @@ from __future__ import annotations
 import collections
 import dataclasses
 import queue
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from .. import _core
 from .._base.handover import ProcessLock
@@ -14,8 +14,11 @@ from .._graph import Node
 from . import feeding
 from .drawing import Drawer
 from .node import Feeder
+from .video import VideoFeeder
 
 _Batches = list[tuple[str, "_core.Batch"]]
+# What one call feeds. A video is many batches, for two sources.
+Fed: TypeAlias = "_core.Batch | _Batches"
 
 
 @dataclasses.dataclass(slots=True)
@@ -33,6 +36,11 @@ class _Step:
 
     error: Exception | None
     after: SourcePlace
+
+
+def _one_by_one(fed: Mapping[str, Fed]) -> Iterator[tuple[str, _core.Batch]]:
+    for name, given in fed.items():
+        yield from given if isinstance(given, list) else [(name, given)]
 
 
 def drawn_feeders(feeders: Iterable[Feeder]) -> list[Feeder]:
@@ -114,22 +122,25 @@ class Inputs:
             )
         return batch
 
-    def convert(self, name: str, data: Any, layout: str | None, stream: Any) -> _core.Batch:
+    def convert(self, name: str, data: Any, layout: str | None, stream: Any) -> Fed:
         if name not in self._fed:
             raise RuntimeError(
                 f"{self._described[name]}: it has a `source`, so it cannot also be fed"
             )
-        return self._convert(name, data, layout, stream)
+        batch = self._convert(name, data, layout, stream)
+        if isinstance(feeder := self._nodes[name].feeder, VideoFeeder):
+            return feeder.cut(self._pipeline, batch, self._batch_size, self._described[name])
+        return batch
 
-    def feed(self, batches: Mapping[str, _core.Batch], wants_answer: bool = False) -> None:
+    def feed(self, batches: Mapping[str, Fed], wants_answer: bool = False) -> None:
         """Queues all of the batches or none."""
         with self._lock.current:
             fed, last, outbox = {**self._fed}, {**self._last}, [*self._outbox]
-            for name in batches:
+            for name, batch in _one_by_one(batches):
                 fed[name] += 1
-                outbox += [(name, batches[name])]
+                outbox += [(name, batch)]
                 if name in self._repeating:
-                    last[name] = batches[name]
+                    last[name] = batch
                 if name in self._blocking and self._arrivals.empty():
                     self._arrivals.put(None)
             self._fed, self._last, self._outbox = fed, last, outbox  # commit
@@ -196,7 +207,9 @@ class Inputs:
 
     def check_fed(self, coming: Iterable[str] = ()) -> None:
         for name, count in self._fed.items():
-            is_there = count > self._used or name in coming or name in self._last
+            feeder = self._nodes[name].feeder
+            fed_as = feeder.names[0] if isinstance(feeder, VideoFeeder) else name
+            is_there = count > self._used or fed_as in coming or name in self._last
             if not is_there and name not in self._blocking:
                 raise RuntimeError(
                     f"{self._described[name]}: it has not been fed; call feed_input first"

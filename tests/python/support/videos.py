@@ -1,0 +1,97 @@
+"""Making videos with the `ffmpeg` program, and decoding them with it and with Headrace."""
+
+import functools
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from headrace import Pipeline, fn
+from headrace._graph import calling
+
+
+@functools.cache
+def _obstacle():
+    if not shutil.which("ffmpeg"):
+        return "needs the ffmpeg program"
+    with Pipeline(1, 1) as pipeline:
+        pipeline.set_outputs(fn.decoders.video(fn.external_source(name="file")))
+    try:
+        pipeline.build()
+    except RuntimeError as error:
+        if "media module, which is not installed" not in str(error):
+            raise
+        return "needs the media module"
+    return None
+
+
+def need_video():
+    if reason := _obstacle():
+        pytest.skip(reason)
+
+
+def ffmpeg(*arguments, data=None):
+    """Each text is split at its spaces, and a path is kept whole."""
+    need_video()
+    words = [w for a in arguments for w in (a.split() if isinstance(a, str) else [str(a)])]
+    command = ["ffmpeg", "-v", "error", "-nostdin", "-y", *words]
+    process = subprocess.run(command, input=data, capture_output=True, timeout=120)
+    assert process.returncode == 0, process.stderr.decode()
+    return process.stdout
+
+
+def make_video(path, options="-c:v libx264", frames=40, size="96x64", rate=10):
+    """Every frame of the test pattern differs from the others."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    source = f"-f lavfi -i testsrc2=size={size}:rate={rate}"
+    ffmpeg(source, f"-frames:v {frames} -threads 1", options, path)
+    return path
+
+
+def ffmpeg_frames(path, pixel_format, *before):
+    """FFmpeg's frames, with none repeated or dropped, as bytes."""
+    options = f"-map 0:v:0 -fps_mode passthrough -f rawvideo -pix_fmt {pixel_format} -"
+    return np.frombuffer(ffmpeg("-threads 1", *before, "-i", path, options), np.uint8)
+
+
+def run_on_files(define, files, **options):
+    """The outputs of `define(node of bytes)`, as lists of arrays. A file is a path or bytes."""
+    need_video()
+    with Pipeline(len(files), 2, prefetch_queue_depth=1, **options) as pipeline:
+        outputs = define(fn.external_source(name="files"))
+        pipeline.set_outputs(*(outputs if isinstance(outputs, list | tuple) else [outputs]))
+    data = [f if isinstance(f, bytes) else f.read_bytes() for f in files]
+    return [[np.array(s) for s in batch.as_cpu()] for batch in pipeline.run(files=data)]
+
+
+def decode(file, **arguments):
+    return run_on_files(lambda files: fn.decoders.video(files, **arguments), [file])[0][0]
+
+
+def planes_of(file):
+    """The count of frames, and the bytes of all their planes."""
+    define = functools.partial(calling.call, "_inspect_video", work="keep_planes")
+    (facts,), _, (planes,) = run_on_files(define, [file])
+    return int(facts[0]), planes
+
+
+def numbers_of(clip, whole):
+    """Which frame of the whole video each of a clip's is, or -1."""
+    known = {frame.tobytes(): number for number, frame in enumerate(whole)}
+    assert len(known) == len(whole)
+    return [known.get(frame.tobytes(), -1) for frame in clip]
+
+
+def check_random_access(file, whole, clips, **arguments):
+    """Lone frames and scattered ones, in one batch, so that decoders are used again."""
+    random = np.random.default_rng(0)
+    chosen = [random.integers(0, len(whole), 1 + 3 * (i % 2)) for i in range(clips)]
+    if clips >= len(whole):
+        chosen += [np.array([frame]) for frame in range(len(whole))]
+
+    def define(files):
+        return fn.decoders.video(files, frames=fn.external_source(lambda: chosen), **arguments)
+
+    for frames, clip in zip(chosen, run_on_files(define, [file] * len(chosen))[0], strict=True):
+        assert np.array_equal(clip, whole[frames]), frames
