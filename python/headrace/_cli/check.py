@@ -15,10 +15,11 @@ from tqdm import tqdm
 from .. import _core, fn, types
 from .._graph import calling
 from ..pipeline import Pipeline, _internal
-from . import data_sets
+from . import data_sets, videos
 from .arguments import pixel_count, thread_count
 
 _BATCH = 128
+_VIDEO_BATCH = 8  # each file is in memory whole
 _LISTED = 10
 
 
@@ -31,21 +32,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _make_pipeline(options: argparse.Namespace, coco_by_name: bool = False) -> Pipeline:
     kind, paths = data_sets.identify(options)
-    with Pipeline(_BATCH, options.threads, on_error="skip") as pipeline:
+    with Pipeline(
+        _VIDEO_BATCH if options.video else _BATCH, options.threads, on_error="skip"
+    ) as pipeline:
         indices = fn.external_source(name="indices")
         images, labels = data_sets.read(kind, paths, options, coco_by_name, name="reader")
-        facts, damage = calling.call("_inspect_image", images, max_pixels=options.max_pixels)
+        if options.video:
+            facts, text, _ = calling.call("_inspect_video", images, work="decode")
+        else:
+            facts, text = calling.call("_inspect_image", images, max_pixels=options.max_pixels)
         # What is fed sets the batch's size, and means that bad samples are not replaced.
-        pipeline.set_outputs(indices, facts, damage, *([] if labels is None else [labels]))
+        pipeline.set_outputs(indices, facts, text, *([] if labels is None else [labels]))
     _internal.always_skip(pipeline)
     return pipeline
 
 
 class _Findings:
-    def __init__(self, classes: list[str]) -> None:
+    def __init__(self, classes: list[str], are_videos: bool) -> None:
+        self.are_videos = are_videos
         self._class_names = classes
         self.classes: Counter[str] = Counter(dict.fromkeys(filter(None, classes), 0))
-        self.facts: Counter[tuple[int, ...]] = Counter()
+        self.facts: Counter[tuple[Any, ...]] = Counter()
         self.damaged: list[dict[str, str]] = []
         self.bad: list[dict[str, str]] = []
         self._bad_archives: set[str | None] = set()  # a stream lists them with every batch
@@ -57,11 +64,13 @@ class _Findings:
             return [self._class_names[label] or "(unlisted)" for label in labels]
         return [str(label).removesuffix(".0") for label in labels]
 
-    def add_good(self, facts: Any, damage: Any, labels: Any = ()) -> None:
-        self.facts.update(map(tuple, facts.as_array().tolist()))
-        for sample in damage:
-            if reason := np.asarray(sample).tobytes().decode(errors="replace"):
-                self.damaged.append({"source": sample.source_info(), "reason": reason})
+    def add_good(self, facts: Any, texts: Any, labels: Any = ()) -> None:
+        """A text names a video's codec, or says what damage an image has."""
+        for row, sample in zip(facts.as_array().tolist(), texts, strict=True):
+            text = np.asarray(sample).tobytes().decode(errors="replace")
+            self.facts[(*row, text) if self.are_videos else tuple(row)] += 1
+            if text and not self.are_videos:
+                self.damaged.append({"source": sample.source_info(), "reason": text})
         for sample in labels:
             self.classes.update(self._names_of(np.asarray(sample)))
 
@@ -77,11 +86,12 @@ def _inspect(pipeline: Pipeline, findings: _Findings) -> None:
     """A stream's length is learnt on the way, so that it is read only once."""
     reader = _internal.reader(pipeline, "reader")
     findings.add_bad(pipeline)
-    with tqdm(unit="image", leave=False, disable=None) as progress:
-        for start in itertools.count(-_BATCH, _BATCH):  # one batch is fed ahead
-            known = reader.meta(enough=start + 2 * _BATCH)["epoch_size"]
+    size, unit = pipeline.max_batch_size, "video" if findings.are_videos else "image"
+    with tqdm(unit=unit, leave=False, disable=None) as progress:
+        for start in itertools.count(-size, size):  # one batch is fed ahead
+            known = reader.meta(enough=start + 2 * size)["epoch_size"]
             progress.total = None if reader.may_have_more else known
-            if ahead := range(start + _BATCH, min(start + 2 * _BATCH, known)):
+            if ahead := range(start + size, min(start + 2 * size, known)):
                 pipeline.feed_input("indices", np.array(ahead))
             if start >= known:
                 break
@@ -89,7 +99,7 @@ def _inspect(pipeline: Pipeline, findings: _Findings) -> None:
                 with contextlib.suppress(_core.AllSkippedError):
                     findings.add_good(*pipeline.run()[1:])
                 findings.add_bad(pipeline)
-                progress.update(min(_BATCH, known - start))
+                progress.update(min(size, known - start))
     _internal.warn_of_streams(pipeline)
 
 
@@ -135,17 +145,18 @@ def _build(options: argparse.Namespace) -> Pipeline:
 
 
 def _make_report(options: argparse.Namespace) -> dict[str, Any]:
+    options.video = data_sets.has_videos(*data_sets.identify(options), options)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         pipeline = _build(options)
         contents = pipeline.reader_contents()
         _internal.silence_skip_warning(pipeline)
-        findings = _Findings(contents.classes)
+        findings = _Findings(contents.classes, options.video)
         _inspect(pipeline, findings)
     return {
         "samples": pipeline.epoch_size("reader"),
         "classes": dict(findings.classes),
-        **_summarize(findings.facts),
+        **(videos.summarize if options.video else _summarize)(findings.facts),
         "warnings": [str(warning.message) for warning in caught],
         "left_out": {"count": contents.left_out, "names": contents.left_out_names},
         "damaged": findings.damaged,
@@ -168,7 +179,13 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"Pixels:   {_counts(report['pixels'])}"
         yield f"Height:   {_counts(report['height'])}"
         yield f"Width:    {_counts(report['width'])}"
-        yield f"Turned:   {report['turned_by_exif']:,} by their EXIF orientation"
+        if "frames" in report:
+            yield f"Frames:   {_counts(report['frames'])}"
+            yield f"Seconds:  {_counts(report['seconds'])}"
+            yield f"GOP:      {_counts(report['frames_a_keyframe'])} frames a keyframe"
+            yield f"Turned:   {report['turned']:,} by their display matrix"
+        else:
+            yield f"Turned:   {report['turned_by_exif']:,} by their EXIF orientation"
     yield from (f"Warning:  {warning}" for warning in report["warnings"])
     yield f"Left out: {report['left_out']['count']:,}"
     yield from (f"  {name}" for name in report["left_out"]["names"][:_LISTED])

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import fn, tfrecord
+from . import videos
 
-_IMAGE_EXTENSIONS = "jpg;jpeg;jpe;jfif;png;webp;tif;tiff;bmp;gif;ppm;pgm;pbm;pnm;jp2;j2k"
+IMAGE_EXTENSIONS = "jpg;jpeg;jpe;jfif;png;webp;tif;tiff;bmp;gif;ppm;pgm;pbm;pnm;jp2;j2k"
 _KINDS = {
     "tar": (".tar", ".tgz"),
     "tfrecord": (".tfrecord", ".tfrecords", ".tfrec"),
@@ -35,10 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=_path,
         metavar="PATH",
-        help="a folder, a list, COCO's JSON, images, or tar, TFRecord, RecordIO, Parquet "
+        help="a folder, a list, COCO's JSON, images, videos, or tar, TFRecord, RecordIO, Parquet "
         "or Arrow files",
     )
     add("--kind", choices=[*_KINDS, "folder", "images"], help="if the names do not tell")
+    add("--video", action="store_true", help="the samples are videos, if the names do not tell")
     add("--root", type=_path, help="the folder that a list's or COCO's names are relative to")
     add("--image", metavar="NAME", help="the extension, feature (image/encoded) or column (image)")
     add(
@@ -65,9 +67,11 @@ def _kind_of(text: str) -> str:
                 return kind
     if "-of-" in path.name and not suffixes:
         return "tfrecord"
-    is_image = path.suffix.lower()[1:] in _IMAGE_EXTENSIONS.split(";")
+    is_sample = videos.has_extension(path.suffix, f"{IMAGE_EXTENSIONS};{videos.EXTENSIONS}")
     return (
-        "folder" if _is_address(text) and not is_image and not text.startswith("http") else "images"
+        "folder"
+        if _is_address(text) and not is_sample and not text.startswith("http")
+        else "images"
     )
 
 
@@ -85,12 +89,18 @@ def identify(options: argparse.Namespace) -> tuple[str, list[str]]:
     return kind, paths
 
 
+def has_videos(kind: str, paths: list[str], options: argparse.Namespace) -> bool:
+    is_loose = kind in ("folder", "images")
+    return options.video or (is_loose and videos.are_videos(paths, IMAGE_EXTENSIONS))
+
+
 def read(
     kind: str, paths: list[str], options: argparse.Namespace, coco_by_name: bool, **common: Any
 ) -> tuple[Any, Any]:
     """Nodes for the images' bytes, and for their labels if there are any."""
     if kind == "tar":
-        extensions = [options.image or _IMAGE_EXTENSIONS, options.label or "cls"]
+        usual = videos.EXTENSIONS if options.video else IMAGE_EXTENSIONS
+        extensions = [options.image or usual, options.label or "cls"]
         images, labels = fn.readers.webdataset(paths=paths, ext=extensions, **common)
     elif kind == "tfrecord":
         image, label = options.image or "image/encoded", options.label or "image/class/label"
@@ -121,7 +131,7 @@ def read(
         place = (
             {"file_list": paths[0], "file_root": options.root}
             if kind == "list"
-            else {"file_root": paths[0]}
+            else {"file_root": paths[0], "file_filters": videos.PATTERNS if options.video else None}
         )
         images, labels = fn.readers.file(**place, **common)
     return images, labels

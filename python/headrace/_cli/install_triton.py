@@ -28,5 +28,9 @@ def run(options: argparse.Namespace) -> None:
     _replace(package / _LIBRARY, folder)
     for library in package.parent.glob("headrace.libs/*"):  # a wheel's own, which it finds there
         _replace(library, options.backends / "headrace.libs")
+    for module in package.glob("libheadrace_media.so"):  # a source build's
+        _replace(module, folder)
+    for library in package.parent.glob("headrace_media/*.so*"):
+        _replace(library, options.backends / "headrace_media")
     write_whole(folder / "python-path", os.fsencode(sys.executable))
     print(f"Installed {folder / _LIBRARY}")

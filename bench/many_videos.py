@@ -1,0 +1,69 @@
+"""Times the first batch from 100,000 videos, and follows memory over 5,000 mixed clips."""
+
+import argparse
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from headrace import fn, pipeline_def
+
+VIDEOS, CLASSES, CLIPS, BATCH = 100_000, 400, 5_000, 8
+MOST_SECONDS, MOST_GROWTH = 5, 1.1
+
+
+@pipeline_def(batch_size=BATCH, seed=0)
+def clips(length: int, stride: int, device: str, **videos: Any) -> Any:
+    frames, labels = fn.readers.video(
+        sequence_length=length,
+        stride=stride,
+        sampling="random",
+        pad_mode="edge",
+        random_shuffle=True,
+        device=device,
+        **videos,
+    )
+    return fn.random_resized_crop(frames, size=224), labels
+
+
+def time_first_batch(video: Path, device: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(VIDEOS):
+            path = Path(folder, str(number % CLASSES), f"{number}{video.suffix}")
+            path.parent.mkdir(exist_ok=True)
+            path.symlink_to(video.resolve())
+        start = time.perf_counter()
+        pipeline = clips(16, 4, device, file_root=folder)
+        pipeline.run()
+        return time.perf_counter() - start
+
+
+def follow_memory(videos: list[Path], device: str) -> list[float]:
+    """The most MiB that were resident during each fifth of the clips."""
+    pipeline = clips(2, 2, device, filenames=videos, labels=[])
+    peaks = [0.0] * 5
+    for batch in range(CLIPS // BATCH):
+        pipeline.run()
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        fifth = 5 * batch * BATCH // CLIPS
+        peaks[fifth] = max(peaks[fifth], pages * resource.getpagesize() / 2**20)
+    return peaks
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("video", type=Path, help="for the first batch")
+    parser.add_argument("mixed", type=Path, nargs="+", help="videos of several sizes and codecs")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    options = parser.parse_args()
+    seconds = time_first_batch(options.video, options.device)
+    print(f"First batch of {VIDEOS:,} videos: {seconds:.2f} s (target {MOST_SECONDS})")
+    peaks = follow_memory(options.mixed, options.device)
+    print(f"Host MiB in each fifth of {CLIPS:,} clips:", ", ".join(f"{p:.0f}" for p in peaks))
+    return seconds > MOST_SECONDS or peaks[-1] > MOST_GROWTH * peaks[1]
+
+
+if __name__ == "__main__":
+    sys.exit(main())
