@@ -37,10 +37,16 @@ static uint64_t declared_size(const hr_video *video, const uint8_t *start, size_
     return (uint64_t)(at - start) + segment;
 }
 
+/* An AVI file that has lost only its index, or whose size was never put right, has its frames. */
+static bool has_last_frame(const hr_video *video) {
+    return is_format(video, "avi") && video->packet_count && video->stream->nb_frames &&
+           video->packets[video->packet_count - 1].time >= video->stream->nb_frames - 1;
+}
+
 static bool check_whole(hr_video *video, hr_media_fault *fault) {
     const hr_media_source *source = &video->file.source;
     uint8_t start[128] = {0};
-    if (!is_format(video, "matroska,avi"))
+    if (!is_format(video, "matroska,avi") || video->file.has_failed_read || has_last_frame(video))
         return true;
     if (!source->read(source->context, 0, start, FFMIN(sizeof start, source->size)))
         return fail_for_callback(fault);
@@ -178,8 +184,7 @@ static bool scan(hr_video *video, struct AVMurMur3 *digest, hr_media_fault *faul
 }
 
 bool list_packets(hr_video *video, const hr_media_source *source, hr_media_fault *fault) {
-    if (!start_demuxing(video, *source, fault) || !check_whole(video, fault) ||
-        !describe_coding(video, fault))
+    if (!start_demuxing(video, *source, fault) || !describe_coding(video, fault))
         return false;
     video->is_read_directly = is_format(video, "mov");
     video->has_true_times = is_format(video, "mov,matroska");
@@ -190,7 +195,7 @@ bool list_packets(hr_video *video, const hr_media_source *source, hr_media_fault
     bool is_done = digest && (video->packet = av_packet_alloc()) ? scan(video, digest, fault)
                                                                  : fail_for_memory(fault);
     av_free(digest);
-    return is_done;
+    return check_whole(video, fault) && is_done; /* a cut explains any other fault */
 }
 
 static bool read_directly(hr_video *video, const indexed_packet *entry, hr_media_fault *fault) {

@@ -19,10 +19,18 @@
             return try_error;                                                                      \
     } while (0)
 
+/* See video.c. `file` is NULL for a pipeline without one. */
+typedef struct video_input {
+    json_t *document;          /* the saved pipeline, which holds the names */
+    const char *file, *starts; /* the sources */
+    int length;                /* of a sequence */
+} video_input;
+
 typedef struct model {
     hr_graph *graph;
     hr_pipeline_options options;
     json_t *config; /* the completed configuration, whose outputs are the graph's, in order */
+    video_input video;
 } model;
 
 typedef struct instance {
@@ -31,6 +39,7 @@ typedef struct instance {
     hr_pipeline *pipeline;
     hr_stream stream; /* for inputs that are on the pipeline's GPU */
     int input_count;
+    hr_pipeline *frame_counter; /* for a video input */
 } instance;
 
 /* support.c */
@@ -74,3 +83,20 @@ triton_error *gather_input(const instance *self, const char *name, triton_reques
 /* Adds the outputs that the request asks for, from samples [first, first + count). */
 triton_error *scatter_outputs(const instance *self, hr_batch **outputs, int first, int count,
                               triton_request *request, triton_response *response);
+
+/* video.c: a request that is one video, and is answered a batch of sequences at a time. */
+
+triton_error *find_video_input(model *m);
+triton_error *settle_decoupling(const model *m, bool completes);
+triton_error *create_frame_counter(instance *self);
+
+/* Starts zeroed, and must be ended even after a failure. */
+typedef struct video_progress {
+    hr_batch *sent, *files;
+    int next_frame, frames_left;
+} video_progress;
+
+triton_error *begin_video(const instance *self, triton_request *request, video_progress *video);
+/* Feeds the next `count` sequences. */
+triton_error *feed_sequences(const instance *self, video_progress *video, int *count);
+void end_video(video_progress *video);

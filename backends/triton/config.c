@@ -115,6 +115,8 @@ static triton_error *settle_inputs(const model *m, bool completes, bool is_batch
     json_t *inputs = json_object_get(m->config, "input");
     hr_port_info port = {sizeof port};
     for (int i = 0; hr_graph_input(m->graph, i, &port); i++) {
+        if (m->video.file && strcmp(port.name, m->video.starts) == 0)
+            continue;
         if (!find_named(inputs, port.name) && completes &&
             json_array_append_new(
                 inputs, json_pack("{sssb}", "name", port.name, "allow_ragged_batch", is_batched)))
@@ -203,6 +205,7 @@ triton_error *settle_config(triton_model *handle, model *m) {
     bool is_batched = json_integer_value(json_object_get(m->config, "max_batch_size")) > 0;
     TRY(settle_inputs(m, completes, is_batched));
     TRY(settle_outputs(m, completes, is_batched));
+    TRY(settle_decoupling(m, completes));
     const char *threads = parameter_in(m->config, "num_threads");
     if (threads[strspn(threads, "0123456789")] || strlen(threads) > 6)
         return fail(TRITON_INVALID_ARGUMENT, "num_threads must be a whole number, not \"%s\"",

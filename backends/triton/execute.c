@@ -31,18 +31,7 @@ static void answer(const instance *self, triton_request *request, hr_batch **out
     log_error(TRITONBACKEND_RequestRelease(request, TRITON_RELEASE_ALL));
 }
 
-static triton_error *feed_and_run(const instance *self, triton_request **requests, int count,
-                                  int samples, hr_batch **outputs, timing *t) {
-    for (int i = 0; i < self->input_count; i++) {
-        const char *name = hr_pipeline_input_name(self->pipeline, i);
-        hr_batch *batch = NULL;
-        TRY(gather_input(self, name, requests, count, samples, &batch));
-        hr_error *error = hr_batch_wait(batch); /* before the requests' memory can be released */
-        if (!error)
-            error = hr_pipeline_feed_batch(self->pipeline, name, batch);
-        hr_batch_release(batch);
-        TRY(converted(error));
-    }
+static triton_error *run(const instance *self, int samples, hr_batch **outputs, timing *t) {
     t->compute_start = now();
     TRY(converted(hr_pipeline_run(self->pipeline, outputs)));
     for (int i = 0; i < hr_pipeline_output_count(self->pipeline); i++) {
@@ -55,12 +44,34 @@ static triton_error *feed_and_run(const instance *self, triton_request **request
     return NULL;
 }
 
+static triton_error *feed_and_run(const instance *self, triton_request **requests, int count,
+                                  int samples, hr_batch **outputs, timing *t) {
+    for (int i = 0; i < self->input_count; i++) {
+        const char *name = hr_pipeline_input_name(self->pipeline, i);
+        hr_batch *batch = NULL;
+        TRY(gather_input(self, name, requests, count, samples, &batch));
+        hr_error *error = hr_batch_wait(batch); /* before the requests' memory can be released */
+        if (!error)
+            error = hr_pipeline_feed_batch(self->pipeline, name, batch);
+        hr_batch_release(batch);
+        TRY(converted(error));
+    }
+    return run(self, samples, outputs, t);
+}
+
 /* Throws away the inputs that were fed before a failure. */
 static void forget_inputs(const instance *self) {
     uint64_t batch;
     int64_t sample;
     hr_pipeline_position(self->pipeline, &batch, &sample);
     log_error(converted(hr_pipeline_seek(self->pipeline, batch, sample)));
+}
+
+static void release_outputs(const instance *self, hr_batch **outputs) {
+    for (int i = 0; outputs && i < hr_pipeline_output_count(self->pipeline); i++) {
+        hr_batch_release(outputs[i]);
+        outputs[i] = NULL;
+    }
 }
 
 static void serve(const instance *self, triton_request **requests, const int *sizes, int count,
@@ -74,8 +85,7 @@ static void serve(const instance *self, triton_request **requests, const int *si
         outputs ? feed_and_run(self, requests, count, samples, outputs, &t) : out_of_memory();
     for (int r = 0, first = 0; !error && r < count; first += sizes[r++])
         answer(self, requests[r], outputs, first, sizes[r], NULL, t);
-    for (int i = 0; outputs && i < output_count; i++)
-        hr_batch_release(outputs[i]);
+    release_outputs(self, outputs);
     free(outputs);
     if (!error) {
         log_error(TRITONBACKEND_ModelInstanceReportBatchStatistics(
@@ -92,6 +102,49 @@ static void serve(const instance *self, triton_request **requests, const int *si
     serve(self, requests + count / 2, sizes + count / 2, count - count / 2, start);
 }
 
+/* Sends a response that is not the request's last. */
+static triton_error *send_part(const instance *self, triton_request *request, hr_batch **outputs,
+                               int count) {
+    triton_response *response;
+    TRY(TRITONBACKEND_ResponseNew(&response, request));
+    triton_error *error = scatter_outputs(self, outputs, 0, count, request, response);
+    if (!error)
+        return TRITONBACKEND_ResponseSend(response, 0, NULL);
+    log_error(TRITONBACKEND_ResponseDelete(response));
+    return error;
+}
+
+/* Sends all of a video's batches but the last, which it leaves in `outputs`. */
+static triton_error *run_video(const instance *self, triton_request *request, video_progress *video,
+                               hr_batch **outputs, int *count, timing *t) {
+    TRY(begin_video(self, request, video));
+    for (;;) {
+        TRY(feed_sequences(self, video, count));
+        TRY(run(self, *count, outputs, t));
+        if (video->frames_left <= 0)
+            return NULL;
+        TRY(send_part(self, request, outputs, *count));
+        release_outputs(self, outputs);
+    }
+}
+
+static void serve_video(const instance *self, triton_request *request, uint64_t start) {
+    hr_batch **outputs =
+        calloc((size_t)hr_pipeline_output_count(self->pipeline), sizeof(hr_batch *));
+    video_progress video = {0};
+    timing t = {start, start, start};
+    int count = 0;
+    triton_error *error =
+        outputs ? run_video(self, request, &video, outputs, &count, &t) : out_of_memory();
+    t.compute_start = start;
+    if (error)
+        forget_inputs(self);
+    answer(self, request, error ? NULL : outputs, 0, count, error, t);
+    release_outputs(self, outputs);
+    free(outputs);
+    end_video(&video);
+}
+
 /* If this function succeeds, the backend must answer and release every request. */
 ENTRY_POINT TRITONBACKEND_ModelInstanceExecute(triton_instance *handle, triton_request **requests,
                                                uint32_t count) {
@@ -105,6 +158,8 @@ ENTRY_POINT TRITONBACKEND_ModelInstanceExecute(triton_instance *handle, triton_r
         triton_error *error = count_samples(self, requests[r], &sizes[kept]);
         if (error)
             answer(self, requests[r], NULL, 0, 0, error, (timing){start, start, start});
+        else if (self->model->video.file)
+            serve_video(self, requests[r], start);
         else
             valid[kept++] = requests[r];
     }

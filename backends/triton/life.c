@@ -21,6 +21,7 @@ ENTRY_POINT TRITONBACKEND_ModelInitialize(triton_model *handle) {
     log_error(TRITONBACKEND_ModelSetState(handle, m));
     TRY(read_config(handle, &m->config));
     TRY(load_pipeline(handle, m));
+    TRY(find_video_input(m));
     return settle_config(handle, m);
 }
 
@@ -30,6 +31,7 @@ ENTRY_POINT TRITONBACKEND_ModelFinalize(triton_model *handle) {
     if (m) {
         hr_graph_destroy(m->graph);
         json_decref(m->config);
+        json_decref(m->video.document);
     }
     free(m);
     malloc_trim(0);
@@ -70,6 +72,8 @@ ENTRY_POINT TRITONBACKEND_ModelInstanceInitialize(triton_instance *handle) {
     TRY(converted(hr_pipeline_create(self->model->graph, &options, &self->pipeline)));
     if (hr_pipeline_gpu(self->pipeline) >= 0)
         TRY(converted(hr_gpu_stream(hr_pipeline_gpu(self->pipeline), &self->stream)));
+    if (self->model->video.file)
+        TRY(create_frame_counter(self));
     while (hr_pipeline_input_name(self->pipeline, self->input_count))
         self->input_count++;
     return self->input_count ? log_plan(self)
@@ -79,8 +83,10 @@ ENTRY_POINT TRITONBACKEND_ModelInstanceInitialize(triton_instance *handle) {
 ENTRY_POINT TRITONBACKEND_ModelInstanceFinalize(triton_instance *handle) {
     instance *self;
     TRY(TRITONBACKEND_ModelInstanceState(handle, (void **)&self));
-    if (self)
+    if (self) {
         hr_pipeline_destroy(self->pipeline);
+        hr_pipeline_destroy(self->frame_counter);
+    }
     free(self);
     return NULL;
 }

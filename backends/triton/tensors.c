@@ -42,6 +42,14 @@ static triton_error *find_input(triton_request *request, const char *name, input
 }
 
 triton_error *count_samples(const instance *self, triton_request *request, int *samples) {
+    const char *video = self->model->video.file;
+    if (video) {
+        input in;
+        TRY(find_input(request, video, &in));
+        *samples = 1;
+        return in.shape[0] == 1 ? NULL
+                                : fail(TRITON_INVALID_ARGUMENT, "%s must be one video", video);
+    }
     for (int i = 0; i < self->input_count; i++) {
         const char *name = hr_pipeline_input_name(self->pipeline, i);
         input in;

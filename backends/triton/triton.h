@@ -87,6 +87,7 @@ triton_error *TRITONBACKEND_InputBuffer(triton_input *input, uint32_t index, con
                                         uint64_t *bytes, triton_memory *memory, int64_t *gpu);
 
 triton_error *TRITONBACKEND_ResponseNew(triton_response **response, triton_request *request);
+triton_error *TRITONBACKEND_ResponseDelete(triton_response *response);
 triton_error *TRITONBACKEND_ResponseOutput(triton_response *response, triton_output **output,
                                            const char *name, triton_dtype dtype,
                                            const int64_t *shape, uint32_t ndim);

@@ -30,10 +30,6 @@ class Feeder:
     cuda_stream: Any
     names: list[str]
 
-    @property
-    def needs_python(self) -> bool:
-        return self.source is not None
-
     def split(self, drawn: Any, what: str) -> list[Any]:
         """A batch for each node."""
         if self.num_outputs is None:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _graph, tensors
+from .. import _core, _graph, tensors, types
 from .._graph import calling
 from . import feeding, standalone
-from .node import Feeder
+from .node import Feeder, external_source
 
 _OWNER = "experimental.inputs.video"
 _PAD_MODES = {"partial": "none", "pad": "constant"}
@@ -37,10 +37,6 @@ class VideoFeeder(Feeder):
     """Its names are those of the file's source, and of the starts'."""
 
     sequence_length: int
-
-    @property
-    def needs_python(self) -> bool:
-        return True
 
     def cut(
         self, pipeline: _core.Pipeline, fed: _core.Batch, batch_size: int, what: str
@@ -65,6 +61,20 @@ class VideoFeeder(Feeder):
             own_starts = feeding.make_batch(pipeline, starts[first : first + size], what)
             batches += [(self.names[0], files[size]), (self.names[1], own_starts)]
         return batches
+
+
+def join_sources(decoder: _graph.Node, blocking: bool = False) -> None:
+    """Has the two sources of a `_video_sequences` node fed as one."""
+    starts, length = decoder.arguments.get("start_frame"), decoder.arguments.get("sequence_length")
+    if not isinstance(starts, _graph.Edge) or not isinstance(length, bytes):
+        raise ValueError(f"{decoder.describe()}: it lacks its starts or its length")
+    sources = [decoder.inputs[0].node, starts.node]
+    names, frames = [source.name or "" for source in sources], int(np.frombuffer(length)[0])
+    feeder = VideoFeeder(
+        None, None, "no", True, False, False, 1, blocking, False, None, names, frames
+    )
+    for source in sources:
+        source.feeder = feeder
 
 
 def video(
@@ -92,17 +102,9 @@ def video(
         raise RuntimeError(f"{_OWNER} does not run in debug mode; use decoders.video there")
     device = calling.choose_device(_OWNER, ["cpu", "mixed"], device or "cpu", [])
     name = name or f"video {next(_unnamed)}"
-    names = [name, f"{name} (starts)"]
-    feeder = VideoFeeder(
-        None, None, "no", True, False, False, 1, blocking, False, None, names, int(sequence_length)
-    )
-    file, starts = (
-        calling.outputs_of(
-            _graph.add(_graph.Node("external_source", "cpu", [], {}, n, 1, None, feeder))
-        )
-        for n in names
-    )
-    return calling.call(
+    file = external_source(name=name, dtype=types.UINT8, ndim=1)
+    starts = external_source(name=f"{name} (starts)")
+    sequences = calling.call(
         "_video_sequences",
         file,
         start_frame=starts,
@@ -112,3 +114,5 @@ def video(
         color_matrix=color_matrix,
         device=device,
     )
+    join_sources(sequences._edge.node, blocking)
+    return sequences

@@ -86,6 +86,11 @@ def test_damage_in_a_needed_picture_is_an_error(tmp_path, decoder):
     assert np.array_equal(decode(bytes(data), start_frame=10, device=decoder), whole[10:])
 
 
+def test_an_avi_file_that_lacks_only_its_index_is_whole(tmp_path):
+    data = make_video(tmp_path / "a.avi", "-c:v mpeg4").read_bytes()
+    assert np.array_equal(decode(data[: data.rindex(b"idx1")], stride=7), decode(data, stride=7))
+
+
 def test_a_change_of_size_is_an_error(tmp_path):
     parts = [make_video(tmp_path / f"{s}.ts", frames=5, size=s) for s in ("96x64", "64x48")]
     (tmp_path / "parts.txt").write_text("".join(f"file {part.name}\n" for part in parts))

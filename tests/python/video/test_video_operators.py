@@ -260,6 +260,16 @@ def test_sampling_opens_no_file_before_its_turn(video, tmp_path):
         pipeline.run()
 
 
+@pytest.mark.filterwarnings("ignore:.*skipp")
+def test_a_bad_sample_that_was_asked_for_by_its_index_is_replaced(video, whole):
+    def define():
+        indices = fn.external_source(lambda: np.int32([0, 1]))
+        files = [video, video.parent / "absent.mp4"]
+        return reader(filenames=files, sequence_length=30, sampling="even", sample_index=indices)
+
+    assert np.array_equal(arrays(build(define, 2, on_error="skip").run()[0]), [whole, whole])
+
+
 def test_short_videos(classes):
     arguments = {"file_root": classes, "sequence_length": 30}
     with pytest.warns(UserWarning, match=r"1 video\(s\), such as cats/1.webm, are too short"):
@@ -381,8 +391,8 @@ def test_a_fed_video_is_cut_into_sequences(video, whole, decoder, policy, last):
         pipeline.feed_input("video", [b"words"])
     with pytest.raises(RuntimeError, match="one video at a time, not 2"):
         pipeline.feed_input("video", [data, data])
-    with pytest.raises(TypeError, match="cannot be saved"):
-        pipeline.serialize()
+    loaded = headrace.Pipeline.deserialize(pipeline.serialize())
+    assert [numbers_of(clip, whole) for clip in arrays(loaded.run(video=[data])[0])] == clips[0]
 
 
 @pytest.mark.parametrize(
