@@ -106,8 +106,9 @@ static bool place_by_decoding(hr_video *video, hr_media_fault *fault) {
         video->packets[i].place = NO_PLACE;
     AVCodecContext *decoder = NULL;
     AVFrame *frame = av_frame_alloc();
-    bool is_done = (frame || fail_for_memory(fault)) &&
-                   open_video_decoder(&video->coding, video->header, &decoder, fault) &&
+    if (!frame)
+        return fail_for_memory(fault);
+    bool is_done = open_video_decoder(&video->coding, video->header, &decoder, fault) &&
                    watch_decoding(video, decoder, frame, fault);
     avcodec_free_context(&decoder);
     av_frame_free(&frame);
@@ -156,8 +157,9 @@ static bool parse_start(hr_video *video, AVCodecParserContext *parser, AVCodecCo
 static bool check_start(hr_video *video, bool times_rise, hr_media_fault *fault) {
     AVCodecContext *context = NULL;
     AVCodecParserContext *parser = av_parser_init((int)codec_of(video));
-    bool is_done = (parser || fail_for_memory(fault)) &&
-                   make_decoder(video->stream, video_decoders, &context, fault) &&
+    if (!parser)
+        return fail_for_memory(fault);
+    bool is_done = make_decoder(video->stream, video_decoders, &context, fault) &&
                    parse_start(video, parser, context, times_rise, fault);
     av_parser_close(parser);
     avcodec_free_context(&context);

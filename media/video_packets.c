@@ -69,7 +69,9 @@ static bool choose_stream(hr_video *video, hr_media_fault *fault) {
         else
             stream->discard = AVDISCARD_ALL;
     }
-    return video->stream || fail(fault, "the file has %sno video", has_sound ? "sound but " : "");
+    if (!video->stream)
+        fail(fault, "the file has %sno video", has_sound ? "sound but " : "");
+    return video->stream;
 }
 
 /* These formats have no header that lists their streams, so FFmpeg reads on to find them. */
