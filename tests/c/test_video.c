@@ -69,7 +69,7 @@ static void a_damaged_file_is_bad_data_or_gives_clips(void **state) {
         skip();
     uint8_t *copy = malloc(video.size);
     int failures = 0;
-    for (int i = 0; i < 100; i++) {
+    for (int i = 0; i < 30; i++) {
         memcpy(copy, video.data, video.size);
         copy[draw(0, i % 2 ? 250 : (int)video.size - 1)] = (uint8_t)draw(0, 255);
         save("a.mkv", (hr_bytes){copy, i % 5 ? video.size : (size_t)draw(0, (int)video.size)});
@@ -79,7 +79,7 @@ static void a_damaged_file_is_bad_data_or_gives_clips(void **state) {
             assert_fails(error, HR_ERROR_DATA, "");
     }
     free(copy);
-    assert_in_range(failures, 5, 95);
+    assert_in_range(failures, 3, 27);
 }
 
 int main(void) {

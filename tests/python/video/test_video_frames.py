@@ -46,6 +46,10 @@ KINDS = {
     "gaps.avi": f"-vf select=mod(n\\,5) -fps_mode passthrough {MPEG4}",
     "divx3.avi": "-c:v msmpeg4 -g 12",
     "mpeg2.mpg": "-c:v mpeg2video -g 12 -bf 2 -r 25",
+    "mpeg1.mpg": "-c:v mpeg1video -g 12 -bf 2 -r 25",
+    "h263.3gp": "-c:v h263 -g 12 -s 128x96",
+    "spark.flv": "-c:v flv -g 12",
+    "prores.mov": "-c:v prores",
     "vp8.webm": "-c:v libvpx -g 12",
     "vp9.webm": "-c:v libvpx-vp9 -g 12 -cpu-used 8",
     "vp9.mp4": "-c:v libvpx-vp9 -g 12 -cpu-used 8",
@@ -66,7 +70,8 @@ def check_against_ffmpeg(path, pixel_format="yuv420p"):
 @pytest.mark.parametrize("name", KINDS)
 def test_frames_are_ffmpegs(tmp_path, name):
     path = make_video(tmp_path / name, KINDS[name])
-    assert check_against_ffmpeg(path, "yuvj420p" if "mjpeg" in name else "yuv420p") >= 37
+    pixels = {"mjpeg.avi": "yuvj420p", "prores.mov": "yuv422p10le"}.get(name, "yuv420p")
+    assert check_against_ffmpeg(path, pixels) >= 37
 
 
 @pytest.mark.parametrize(
