@@ -23,5 +23,6 @@ hr_error *hr_catalog_add_label(hr_catalog *catalog, int32_t label) {
 void hr_catalog_free(hr_catalog *catalog) {
     hr_strings_free(&catalog->paths);
     free(catalog->labels);
+    free(catalog->ranges);
     *catalog = (hr_catalog){0};
 }

@@ -21,6 +21,8 @@ typedef struct hr_catalog {
     hr_strings paths; /* absolute, or relative to a root that the owner knows */
     int32_t *labels;
     size_t label_capacity;
+    double (*ranges)[2]; /* each path's start and end, or 0; only from hr_catalog_read_ranges */
+    size_t range_capacity;
 } hr_catalog;
 
 void hr_catalog_free(hr_catalog *catalog);
@@ -45,3 +47,5 @@ hr_error *hr_catalog_scan_names(hr_catalog *catalog, const char *root, hr_string
                                 hr_folder_scan options);
 /* Fills an empty catalog from a file of "path label" lines, or of paths alone. */
 hr_error *hr_catalog_read_list(hr_catalog *catalog, const char *path, bool has_labels);
+/* The same for lines of "path label [start [end]]". */
+hr_error *hr_catalog_read_ranges(hr_catalog *catalog, const char *path);

@@ -31,6 +31,11 @@ static void narrow_decoder(hr_iteration *it, const hr_step *step, int sample) {
     const hr_job_list *own = hr_jobs_at(it, step, sample),
                       *decoding = hr_jobs_at(it, decoder, sample);
     hr_rect needed = own->count ? step->node->op->fusion->footprint(own->jobs) : (hr_rect){0};
+    for (int i = 1; i < own->count; i++) { /* a clip's frames may each have their own window */
+        hr_rect more = step->node->op->fusion->footprint(hr_job_in(own, i));
+        needed = (hr_rect){hr_min(needed.top, more.top), hr_min(needed.left, more.left),
+                           hr_max(needed.bottom, more.bottom), hr_max(needed.right, more.right)};
+    }
     if (decoding->count)
         decoder->node->op->fusion->narrow(decoding->jobs, own->count ? &needed : NULL);
 }

@@ -25,6 +25,10 @@ hr_graph *hr_graph_retain(hr_graph *graph) {
 }
 
 static void free_node(hr_node *node) {
+    for (hr_node *sequel = node->sequel, *next; sequel; sequel = next) {
+        next = sequel->sequel;
+        free(sequel);
+    }
     for (int i = 0; i < node->arguments.count; i++)
         hr_binding_free(&node->arguments.items[i]);
     free(node->arguments.items);
@@ -112,6 +116,32 @@ static hr_error *check_arguments(hr_node *node, const hr_node_spec *spec) {
     return op->check ? op->check(&call) : NULL;
 }
 
+/* A sequel's one input comes before the node's edges, and the planner supplies it. */
+static hr_error *add_sequels(hr_node *node) {
+    size_t count = (size_t)node->arguments.count;
+    for (hr_node *last = node; last->op->sequel; last = last->sequel) {
+        hr_node *sequel = last->sequel = malloc(sizeof *sequel + count * sizeof(hr_binding));
+        if (!sequel)
+            return hr_out_of_memory();
+        *sequel = (hr_node){last->op->sequel,
+                            NULL,
+                            node->origin,
+                            node->placement,
+                            {(hr_binding *)(sequel + 1), (int)count},
+                            1,
+                            node->edge_count + 1,
+                            1,
+                            .has_condition = node->has_condition,
+                            .is_sequel = true};
+        memcpy(sequel->edges + 1, node->edges, sizeof node->edges - sizeof *node->edges);
+        for (size_t i = 0; i < count; i++) {
+            sequel->arguments.items[i] = node->arguments.items[i];
+            sequel->arguments.items[i].edge += node->arguments.items[i].edge >= 0;
+        }
+    }
+    return NULL;
+}
+
 static hr_error *fill_node(const hr_graph *graph, hr_node *node, const hr_node_spec *spec) {
     const hr_operator *op = node->op;
     node->name = spec->name ? strdup(spec->name) : NULL;
@@ -132,7 +162,8 @@ static hr_error *fill_node(const hr_graph *graph, hr_node *node, const hr_node_s
         HR_TRY(add_argument(graph, node, &spec->arguments[i]));
     if ((node->has_condition = spec->condition.node))
         HR_TRY(add_edge(graph, node, spec->condition));
-    return check_arguments(node, spec);
+    HR_TRY(check_arguments(node, spec));
+    return add_sequels(node);
 }
 
 hr_error *hr_graph_add(hr_graph *graph, const hr_operator *op, const hr_node_spec *spec,

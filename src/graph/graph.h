@@ -12,9 +12,10 @@ typedef struct hr_node {
     hr_bindings arguments;
     int input_count, edge_count, output_count;
     hr_edge edges[HR_MAX_EDGES]; /* the inputs, the per-sample arguments, and the condition */
-    bool has_condition;
+    bool has_condition, is_sequel;
     hr_callback *callback;
     void *callback_context;
+    struct hr_node *sequel; /* for the operator's sequel; it borrows the texts and the values */
 } hr_node;
 
 typedef struct hr_output {

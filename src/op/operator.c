@@ -34,7 +34,7 @@ hr_placement hr_operator_placement(const hr_operator *op, hr_placement asked, bo
 }
 
 /* The arguments have not been checked yet, so the operator sees only single numbers that are in
- * their range, and choices that exist. */
+ * their range, and choices that exist. Of a list it sees the length, and no values. */
 static int64_t ask_for_output_count(const hr_operator *op, const hr_node_spec *spec) {
     enum { ROOM = 64 };
     hr_binding items[ROOM];
@@ -52,6 +52,8 @@ static int64_t ask_for_output_count(const hr_operator *op, const hr_node_spec *s
                         (hr_binding){parameter, &choices[bindings.count], .count = 1, .edge = -1};
                     bindings.count++;
                 }
+        } else if (parameter && parameter->max_count > 1) {
+            items[bindings.count++] = (hr_binding){parameter, .count = (int)a->count, .edge = -1};
         } else if (parameter && a->count == 1 && a->numbers &&
                    (parameter->min == parameter->max ||
                     (a->numbers[0] >= parameter->min && a->numbers[0] <= parameter->max)))

@@ -199,6 +199,10 @@ typedef struct hr_operator {
 
     const hr_batch_methods *batch; /* optional */
     const hr_fusion *fusion;       /* optional */
+    /* Optional, for an operator without inputs: the first output goes on through this operator, in
+     * a step of its own that has the same arguments. It runs on the device that the node asks for.
+     */
+    const struct hr_operator *sequel;
 } hr_operator;
 
 #define HR_PARAMETERS(...) ((const hr_parameter *const[]){__VA_ARGS__, NULL})

@@ -91,6 +91,19 @@ static void choose_key(const placer *p, hr_step *step) {
                                           : hr_random_key(p->seed, p->random_nodes);
 }
 
+/* Gives the value that comes of the last sequel. `edges` are the node's own. */
+static int place_sequels(hr_plan *plan, const hr_node *node, int value, const int *edges,
+                         bool on_gpu) {
+    int all[HR_MAX_EDGES + 1];
+    memcpy(all + 1, edges, (size_t)node->edge_count * sizeof *edges);
+    while ((node = node->sequel)) {
+        hr_placement there = node->op->devices & HR_ON_MIXED ? HR_MIXED : HR_GPU;
+        all[0] = value;
+        value = add_step(plan, node, on_gpu ? there : HR_CPU, all)->outputs[0];
+    }
+    return value;
+}
+
 static hr_error *place_node(placer *p, size_t index) {
     hr_plan *plan = p->plan;
     const hr_node *node = &plan->graph->nodes[index];
@@ -116,8 +129,11 @@ static hr_error *place_node(placer *p, size_t index) {
     step->source_number = p->sources - 1;
     if (node->op->flags & HR_OP_RANDOM)
         choose_key(p, step);
-    for (int i = 0; i < node->output_count; i++)
-        p->values_of[index][i] = uploads ? move(plan, step->outputs[i], true) : step->outputs[i];
+    for (int i = 0; i < node->output_count; i++) {
+        int value = step->outputs[i];
+        value = i || !node->sequel ? value : place_sequels(plan, node, value, edges, uploads);
+        p->values_of[index][i] = uploads ? move(plan, value, true) : value;
+    }
     return NULL;
 }
 

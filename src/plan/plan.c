@@ -9,7 +9,8 @@ static hr_error *allocate_plan(hr_plan *plan) {
     /* Each of a node's outputs may gain a copy, which is a step and a value. */
     size_t values = 1;
     for (size_t i = 0; i < plan->graph->node_count; i++)
-        values += (size_t)plan->graph->nodes[i].output_count;
+        for (const hr_node *node = &plan->graph->nodes[i]; node; node = node->sequel)
+            values += (size_t)node->output_count;
     plan->steps = calloc(plan->graph->node_count + values, sizeof(hr_step));
     plan->values = calloc(2 * values, sizeof(hr_value));
     plan->output_count = (int)plan->graph->output_count;
@@ -24,7 +25,8 @@ static bool is_fed_data(const hr_plan *plan) {
     int uses = 0;
     for (const hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         uses += step->node->op->kind == HR_KIND_SOURCE ? plan->values[step->outputs[0]].uses : 0;
-        for (int e = 0; step->node->op->kind == HR_KIND_READER && e < step->node->edge_count; e++)
+        bool reads = step->node->op->kind == HR_KIND_READER || step->node->is_sequel;
+        for (int e = 0; reads && e < step->node->edge_count; e++)
             uses -=
                 plan->steps[plan->values[step->edges[e]].producer].node->op->kind == HR_KIND_SOURCE;
     }

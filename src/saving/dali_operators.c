@@ -258,6 +258,8 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
         {"mxnetreader", "readersmxnet"},
         {"numpyreader", "readersnumpy"},
         {"tfrecordreader", "readerstfrecord"},
+        {"videoreader", "readersvideo"},
+        {"videoreaderresize", "readersvideoresize"},
         {"fastresizecropmirror", "resizecropmirror"},
         {"imagedecoder", "decodersimage"},
         {"imagedecodercrop", "decodersimagecrop"},
@@ -268,6 +270,8 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
     simplify(op->schema, simple);
     bool is_experimental = strncmp(simple, "experimental", strlen("experimental")) == 0;
     const char *name = simple + (is_experimental ? strlen("experimental") : 0);
+    if (strcmp(name, "readersvideo") == 0) /* the experimental one is another operator */
+        return translate_plainly(t, op, simple, is_experimental);
     if (strcmp(name, "cat") == 0 || strcmp(name, "stack") == 0)
         return translate_join(t, op, name);
     for (size_t i = 0; i < HR_COUNT_OF(special); i++)

@@ -4,6 +4,7 @@
  *
  * With an operator's name, it tries that one for longer and prints each call. */
 #include "scenario.h"
+#include "video_file.h"
 
 #include "base/checksum.h"
 #include "kernels/convert.h"
@@ -321,13 +322,18 @@ static void spoil_in_every_way(const trial *good) {
 
 /* The search does not find every reader's files. Those have their own tests and fuzzers. */
 static void every_operator_refuses_or_works(void **state) {
+    const hr_bytes video = make_video((hr_bytes[]){jpeg, jpeg}, 2, 40, 50);
     for (const hr_operator *const *op = hr_operators; *op; op++) {
         if ((*op)->kind == HR_KIND_SOURCE || (only && strcmp(only, (*op)->name) != 0))
             continue;
         restart_draws(
             (uint64_t)hr_crc32c((hr_bytes){(const uint8_t *)(*op)->name, strlen((*op)->name)})
             << 32);
-        bool may_fail = hr_operator_reads_files(*op), is_found = false;
+        bool takes_video = strstr((*op)->name, "video"), is_found = false;
+        bool may_fail = hr_operator_reads_files(*op) || (takes_video && !has_media_module());
+        hr_bytes file = takes_video ? video : jpeg;
+        inputs[JPEG_FILE].tensor.data = (void *)file.data;
+        inputs[JPEG_FILE].tensor.shape[0] = (int64_t)file.size;
         trial t;
         for (int i = 0; !is_found && i < (may_fail ? 100 : SEARCHES); i++) {
             t = draw_trial(*op, i % 3);
@@ -337,6 +343,7 @@ static void every_operator_refuses_or_works(void **state) {
             fail_msg("no call of %s works", (*op)->name);
         spoil_in_every_way(&t);
     }
+    free((void *)video.data);
 }
 
 int main(int count, char **words) {

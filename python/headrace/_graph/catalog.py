@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import tfrecord, types
 from .._sources.node import external_source
+from .._sources.video import video
 from . import calling
 from .callbacks import dl_tensor_python_function, dump_image
 from .lacking import AREAS
@@ -29,6 +30,9 @@ ALIASES = {
     "mxnet_reader": "readers.mxnet",
     "numpy_reader": "readers.numpy",
     "tfrecord_reader": "readers.tfrecord",
+    "video_reader": "readers.video",
+    "video_reader_resize": "readers.video_resize",
+    "experimental.decoders.video": "decoders.video",
     "image_decoder_crop": "decoders.image_crop",
     "image_decoder_slice": "decoders.image_slice",
     "image_decoder": "decoders.image",
@@ -69,6 +73,8 @@ def _modernize(operator: Operator, inputs: list[Any], arguments: dict[str, Any])
     for old, new in _RENAMED.items():
         if old in arguments and new in operator.parameters and new not in arguments:
             arguments[new] = arguments.pop(old)
+    if isinstance(arguments.get("enable_frame_num"), bool):
+        arguments["enable_frame_num"] = "scalar" if arguments["enable_frame_num"] else "none"
     if "image_type" not in operator.parameters:  # it never had an effect on these
         arguments.pop("image_type", None)
     if (
@@ -144,6 +150,7 @@ FUNCTIONS |= {
 FUNCTIONS |= {
     "constant": constant,
     "external_source": external_source,
+    "experimental.inputs.video": video,
     "python_function": python_function,
     "dl_tensor_python_function": dl_tensor_python_function,
     "dump_image": dump_image,

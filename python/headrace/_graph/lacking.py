@@ -5,10 +5,7 @@ LACKING = {
         audio_decoder audio_resample decoders.audio experimental.audio_resample mel_filter_bank mfcc
         nemo_asr_reader nonsilent_region power_spectrum preemphasis_filter readers.nemo_asr
         spectrogram to_decibels""",
-    "video and sequences": """
-        experimental.decoders.video decoders.video experimental.inputs.video
-        experimental.readers.video optical_flow readers.sequence readers.video
-        readers.video_resize sequence_reader video_reader video_reader_resize""",
+    "video and sequences": "optical_flow readers.sequence sequence_reader",
     "other formats": "decoders.inflate experimental.inflate experimental.readers.fits",
     "expressions, which Python's own syntax stands for": """
         arithmetic_generic_op subscript_dim_check tensor_subscript""",

@@ -10,6 +10,7 @@ from .._base.files import Path, read_at_most
 from .._graph import TRANSFER, Argument, Edge, Node, count_outputs, default_device
 from .._graph.schema import OPERATORS, Kind
 from .._sources.node import fed_by_name
+from .._sources.video import join_sources
 
 _DEVICE_IDS: dict[int, Any] = {-1: None, -2: "auto", -3: "cpu"}
 _MOST_BYTES = 1 << 30
@@ -50,6 +51,8 @@ def _node(saved: dict[str, Any], nodes: list[Node]) -> Node:
         node.condition = _edge(saved["condition"], nodes)
     if node.operator == "external_source":
         node.feeder = fed_by_name(saved["name"], saved["arguments"].get("repeat_last") == [1])
+    if node.operator == "_video_sequences":
+        join_sources(node)
     return node
 
 

@@ -6,6 +6,7 @@
 #include "recordings.h"
 #include "scenario.h"
 #include "tensor/tensor.h"
+#include "variants/planes.h"
 
 typedef struct pass_check {
     const char *pass, *op;
@@ -13,6 +14,7 @@ typedef struct pass_check {
     enum { IMAGE, TWO_IMAGES, JPEG_FILE, MOSAIC, VOLUME } input;
     hr_argument arguments[3];
     hr_replay_kind recorded; /* without an operator */
+    void (*run)(trial *t);   /* in place of either */
 } pass_check;
 
 #define NUMBERS(name, ...)                                                                         \
@@ -73,6 +75,7 @@ static const pass_check checks[] = {
     {"pillow_columns", "_vision_resize", HR_GPU, IMAGE, {NUMBER("size", 45), NUMBER("exact", 1)}},
     {"pillow_filter", .recorded = HR_REPLAY_FILTER},
     {"pillow_warp", .recorded = HR_REPLAY_AFFINE},
+    {"planes", .run = run_planes},
     {"rank", "median_blur", HR_CPU},
     {"rank_columns", "erode", HR_CPU},
     {"rank_keys", "dilate", HR_CPU},
@@ -193,7 +196,10 @@ void run_pass_check(trial *t, const hr_cpu_table *table) {
     observed.trial = t;
     observed.blocks = 0;
     *entry = observe;
-    (check->op ? run_operator : run_recording)(t, check);
+    if (check->run)
+        check->run(t);
+    else
+        (check->op ? run_operator : run_recording)(t, check);
     *entry = observed.variant;
     if (!observed.blocks)
         fail_msg("the check of the pass %s did not run it", check->pass);

@@ -43,7 +43,7 @@ def test_operator_objects_work_outside_any_pipeline():
             AttributeError,
             "does not have headrace.fn.resise; did you mean `resize`",
         ),
-        (lambda: fn.readers.video, AttributeError, "does not have headrace.fn.readers.video"),
+        (lambda: fn.optical_flow, AttributeError, "does not have headrace.fn.optical_flow"),
         (lambda: ops.Spectrogram, AttributeError, "does not have headrace.ops.Spectrogram"),
         (lambda: fn.external_source(paralel=True), KeyError, "did you mean `parallel`"),
     ],

@@ -12,6 +12,7 @@ from . import _calling, _devices, _making, _readers, random
 _ONLY_IN_GRAPHS = (
     "constant",
     "external_source",
+    "experimental.inputs.video",
     "python_function",
     "dl_tensor_python_function",
     "dump_image",
