@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "python" / "support"))
 
 import caffe_writing
 import faulty_images
+import sound_writing
 import writing
 import zip_writing
 from helpers import encode, picture
@@ -183,6 +184,21 @@ def replies():
     return [f"HTTP/1.1 206 OK\r\n{lines}\r\n\r\n".encode() for lines in headers]
 
 
+def sounds():
+    for channels in (1, 2):
+        samples = sound_writing.voice(700 // channels, channels)
+        yield from (sound_writing.wav(samples.astype(kind)) for kind in ("u1", "i2", "i4", "f4"))
+        yield sound_writing.wav(samples[:99].astype("f8"), is_extensible=True)
+        yield from (sound_writing.rf64(samples), sound_writing.ima_adpcm(12, channels))
+        yield sound_writing.flac(samples)
+        yield sound_writing.id3_tag(9) + sound_writing.flac(samples, stated_length=0)
+
+
+def manifest_lines():
+    yield b'{"audio_filepath": "a.wav", "offset": 1, "duration": "2.5", "text": "\\u00e9\\n"}'
+    yield b'{"audio_filename": "a", "duration": -1, "text": NaN, "other": [1e999, {}]}'
+
+
 def saved_pipelines():
     fixtures = Path(__file__).parents[1] / "fixtures"
     return [path.read_bytes() for path in sorted(fixtures.glob("pipeline-*"))]
@@ -194,6 +210,7 @@ if __name__ == "__main__":
     makers |= {"stream": streams, "pattern": patterns}
     makers |= {"zip": zips, "lmdb": databases, "png": png_contents}
     makers |= {"listing": listings, "reply": replies, "preprocessed": preprocessed_annotations}
+    makers |= {"audio": sounds, "manifest": manifest_lines}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)
