@@ -66,20 +66,62 @@ hr_epoch_place hr_sampler_place(const hr_sampler *sampler, int64_t position) {
     return at;
 }
 
+static hr_random dealing_of(const hr_sampler *sampler, hr_epoch_place at) {
+    return (hr_random){0x5348415244530000 ^ sampler->shared_seed,
+                       sampler->reshards ? (uint64_t)at.epoch : 0};
+}
+
+/* The sorted samples go round the shards like cards, so each shard is sorted too, and all have the
+ * same spread of lengths. With shuffling, each round starts at a random shard. Only the larger
+ * shards are in the last round. */
+static int64_t deal_by_length(const hr_sampler *sampler, hr_epoch_place at, int64_t round) {
+    const int shards = sampler->shard_count;
+    int64_t turn = at.shard;
+    if (round == sampler->samples / shards)
+        turn = shard_begin(sampler, at.shard) - round * at.shard;
+    else if (sampler->shuffles)
+        turn = (turn + hr_random_below(dealing_of(sampler, at), (uint64_t)round, shards)) % shards;
+    return sampler->by_length[round * shards + turn];
+}
+
+/* The place in a sorted shard of the sample at this point of a shuffled epoch. Whole batches are
+ * runs of the shard, in a random order. An epoch may also start and end inside a batch, and those
+ * samples together are one more run, at a random place. No draw depends on the shard, so ranks with
+ * one seed take batches of like length at the same time. */
+static int64_t shuffle_by_length(const hr_sampler *sampler, hr_epoch_place at) {
+    const int64_t size = sampler->batch_size, bucket_size = sampler->bucket_size;
+    const int64_t head = (size - at.begin % size) % size;
+    const int64_t batches = at.size > head ? (at.size - head) / size : 0;
+    const hr_random order = {sampler->seed, (uint64_t)at.epoch};
+    const int64_t gap = (int64_t)(hr_random_bits(order, UINT64_MAX - 1) % (uint64_t)(batches + 1));
+    int64_t place = gap * size + (at.offset < head ? at.offset : at.offset - batches * size);
+    if (at.offset >= head && at.offset < head + batches * size) {
+        const int64_t batch = hr_permute((at.offset - head) / size, batches, order);
+        place = batch * size + (at.offset - head) % size +
+                (batch >= gap ? at.size - batches * size : 0);
+    }
+    const int64_t first = place - place % bucket_size;
+    const int64_t count = at.size - first < bucket_size ? at.size - first : bucket_size;
+    const hr_random mixing = {hr_random_bits(order, UINT64_MAX), (uint64_t)first};
+    return first + hr_permute(place - first, count, mixing);
+}
+
 /* With shuffling, a shard is a range of a fixed random order of the data set. */
 static int64_t deal(const hr_sampler *sampler, hr_epoch_place at, int64_t offset) {
+    if (sampler->by_length)
+        return deal_by_length(sampler, at, offset);
     int64_t index = shard_begin(sampler, at.shard) + offset;
     if (!sampler->shuffles || sampler->shard_count == 1)
         return index;
-    hr_random dealing = {0x5348415244530000 ^ sampler->shared_seed,
-                         sampler->reshards ? (uint64_t)at.epoch : 0};
-    return hr_permute(index, sampler->samples, dealing);
+    return hr_permute(index, sampler->samples, dealing_of(sampler, at));
 }
 
 int64_t hr_sampler_index(const hr_sampler *sampler, int64_t position) {
     hr_epoch_place at = hr_sampler_place(sampler, position);
     if (!sampler->shuffles)
         return deal(sampler, at, at.offset);
+    if (sampler->by_length)
+        return deal(sampler, at, shuffle_by_length(sampler, at));
     uint64_t turn = (uint64_t)at.epoch * (uint64_t)sampler->shard_count + (uint64_t)at.shard;
     hr_random order = {sampler->seed, turn};
     return deal(sampler, at, hr_permute(at.offset, at.size, order));

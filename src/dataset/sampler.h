@@ -16,6 +16,10 @@ typedef struct hr_sampler {
     bool reshards;        /* with `shuffles`: deals the samples to the shards afresh each epoch */
     uint64_t seed;        /* orders a shard, but never decides what is in it */
     uint64_t shared_seed; /* decides what is in a shard, so all ranks have the same */
+    /* Optional: the samples' indices, shortest first. A batch then holds samples of similar length.
+     * Shuffling mixes each run of `bucket_size` samples of a shard, and then whole batches. */
+    const int64_t *by_length;
+    int bucket_size;
 } hr_sampler;
 
 /* Where a position lies. */

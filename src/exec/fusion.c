@@ -100,6 +100,9 @@ hr_error *hr_apply_fusion(hr_iteration *it, const hr_step *step, int sample, con
         extend_image_jobs(it, step, sample);
     else if (hr_step_is_map(step) && !step->is_absorbed && call->jobs->count)
         HR_TRY(link_program(it, step, sample, call));
+    else if (hr_step_follows_transform(step) && step->absorbs != HR_NONE && call->jobs->count)
+        HR_TRY(step->node->op->fusion->extend(
+            call, hr_jobs_at(it, &it->plan->steps[step->absorbs], sample)->jobs));
     if (step->narrows != HR_NONE)
         narrow_decoder(it, step, sample);
     return NULL;

@@ -11,6 +11,10 @@ typedef enum hr_fusion_kind {
     /* Element-wise steps, which become one program. */
     HR_FUSION_MAP,
     HR_FUSION_TABLE, /* with constants, of which a program has one set */
+    /* Steps on a signal's frames. A chain is a transform, and then either or both of the others. */
+    HR_FUSION_TRANSFORM,   /* makes the spectrum of each frame */
+    HR_FUSION_FILTER_BANK, /* sums the bins of a spectrum */
+    HR_FUSION_COMPRESS,    /* changes each value on its own, as a logarithm does */
     /* A decoder, which can be told what part of its image will be read. */
     HR_FUSION_DECODE,
     /* Image steps. A chain is a resample or a view, then views, and perhaps a last store. */
@@ -45,4 +49,7 @@ typedef struct hr_fusion {
     /* For image steps: makes `job` do the work of `earlier` first, and gives what it reads. */
     void (*absorb)(void *job, const void *earlier);
     hr_rect (*footprint)(const void *job);
+    /* For a step after a transform: replaces the call's one job with one that does the work of
+     * `earlier` first. */
+    hr_error *(*extend)(const struct hr_call *call, const void *earlier);
 } hr_fusion;

@@ -107,8 +107,8 @@ static hr_error *place_node(placer *p, size_t index) {
         bool is_input = i < node->input_count;
         if (is_input && hr_operator_input(node->op, i)->role == HR_SHAPE_ONLY)
             continue;
-        if (is_input && placement == HR_GPU)
-            edges[i] = move(plan, edges[i], hr_is_operand(node->op, i));
+        if (is_input && (placement == HR_GPU || uploads))
+            edges[i] = move(plan, edges[i], !uploads && hr_is_operand(node->op, i));
         else if (plan->values[edges[i]].on_gpu)
             return hr_error_in_node(refuse_gpu_edge(node, i), node);
     }

@@ -133,6 +133,10 @@ static inline bool hr_step_is_map(const hr_step *step) {
     return step->fusion == HR_FUSION_MAP || step->fusion == HR_FUSION_TABLE;
 }
 
+static inline bool hr_step_follows_transform(const hr_step *step) {
+    return step->fusion == HR_FUSION_FILTER_BANK || step->fusion == HR_FUSION_COMPRESS;
+}
+
 static inline bool hr_step_is_image(const hr_step *step) {
     return step->fusion >= HR_FUSION_RESAMPLE;
 }
