@@ -1,7 +1,5 @@
 #include "codecs/audio/sink.h"
 
-#include "storage/sniff.h"
-
 enum { SNIFFED_BYTES = 256, ID3_HEADER_BYTES = 10, ID3_HAS_FOOTER = 0x10 };
 
 static hr_error *sniff(const hr_file *file, uint64_t at, uint8_t *room, hr_bytes *bytes) {
@@ -40,7 +38,7 @@ static hr_error *decode(const hr_file *file, hr_audio_sink *sink) {
     bool is_known = false;
     if (is_wav(start))
         HR_TRY(hr_decode_wav(file, tag_bytes, sink, &is_known));
-    return is_known ? NULL : hr_explain_wrong_format(start, "a sound that can be decoded");
+    return is_known ? NULL : hr_decode_media(file, start, sink);
 }
 
 hr_error *hr_decode_audio(const hr_file *file, hr_audio_request request, hr_allocator allocator,

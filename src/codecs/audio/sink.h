@@ -36,8 +36,9 @@ static inline bool hr_audio_sink_is_full(const hr_audio_sink *sink) {
     return hr_audio_sink_position(sink) >= sink->end;
 }
 
-/* The decoders. `start` is where the file begins after any ID3 tag. */
-
-/* Leaves `*is_known` false, and the sink untouched, for a codec that is not PCM or IMA ADPCM. */
+/* `start` is where the file begins after any ID3 tag. For a codec that is not PCM or IMA ADPCM,
+ * this leaves `*is_known` false, and the sink untouched. */
 hr_error *hr_decode_wav(const hr_file *file, uint64_t start, hr_audio_sink *sink, bool *is_known);
 hr_error *hr_decode_flac(const hr_file *file, uint64_t start, hr_audio_sink *sink);
+/* For any other format. `start` has the first bytes after any ID3 tag. */
+hr_error *hr_decode_media(const hr_file *file, hr_bytes start, hr_audio_sink *sink);
