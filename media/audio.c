@@ -252,10 +252,15 @@ static bool check_end(const sound *s) {
 }
 
 static bool decode_stream(sound *s) {
-    for (bool has_ended = false; !has_ended && !s->is_done;)
+    for (bool has_ended = false; !has_ended && !s->is_done;) {
+        /* Matroska's padding is counted at the stream's rate, and for Opus the demuxer keeps
+         * putting back the recording's rate in place of the decoder's. */
+        if (s->rate)
+            s->stream->codecpar->sample_rate = s->rate;
         if (!read_packet(&s->file, s->stream->index, s->packet, &has_ended, s->fault) ||
             ((has_ended || s->packet->size) && !decode_packet(s, has_ended ? NULL : s->packet)))
             return false;
+    }
     return s->is_done || check_end(s);
 }
 
