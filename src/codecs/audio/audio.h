@@ -15,6 +15,7 @@ typedef struct hr_audio_request {
     hr_dtype dtype;          /* int16, int32 or float32 */
     /* If this is above 0 and not the file's rate, the samples are float32, to be resampled. */
     float wanted_rate;
+    bool only_counts; /* keeps no samples, and so needs no memory and has no limit on length */
 } hr_audio_request;
 
 typedef struct hr_audio {

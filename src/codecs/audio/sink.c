@@ -68,6 +68,8 @@ hr_error *hr_audio_sink_begin(hr_audio_sink *sink, hr_audio_header header) {
     if (sink->end == sink->first)
         return hr_fail(HR_ERROR_DATA, "a duration of %g seconds is less than one sample",
                        request->duration);
+    if (request->only_counts)
+        return NULL;
     if (header.length != HR_UNKNOWN_LENGTH)
         HR_TRY(check_length(&sink->audio, sink->end - sink->first));
     return make_room(sink, header.likely_length > STRIP ? header.likely_length : STRIP);
@@ -206,6 +208,10 @@ hr_error *hr_audio_sink_write(hr_audio_sink *sink, const hr_audio_block *block) 
                        "the file is damaged: sample %" PRId64 " comes in place of %" PRId64,
                        block->position, position);
     const int64_t end = least(block->position + block->length, sink->end);
+    if (sink->request.only_counts) {
+        audio->length += end > position ? end - position : 0;
+        return NULL;
+    }
     if (end - sink->first > sink->capacity) {
         HR_TRY(check_length(audio, end - sink->first));
         HR_TRY(make_room(sink, 2 * (end - sink->first)));
