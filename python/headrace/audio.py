@@ -1,4 +1,4 @@
-"""Ready graphs for speech: the features that Whisper and NeMo's models take, and SpecAugment.
+"""Ready graphs for speech: the features that Whisper and NeMo's models take.
 
 Each function adds nodes to the pipeline being defined, and works on its input's device.
 """
@@ -9,7 +9,7 @@ from . import math
 from ._graph.calling import call
 from .data_node import DataNode
 
-__all__ = ["nemo_features", "spec_augment", "whisper_features"]
+__all__ = ["nemo_features", "whisper_features"]
 
 _WHISPER_RATE = 16000
 _WHISPER_SECONDS = 30
@@ -69,34 +69,3 @@ def nemo_features(
     bands = call("mel_filter_bank", spectra, nfilter=mel_bins, sample_rate=sample_rate)
     levels: DataNode = call("_shifted_logarithm", bands, shift=2**-24)
     return call("_standardize_bins", levels, guard=1e-5) if normalize else levels
-
-
-def spec_augment(
-    features: DataNode,
-    *,
-    frequency_masks: int = 2,
-    frequency_width: int = 27,
-    time_masks: int = 10,
-    time_width: float = 0.05,
-    length: DataNode | int | None = None,
-    fill_value: float = 0,
-    seed: int = -1,
-) -> DataNode:
-    """Fills random bands of frequencies and stretches of time with `fill_value`.
-
-    Each mask's width is drawn evenly from 0 up to the given one. A `time_width` below 1 is a share
-    of the sample's frames. If the features are padded, `length` gives the frames that are not, and
-    the masks stay within those.
-    """
-    masked: DataNode = call(
-        "_spec_augment",
-        features,
-        frequency_masks=frequency_masks,
-        frequency_width=frequency_width,
-        time_masks=time_masks,
-        time_width=time_width,
-        length=length,
-        fill_value=fill_value,
-        seed=seed,
-    )
-    return masked

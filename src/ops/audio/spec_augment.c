@@ -2,21 +2,22 @@
  */
 #include "ops/geometry/canvas.h"
 
-#define MASKS .min = 0, .max = (HR_MAX_PIECES - 2) / 2.0, .initial = HR_NUMBERS(0)
-#define WIDTH .min = 0, .max = INT32_MAX, .initial = HR_NUMBERS(0)
+#define MASKS .min = 0, .max = (HR_MAX_PIECES - 2) / 2.0
+#define WIDTH .min = 0, .max = INT32_MAX
 
-static const hr_parameter frequency_masks =
-    HR_PARAMETER(INT, "frequency_masks", "The number of bands.", MASKS);
-static const hr_parameter frequency_width =
-    HR_PARAMETER(INT, "frequency_width", "The most bins in a band.", WIDTH);
-static const hr_parameter time_masks =
-    HR_PARAMETER(INT, "time_masks", "The number of stretches.", MASKS);
-static const hr_parameter time_width =
-    HR_PARAMETER(FLOAT, "time_width",
-                 "The most frames in a stretch, or below 1 their share of `length`.", WIDTH);
-static const hr_parameter length =
-    HR_PARAMETER(INT, "length", "The frames that are not padding. The default is all.",
-                 HR_PER_SAMPLE, .min = 0, .max = INT32_MAX);
+static const hr_parameter frequency_masks = HR_PARAMETER(
+    INT, "frequency_masks", "The number of bands of frequencies.", MASKS, .initial = HR_NUMBERS(2));
+static const hr_parameter frequency_width = HR_PARAMETER(
+    INT, "frequency_width", "The most bins in a band.", WIDTH, .initial = HR_NUMBERS(27));
+static const hr_parameter time_masks = HR_PARAMETER(
+    INT, "time_masks", "The number of stretches of time.", MASKS, .initial = HR_NUMBERS(10));
+static const hr_parameter time_width = HR_PARAMETER(
+    FLOAT, "time_width", "The most frames in a stretch, or below 1 their share of `length`.", WIDTH,
+    .initial = HR_NUMBERS(0.05));
+static const hr_parameter length = HR_PARAMETER(
+    INT, "length",
+    "The frames that are not padding, which the masks stay within. The default is all.",
+    HR_PER_SAMPLE, .min = 0, .max = INT32_MAX);
 static const hr_parameter fill_value =
     HR_PARAMETER(FLOAT, "fill_value", "The value under a mask.", .initial = HR_NUMBERS(0));
 
@@ -58,8 +59,9 @@ static const hr_layouts spectrograms = {"a spectrogram, whose layout is ft or tf
                                         HR_CHOICES("ft", "tf")};
 
 const hr_operator hr_op_spec_augment = {
-    .name = "_spec_augment",
-    .help = "Masks random bands and stretches of a spectrogram.",
+    .name = "spec_augment",
+    .help = "Fills random bands and stretches of a spectrogram with one value. Each has a width "
+            "from 0 to the most, and they may overlap.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
     .flags = HR_OP_RANDOM,
