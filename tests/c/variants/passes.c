@@ -10,7 +10,7 @@
 typedef struct pass_check {
     const char *pass, *op;
     hr_placement placement; /* some passes run on the host only for the emulated GPU */
-    enum { IMAGE, TWO_IMAGES, JPEG_FILE, MOSAIC, VOLUME } input;
+    enum { IMAGE, TWO_IMAGES, JPEG_FILE, MOSAIC, VOLUME, SIGNAL, SPECTROGRAM } input;
     hr_argument arguments[3];
     hr_replay_kind recorded; /* without an operator */
 } pass_check;
@@ -49,6 +49,7 @@ static const pass_check checks[] = {
       NUMBERS("shape", 400, 99),
       {"out_of_bounds_policy", .strings = (const char *const[]){"wrap"}, .count = 1}}},
     {"filter", "gaussian_blur", HR_GPU, IMAGE, {NUMBER("sigma", 1.5)}},
+    {"filter_bank", "mel_filter_bank", HR_CPU, SPECTROGRAM, {NUMBER("nfilter", 20)}},
     {"filter_lines", "gaussian_blur", HR_CPU, IMAGE, {NUMBER("sigma", 1.5)}},
     {"filter_rows", "gaussian_blur", HR_GPU, IMAGE, {NUMBER("sigma", 1.5)}},
     {"gather", "transpose", HR_CPU, IMAGE, {NUMBERS("perm", 2, 0, 1)}},
@@ -65,6 +66,7 @@ static const pass_check checks[] = {
     {"join", "cat", HR_CPU, TWO_IMAGES, {NUMBER("axis", 1)}},
     {"jpeg_blocks", "decoders.image", HR_MIXED, JPEG_FILE},
     {"linear", "hsv", HR_CPU, IMAGE, {NUMBER("hue", 40)}},
+    {"logarithm", "to_decibels", HR_CPU, SPECTROGRAM},
     {"map_scale", "brightness", HR_CPU, IMAGE, {NUMBER("brightness", 1.3)}},
     {"map_strips", "cast", HR_CPU, IMAGE, {NUMBER("dtype", HR_INT8)}},
     {"normalize", "normalize", HR_CPU, IMAGE, {NUMBERS("axes", 0, 1)}},
@@ -73,6 +75,8 @@ static const pass_check checks[] = {
     {"pillow_columns", "_vision_resize", HR_GPU, IMAGE, {NUMBER("size", 45), NUMBER("exact", 1)}},
     {"pillow_filter", .recorded = HR_REPLAY_FILTER},
     {"pillow_warp", .recorded = HR_REPLAY_AFFINE},
+    {"polyphase", "audio_resample", HR_CPU, SIGNAL, {NUMBER("scale", 0.37)}},
+    {"preemphasis", "preemphasis_filter", HR_CPU, SIGNAL},
     {"rank", "median_blur", HR_CPU},
     {"rank_columns", "erode", HR_CPU},
     {"rank_keys", "dilate", HR_CPU},
@@ -81,6 +85,9 @@ static const pass_check checks[] = {
     {"separable_y", "laplacian", HR_CPU},
     {"separable_z", "laplacian", HR_CPU, VOLUME},
     {"speckle", "noise.salt_and_pepper", HR_CPU},
+    {"spectra", "spectrogram", HR_CPU, SIGNAL, {NUMBER("window_length", 240)}},
+    {"spread_channels", "audio_resample", HR_CPU, SIGNAL, {NUMBER("scale", 0.37)}},
+    {"standardize", "_standardize_bins", HR_CPU, SPECTROGRAM},
     {"volume_warp", "rotate", HR_CPU, VOLUME, {NUMBER("angle", 25), NUMBERS("axis", 1, 2, 3)}},
     {"warp", "rotate", HR_CPU, IMAGE, {NUMBER("angle", 25)}},
 };
@@ -113,8 +120,21 @@ static void observe(const void *job, uint32_t block, void *shared) {
     observed.blocks++;
 }
 
+static float *draw_floats(trial *t, size_t count) {
+    float *values = trial_buffer(t, count * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)draw(-9999, 9999) / 9999;
+    return values;
+}
+
 static hr_tensor draw_input(trial *t, const pass_check *check) {
     int height = draw(40, 90), width = draw(40, 300);
+    const int count = height * width;
+    if (check->input == SIGNAL)
+        return (hr_tensor){draw_floats(t, (size_t)count), NULL, HR_FLOAT32, 1, {count}};
+    if (check->input == SPECTROGRAM)
+        return (hr_tensor){
+            draw_floats(t, (size_t)count), NULL, HR_FLOAT32, 2, {height, width}, "ft"};
     if (check->input != JPEG_FILE) {
         void *data = trial_buffer(t, 3 * (size_t)height * (size_t)width);
         if (check->input == MOSAIC)
