@@ -1,6 +1,6 @@
 /* Decoding sound with FFmpeg. FFmpeg passes over damage and ends quietly where a file is cut, so
  * this looks for the signs of both. */
-#include "codecs/media/audio_table.h"
+#include "codecs/media/audio_interface.h"
 #include "container.h"
 
 #include <string.h>

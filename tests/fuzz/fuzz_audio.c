@@ -1,4 +1,4 @@
-/* WAV and FLAC. A part of a WAV file must equal that stretch of the whole. */
+/* Every format of sound. A part of a WAV file must equal that stretch of the whole. */
 #include "input.h"
 
 #include "codecs/audio/audio.h"
@@ -27,10 +27,12 @@ void fuzz(hr_bytes input) {
     const size_t stride = (size_t)whole.channels * (size_t)hr_dtype_size(request.dtype);
     if (is_whole)
         touch(whole.samples, (size_t)whole.length * stride);
-    const int first = draw(0, 700);
+    const int first = draw(0, 3) ? draw(0, 700) : draw(0, 3 * hr_max(whole.rate, 1));
+    request.only_counts = !draw(0, 9);
     request.offset = (first + 0.5) / hr_max(whole.rate, 1);
     request.duration = draw(0, 300) / (double)hr_max(whole.rate, 1);
-    if (!decodes(input, request, &part) || !is_whole || !HR_BYTES_HAVE(input, 8, "WAVE"))
+    if (!decodes(input, request, &part) || !is_whole || request.only_counts ||
+        !HR_BYTES_HAVE(input, 8, "WAVE"))
         return;
     assert_true(first + part.length <= whole.length);
     assert_memory_equal(part.samples, (char *)whole.samples + (size_t)first * stride,

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import shutil
+import subprocess
 import sys
 import tarfile
 import zipfile
@@ -192,6 +194,15 @@ def sounds():
         yield from (sound_writing.rf64(samples), sound_writing.ima_adpcm(12, channels))
         yield sound_writing.flac(samples)
         yield sound_writing.id3_tag(9) + sound_writing.flac(samples, stated_length=0)
+    yield from compressed_sounds()
+
+
+def compressed_sounds():
+    """For the media module. Their low rate leaves room for enough seconds to seek in."""
+    source = sound_writing.wav(sound_writing.voice(24000), 8000)
+    for format in ("ogg", "opus", "mp3") if shutil.which("ffmpeg") else ():
+        command = ["ffmpeg", "-v", "error", "-i", "-", "-b:a", "12k", "-f", format, "-"]
+        yield subprocess.run(command, input=source, stdout=subprocess.PIPE, check=True).stdout
 
 
 def manifest_lines():

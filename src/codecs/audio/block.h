@@ -2,6 +2,7 @@
  * headers. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,4 +28,5 @@ typedef struct hr_audio_block {
     int unused_bits; /* at the top of an HR_SAMPLES_INT32 */
     size_t stride;   /* the bytes from one sample of a channel to its next */
     const uint8_t *channels[HR_MAX_AUDIO_CHANNELS]; /* which need not be aligned */
+    bool is_interleaved; /* the channels take turns without gaps, and no bits are unused */
 } hr_audio_block;

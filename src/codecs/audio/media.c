@@ -1,6 +1,6 @@
 /* The formats that the media module decodes. */
 #include "codecs/audio/sink.h"
-#include "codecs/media/audio_table.h"
+#include "codecs/media/audio_interface.h"
 #include "codecs/media/module.h"
 #include "storage/sniff.h"
 

@@ -147,45 +147,62 @@ static void load_floats(float *restrict to, const hr_audio_block *block, const u
     }
 }
 
-/* The output index of the next sample of a channel. */
-static size_t next_index(const hr_audio_sink *sink, int channel) {
-    return (size_t)sink->audio.length * (size_t)sink->audio.channels + (size_t)channel;
-}
+/* Where a strip goes in the output: the index of its first sample, and the step to the next. */
+typedef struct destination {
+    size_t at, step;
+} destination;
 
-static void store_floats(const hr_audio_sink *sink, int channel, const float *values, int count) {
-    const hr_dtype dtype = sink->audio.dtype;
-    const size_t at = next_index(sink, channel), step = (size_t)sink->audio.channels;
-    float *floats = sink->audio.samples;
-    if (dtype != HR_FLOAT32) {
-        const float largest = (float)hr_dtype_white(dtype);
+static void store_floats(const hr_audio *audio, destination to, const float *values, int count) {
+    float *floats = audio->samples;
+    if (audio->dtype != HR_FLOAT32) {
+        const float largest = (float)hr_dtype_white(audio->dtype);
         for (int i = 0; i < count; i++)
-            hr_store_rounded(sink->audio.samples, at + i * step, dtype, values[i] * largest);
-    } else if (step == 1) {
-        memcpy(floats + at, values, (size_t)count * sizeof *values);
+            hr_store_rounded(audio->samples, to.at + i * to.step, audio->dtype,
+                             values[i] * largest);
+    } else if (to.step == 1) {
+        memcpy(floats + to.at, values, (size_t)count * sizeof *values);
     } else {
         for (int i = 0; i < count; i++)
-            floats[at + i * step] = values[i];
+            floats[to.at + i * to.step] = values[i];
     }
 }
 
-static void convert_channel(const hr_audio_sink *sink, const hr_audio_block *block, int channel,
-                            size_t offset, int count) {
-    const uint8_t *from = block->channels[channel] + offset;
-    if (sink->audio.dtype == HR_FLOAT32 || block->format >= HR_SAMPLES_FLOAT32) {
+static void convert_strip(const hr_audio *audio, destination to, const hr_audio_block *block,
+                          const uint8_t *from, int count) {
+    if (audio->dtype == HR_FLOAT32 || block->format >= HR_SAMPLES_FLOAT32) {
         float values[STRIP];
         load_floats(values, block, from, count);
-        store_floats(sink, channel, values, count);
+        store_floats(audio, to, values, count);
         return;
     }
-    const size_t at = next_index(sink, channel), step = (size_t)sink->audio.channels;
     uint32_t integers[STRIP];
     load_integers(integers, block, from, count);
-    if (sink->audio.dtype == HR_INT16)
+    if (audio->dtype == HR_INT16)
         for (int i = 0; i < count; i++)
-            ((uint16_t *)sink->audio.samples)[at + i * step] = (uint16_t)(integers[i] >> 16);
+            ((uint16_t *)audio->samples)[to.at + i * to.step] = (uint16_t)(integers[i] >> 16);
     else
         for (int i = 0; i < count; i++)
-            ((uint32_t *)sink->audio.samples)[at + i * step] = integers[i];
+            ((uint32_t *)audio->samples)[to.at + i * to.step] = integers[i];
+}
+
+/* These append `count` samples of each channel, at most a strip, from `offset` bytes into the
+ * block. */
+
+static void convert_channels(const hr_audio *audio, const hr_audio_block *block, size_t offset,
+                             int count) {
+    const size_t channels = (size_t)audio->channels, at = (size_t)audio->length * channels;
+    if (!block->is_interleaved) {
+        for (size_t c = 0; c < channels; c++)
+            convert_strip(audio, (destination){at + c, channels}, block,
+                          block->channels[c] + offset, count);
+        return;
+    }
+    /* The samples are already in the output's order, so they pass for one channel. */
+    const hr_audio_block flat = {.format = block->format, .stride = block->stride / channels};
+    for (size_t done = 0, total = (size_t)count * channels; done < total; done += STRIP)
+        convert_strip(audio, (destination){at + done, 1}, &flat,
+                      block->channels[0] + offset + done * flat.stride,
+                      hr_min((int)(total - done), STRIP));
 }
 
 static void mix_channels(const hr_audio_sink *sink, const hr_audio_block *block, size_t offset,
@@ -197,7 +214,7 @@ static void mix_channels(const hr_audio_sink *sink, const hr_audio_block *block,
         for (int i = 0; i < count; i++)
             sums[i] += values[i] * weight;
     }
-    store_floats(sink, 0, sums, count);
+    store_floats(&sink->audio, (destination){(size_t)sink->audio.length, 1}, sums, count);
 }
 
 hr_error *hr_audio_sink_write(hr_audio_sink *sink, const hr_audio_block *block) {
@@ -222,8 +239,7 @@ hr_error *hr_audio_sink_write(hr_audio_sink *sink, const hr_audio_block *block) 
         if (audio->channels < sink->stored_channels)
             mix_channels(sink, block, offset, count);
         else
-            for (int channel = 0; channel < audio->channels; channel++)
-                convert_channel(sink, block, channel, offset, count);
+            convert_channels(audio, block, offset, count);
     }
     return NULL;
 }

@@ -51,17 +51,19 @@ static hr_error *read_format(wav *w, uint64_t at, uint64_t size) {
 
 /* A program that writes to a pipe cannot go back to fill in the size. It leaves 0, or a number near
  * the largest that fits in 31 or 32 bits. */
-static bool is_placeholder(const wav *w, uint64_t size) {
-    if (!size)
-        return w->stated_end != w->file->size;
-    return (size >= 0x7FFF0000 && size <= 0x80000000) || (size >= 0xFFFF0000 && size <= UINT32_MAX);
+static bool may_be_placeholder(uint64_t size) {
+    return !size || (size >= 0x7FFF0000 && size <= 0x80000000) ||
+           (size >= 0xFFFF0000 && size <= UINT32_MAX);
 }
 
 static hr_error *find_samples(wav *w, uint64_t at, uint64_t size) {
     const uint64_t left = w->file->size - at;
-    size = size == UINT32_MAX && w->long_data_bytes ? w->long_data_bytes : size;
-    if ((!size || size >= left || size == UINT32_MAX) && is_placeholder(w, size))
+    if (size == UINT32_MAX && w->long_data_bytes)
+        size = w->long_data_bytes;
+    else if (may_be_placeholder(size) && (size > left || w->stated_end != w->file->size))
         size = left;
+    else if (size < left) /* over 4 GiB, some programs keep only the size's low bits */
+        size += (left - size) >> 32 << 32;
     if (size > left)
         return hr_fail(HR_ERROR_DATA,
                        "the file is cut short: it has %" PRIu64 " of its %" PRIu64
@@ -145,7 +147,7 @@ static hr_error *begin(const wav *w, int64_t length, hr_audio_sink *sink) {
 
 static hr_error *decode_pcm(const wav *w, hr_audio_sink *sink) {
     uint8_t piece[PIECE_BYTES];
-    hr_audio_block block = {.stride = w->block_bytes};
+    hr_audio_block block = {.stride = w->block_bytes, .is_interleaved = true};
     HR_TRY(choose_format(w, &block.format));
     HR_TRY(begin(w, (int64_t)(w->data_bytes / w->block_bytes), sink));
     for (int c = 0; c < w->channels; c++)

@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import servers
 import sound_writing as sounds
 import writing
 from headrace import Pipeline, fn
@@ -163,12 +164,12 @@ def bytes_read():
 
 
 def test_a_part_of_a_huge_file_is_read_without_the_rest(folder):
-    """The file is sparse, and too long to decode as a whole."""
-    length = 2_000_000_000 // 4
+    """The file is sparse, and so long that its size has wrapped round in its header."""
+    length = 1_200_000_000
     with (folder / "a.wav").open("wb") as file:
         header = (
             sounds.format_chunk(sounds.PCM, 2, 8000, 16),
-            sounds.chunk(b"data", b"", 4 * length),
+            sounds.chunk(b"data", b"", 4 * length % 2**32),
         )
         file.write(sounds.riff(*header))
         file.seek(4 * (length - len(SAMPLES)), os.SEEK_CUR)
@@ -181,6 +182,35 @@ def test_a_part_of_a_huge_file_is_read_without_the_rest(folder):
     (folder / "m.json").write_text(json.dumps(line | {"offset": 0}))
     with pytest.raises(RuntimeError, match="over the limit of 536870912 samples"):
         samples_of(reader(folder, downmix=False), 1)
+
+
+@pytest.mark.parametrize("name", ["long.wav", "long.flac"])
+def test_a_part_of_a_long_object_is_fetched_without_the_rest(name, folder):
+    samples = np.tile(SAMPLES, (150, 1))
+    write = sounds.wav if name == "long.wav" else sounds.flac
+    (folder / name).write_bytes(write(samples, 8000))
+    line = {"audio_filepath": name, "offset": 140, "duration": 1, "text": ""}
+    (folder / "m.json").write_text(json.dumps(line))
+    with servers.http_server(folder) as server, servers.environment():
+        samples_read = samples_of(
+            lambda: fn.readers.nemo_asr(manifest_filepaths=f"{server.url}/m.json"), 1
+        )[0]
+    assert_same(samples_read, [MONO])
+    ranges = {r.headers["Range"] for r in server.requests if r.path.endswith(name)}
+    for first, last in (map(int, text.removeprefix("bytes=").split("-")) for text in ranges):
+        assert last < 2**20 or first > 0.8 * samples.nbytes
+
+
+def test_a_bad_sound_is_replaced_from_its_own_shard(folder):
+    lines = [{"audio_filepath": "a.wav", "duration": 0.1 * (1 + i), "text": ""} for i in range(8)]
+    lines[3]["audio_filepath"] = "missing.wav"
+    (folder / "m.json").write_text("\n".join(map(json.dumps, lines)))
+    graph = reader(
+        folder, read_idxs=True, bucket_size=2, num_shards=2, shard_id=1, stick_to_shard=True
+    )
+    with pytest.warns(match="missing.wav"):
+        indices = samples_of(graph, 40, 4, on_error="skip")[-1]
+    assert set(np.concatenate(indices)) == {1, 5, 7}
 
 
 COUNT, BATCH, BUCKET = 403, 8, 24
