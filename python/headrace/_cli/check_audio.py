@@ -115,11 +115,13 @@ def summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
         rates[str(rate)] += count
         channels[str(channel_count)] += count
     seconds = np.repeat([length / rate for length, _, rate in facts], list(facts.values()) or 0)
-    measures = {"least": np.min, "median": np.median, "most": np.max} if facts else {}
+    measures = {"least": 0, "median": 0.5, "most": 1} if facts else {}
     return {
         "decoded": facts.total(),
         "hours": float(seconds.sum()) / 3600,
-        "seconds": {name: round(float(of(seconds)), 3) for name, of in measures.items()},
+        "seconds": {
+            name: round(float(np.quantile(seconds, at)), 3) for name, at in measures.items()
+        },
         "rates": dict(rates.most_common()),
         "channels": dict(channels.most_common()),
     }

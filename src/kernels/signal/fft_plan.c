@@ -75,9 +75,11 @@ static bool fill_chirps(const hr_fft *fft, float *table) {
 }
 
 bool hr_fill_fft_table(const hr_fft *fft, float *table) {
+    if (fft->work_points > fft->points && !fill_chirps(fft, table))
+        return false;
     for (size_t k = 0; k < fft->work_points; k++)
         store(table, k, root_of_unity(k, fft->work_points));
     for (size_t k = 0; k <= fft->points / 2; k++)
         store(table + fft->untangling_at, k, root_of_unity(k, fft->size));
-    return fft->work_points == fft->points || fill_chirps(fft, table);
+    return true;
 }

@@ -9,9 +9,12 @@ typedef struct peak_space {
     float peaks[PEAK_THREADS];
 } peak_space;
 
+HR_INLINE uint32_t peak_part_length(const hr_logarithm_job *job) {
+    return (uint32_t)hr_max((int)hr_divide_up(job->count, MOST_PEAK_PARTS), LEAST_PEAK_PART);
+}
+
 HR_INLINE uint32_t count_peak_parts(const hr_logarithm_job *job) {
-    const int parts = (int)hr_divide_up(job->count, LEAST_PEAK_PART);
-    return job->divides_by_peak ? (uint32_t)hr_min(parts, MOST_PEAK_PARTS) : 0;
+    return job->divides_by_peak ? hr_divide_up(job->count, peak_part_length(job)) : 0;
 }
 
 HR_INLINE float largest_of(const float *values, uint32_t count) {
@@ -23,7 +26,7 @@ HR_INLINE float largest_of(const float *values, uint32_t count) {
 
 /* Each thread has one place of the shared memory to itself until the barrier. */
 HR_INLINE void find_peak(const hr_logarithm_job *job, uint32_t part, peak_space *space) {
-    const uint32_t length = hr_divide_up(job->count, count_peak_parts(job)), begin = part * length;
+    const uint32_t length = peak_part_length(job), begin = part * length;
     const uint32_t end = job->count - begin < length ? job->count : begin + length;
     HR_PARALLEL_FOR (i, PEAK_THREADS)
         space->peaks[i] = 0;

@@ -28,11 +28,16 @@ HR_INLINE uint32_t count_spectrum_rows(const hr_spectra_job *job) {
     return job->filters ? job->filters : hr_fft_bins(&job->fft);
 }
 
-HR_INLINE uint32_t count_spectra_blocks(const hr_spectra_job *job) {
-    const int tiles = (int)hr_divide_up(job->frames, HR_LANES), items = (int)count_tile_items(job);
+HR_INLINE uint32_t frames_per_block(const hr_spectra_job *job) {
+    const int items = (int)count_tile_items(job);
     if (items <= SHARED_TILE_ITEMS)
-        return (uint32_t)tiles;
-    return (uint32_t)hr_min(tiles, hr_max(MOST_SCRATCH_TILE_ITEMS / items, 1));
+        return HR_LANES;
+    const uint32_t most_blocks = (uint32_t)hr_max(MOST_SCRATCH_TILE_ITEMS / items, 1);
+    return (job->frames / HR_LANES / most_blocks + 1) * HR_LANES;
+}
+
+HR_INLINE uint32_t count_spectra_blocks(const hr_spectra_job *job) {
+    return hr_divide_up(job->frames, frames_per_block(job));
 }
 
 HR_INLINE int frame_start(const hr_spectra_job *job, uint32_t frame) {
@@ -163,10 +168,8 @@ HR_INLINE void make_spectra(const hr_spectra_job *job, uint32_t block, spectra_s
                         ? space->buffers
                         : (float *)job->base.scratch + 2 * floats * block;
     hr_tile_buffers buffers = {memory, memory + floats};
-    const uint32_t tiles = hr_divide_up(job->frames, HR_LANES),
-                   per_block = hr_divide_up(tiles, count_spectra_blocks(job));
-    for (uint32_t i = block * per_block; i < tiles && i < (block + 1) * per_block; i++) {
-        const uint32_t first = i * HR_LANES;
+    const uint32_t begin = block * frames_per_block(job), end = begin + frames_per_block(job);
+    for (uint32_t first = begin; first < end && first < job->frames; first += HR_LANES) {
         const frame_tile tile = {first, (uint32_t)hr_min((int)(job->frames - first), HR_LANES)};
         if (tile_has_sound(job, tile)) {
             compute_tile(job, tile, &buffers);

@@ -15,24 +15,28 @@ static const hr_parameter window_length =
                  .max = INT32_MAX, .initial = HR_NUMBERS(2048));
 
 static double square_at(const hr_tensor *signal, size_t index) {
-    const double value = hr_load_double(signal->data, index, signal->dtype);
+    const double value = signal->dtype == HR_FLOAT32
+                             ? ((const float *)signal->data)[index]
+                             : hr_load_double(signal->data, index, signal->dtype);
     return value * value;
 }
 
-/* Gives the energy of the window that ends at each sample, and returns the largest. The signal is
- * cut into blocks of a window's length, so that a window is the end of one block and the start of
- * the next. Nothing is ever subtracted, so a loud sound leaves no error in the silence after it. */
+/* Adds the energy of the window that ends at each sample to its 0, and returns the largest. The
+ * signal is cut into blocks of a window's length, so that a window is the end of one block and the
+ * start of the next. Nothing is ever subtracted, so a loud sound leaves no error in the silence
+ * after it. */
 static double measure_energies(const hr_tensor *signal, size_t count, size_t window,
                                double *energies) {
     double largest = 0;
     for (size_t begin = 0; begin < count; begin += window) {
         double head = 0, tail = 0;
-        for (size_t i = begin; i < begin + window && i < count; i++)
-            energies[i] = head += square_at(signal, i);
-        for (size_t i = begin + window - 1; begin && i > begin; i--) {
-            tail += square_at(signal, i - window);
-            if (i - 1 < count)
-                energies[i - 1] += tail;
+        for (size_t i = 0; i < window; i++) {
+            const size_t back = begin + window - 1 - i;
+            if (begin + i < count)
+                energies[begin + i] += head += square_at(signal, begin + i);
+            if (back < count)
+                energies[back] += tail;
+            tail += begin ? square_at(signal, back - window) : 0;
         }
     }
     for (size_t i = 0; i < count; i++)

@@ -149,6 +149,23 @@ const hr_operator hr_op_speech_spectrogram = {
     SPECTROGRAM,
 };
 
+static hr_error *fill_unwindowed_table(const hr_spectra_job *job, float *table) {
+    if (!table || !hr_fill_fft_table(&job->fft, table))
+        return hr_out_of_memory();
+    for (int n = 0; n < job->window_length; n++)
+        table[job->fft.table_floats + n] = 1;
+    return NULL;
+}
+
+/* With `nfft`, the state is a table that serves every sample. */
+static hr_error *create_power_spectrum(const hr_call *call, hr_setup setup, void **state) {
+    hr_spectra_job job = {0};
+    if (!hr_given(call, &nfft))
+        return NULL;
+    *state = malloc(plan_transform(call, HR_MAX_FFT_SIZE, &job));
+    return fill_unwindowed_table(&job, *state);
+}
+
 /* The axis and those before it count as one signal, whose frames follow each other. */
 static hr_error *prepare_power_spectrum(const hr_call *call, void *opaque) {
     hr_spectra_job *job = opaque;
@@ -161,12 +178,12 @@ static hr_error *prepare_power_spectrum(const hr_call *call, void *opaque) {
     if (!hr_given(call, &nfft) && job->step > HR_MAX_FFT_SIZE)
         return hr_fail(HR_ERROR_DATA, "%d samples are over the limit of %d for one transform",
                        job->step, HR_MAX_FFT_SIZE);
-    HR_TRY(
-        hr_call_constants(call, &job->base, plan_transform(call, job->step, job), (void **)&table));
-    if (!hr_fill_fft_table(&job->fft, table))
-        return hr_out_of_memory();
-    for (int n = 0; n < job->window_length; n++)
-        table[job->fft.table_floats + n] = 1;
+    job->base.constants = call->state;
+    job->base.constant_bytes = plan_transform(call, job->step, job);
+    if (!call->state) {
+        HR_TRY(hr_call_constants(call, &job->base, job->base.constant_bytes, (void **)&table));
+        HR_TRY(fill_unwindowed_table(job, table));
+    }
     job->length = job->padded_length = (int)hr_extent_of(input, 0, along + 1);
     job->signals = (int)hr_extent_of(input, along + 1, input->ndim);
     job->run = (uint32_t)job->signals;
@@ -183,6 +200,8 @@ const hr_operator hr_op_power_spectrum = {
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
     .parameters = HR_PARAMETERS(&axis, &nfft, &power),
+    .create = create_power_spectrum,
+    .destroy = free,
     .prepare = prepare_power_spectrum,
     .kernel = &hr_spectra_kernel,
 };

@@ -10,6 +10,7 @@ import pytest
 import sound_writing as sounds
 import writing
 from headrace import audio, fn, pipeline_def
+from headrace.experimental import dynamic as ndd
 from helpers import apply, arrays, assert_same, build, samples_of
 
 MANUAL = Path(__file__).parents[3] / "docs/audio.md"
@@ -138,6 +139,20 @@ def test_fused_steps_under_a_condition(device):
 
     expected = apply(lambda x: decibels(mel(fn.spectrogram(x))), [voice(900)])
     assert_same(arrays(graph().run()[0])[1:], expected)
+
+
+def test_dynamic_mode_gives_a_pipelines_bits(device):
+    file = np.frombuffer(sounds.flac(sounds.voice(3000)), np.uint8)
+
+    def features(operators, data):
+        samples = operators.decoders.audio(data, downmix=True)[0]
+        samples = samples.gpu() if device == "gpu" else samples
+        start, length = operators.nonsilent_region(samples, cutoff_db=-3, window_length=64)
+        samples = operators.slice(samples, start, length, axes=[0])
+        return operators.to_decibels(operators.spectrogram(samples), reference=1)
+
+    result = np.asarray(features(ndd, ndd.tensor(file)).cpu())
+    assert_same([result], apply(lambda data: features(fn, data), [file]))
 
 
 @pytest.mark.parametrize(
