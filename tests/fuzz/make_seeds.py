@@ -85,6 +85,30 @@ def lists():
     return [text.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")]
 
 
+def sounds():
+    for channels in (1, 2):
+        samples = sound_writing.voice(700 // channels, channels)
+        yield from (sound_writing.wav(samples.astype(kind)) for kind in ("u1", "i2", "i4", "f4"))
+        yield sound_writing.wav(samples[:99].astype("f8"), is_extensible=True)
+        yield from (sound_writing.rf64(samples), sound_writing.ima_adpcm(12, channels))
+        yield sound_writing.flac(samples)
+        yield sound_writing.id3_tag(9) + sound_writing.flac(samples, stated_length=0)
+    yield from compressed_sounds()
+
+
+def compressed_sounds():
+    """For the media module. Their low rate leaves room for enough seconds to seek in."""
+    source = sound_writing.wav(sound_writing.voice(24000), 8000)
+    for format in ("ogg", "opus", "mp3") if shutil.which("ffmpeg") else ():
+        command = ["ffmpeg", "-v", "error", "-i", "-", "-b:a", "12k", "-f", format, "-"]
+        yield subprocess.run(command, input=source, stdout=subprocess.PIPE, check=True).stdout
+
+
+def manifest_lines():
+    yield b'{"audio_filepath": "a.wav", "offset": 1, "duration": "2.5", "text": "\\u00e9\\n"}'
+    yield b'{"audio_filename": "a", "duration": -1, "text": NaN, "other": [1e999, {}]}'
+
+
 def tars():
     names = ["a.jpg", "b.cls", "a.cls", "d" * 60 + "/" + "e" * 60 + ".PNG", "._a.jpg", "a.jpg"]
     for format in (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
@@ -186,30 +210,6 @@ def replies():
     return [f"HTTP/1.1 206 OK\r\n{lines}\r\n\r\n".encode() for lines in headers]
 
 
-def sounds():
-    for channels in (1, 2):
-        samples = sound_writing.voice(700 // channels, channels)
-        yield from (sound_writing.wav(samples.astype(kind)) for kind in ("u1", "i2", "i4", "f4"))
-        yield sound_writing.wav(samples[:99].astype("f8"), is_extensible=True)
-        yield from (sound_writing.rf64(samples), sound_writing.ima_adpcm(12, channels))
-        yield sound_writing.flac(samples)
-        yield sound_writing.id3_tag(9) + sound_writing.flac(samples, stated_length=0)
-    yield from compressed_sounds()
-
-
-def compressed_sounds():
-    """For the media module. Their low rate leaves room for enough seconds to seek in."""
-    source = sound_writing.wav(sound_writing.voice(24000), 8000)
-    for format in ("ogg", "opus", "mp3") if shutil.which("ffmpeg") else ():
-        command = ["ffmpeg", "-v", "error", "-i", "-", "-b:a", "12k", "-f", format, "-"]
-        yield subprocess.run(command, input=source, stdout=subprocess.PIPE, check=True).stdout
-
-
-def manifest_lines():
-    yield b'{"audio_filepath": "a.wav", "offset": 1, "duration": "2.5", "text": "\\u00e9\\n"}'
-    yield b'{"audio_filename": "a", "duration": -1, "text": NaN, "other": [1e999, {}]}'
-
-
 def saved_pipelines():
     fixtures = Path(__file__).parents[1] / "fixtures"
     return [path.read_bytes() for path in sorted(fixtures.glob("pipeline-*"))]
@@ -218,10 +218,10 @@ def saved_pipelines():
 if __name__ == "__main__":
     makers = {"jpeg": jpegs, "exif": exifs, "image": images, "list": lists, "tar": tars}
     makers |= {"records": records, "npy": arrays, "coco": annotations, "saved": saved_pipelines}
+    makers |= {"audio": sounds, "manifest": manifest_lines}
     makers |= {"stream": streams, "pattern": patterns}
     makers |= {"zip": zips, "lmdb": databases, "png": png_contents}
     makers |= {"listing": listings, "reply": replies, "preprocessed": preprocessed_annotations}
-    makers |= {"audio": sounds, "manifest": manifest_lines}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -51,7 +51,7 @@ def _holds_sound(folder: str) -> bool:
     """Whether the first folder that has images or sounds has mostly sounds."""
     for _, _, names in os.walk(folder):
         sounds = sum(_has_extension(name, _EXTENSIONS) for name in names)
-        images = sum(_has_extension(name, data_sets._IMAGE_EXTENSIONS) for name in names)
+        images = sum(_has_extension(name, data_sets.IMAGE_EXTENSIONS) for name in names)
         if sounds or images:
             return sounds > images
     return False
