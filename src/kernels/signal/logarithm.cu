@@ -46,7 +46,7 @@ HR_INLINE void take_logarithms(const hr_logarithm_job *job, hr_row_span span) {
     const float *__restrict__ from = (const float *)job->base.input[0];
     float *__restrict__ to = (float *)job->base.output[0];
     const float peak = largest_of((const float *)job->base.scratch, count_peak_parts(job));
-    hr_logarithm formula = job->formula;
+    hr_logarithm_formula formula = job->formula;
     if (peak > 0) /* the inverse of a subnormal peak would be infinite */
         formula.scale = 1 / (peak > 0x1p-126F ? peak : 0x1p-126F);
     HR_SPAN_FOR (i, span, span.begin, span.end)

@@ -5,9 +5,9 @@
 #include "kernels/kernel.h"
 
 /* factor * ln(max(x * scale + shift, least)), where `least` is above 0. */
-typedef struct hr_logarithm {
+typedef struct hr_logarithm_formula {
     float scale, shift, least, factor;
-} hr_logarithm;
+} hr_logarithm_formula;
 
 /* For a value above 0. It has no branches, so that loops vectorise. */
 HR_INLINE float hr_natural_logarithm(float value) {
@@ -26,7 +26,7 @@ HR_INLINE float hr_natural_logarithm(float value) {
 }
 
 /* NaN stays NaN. */
-HR_INLINE float hr_take_logarithm(hr_logarithm formula, float value) {
+HR_INLINE float hr_take_logarithm(hr_logarithm_formula formula, float value) {
     value = value * formula.scale + formula.shift;
     return formula.factor * hr_natural_logarithm(value < formula.least ? formula.least : value);
 }
@@ -34,7 +34,7 @@ HR_INLINE float hr_take_logarithm(hr_logarithm formula, float value) {
 typedef struct hr_logarithm_job {
     hr_job base;
     uint32_t count;
-    hr_logarithm formula;
+    hr_logarithm_formula formula;
     bool divides_by_peak; /* in place of `scale`, if any value is above 0 */
 } hr_logarithm_job;
 

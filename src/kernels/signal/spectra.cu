@@ -137,7 +137,7 @@ HR_INLINE void compute_tile(const hr_spectra_job *job, frame_tile tile, hr_tile_
         apply_bank_to_tile(job, buffers);
     if (job->takes_logarithm) {
         float *values = buffers->full;
-        const hr_logarithm formula = job->logarithm;
+        const hr_logarithm_formula formula = job->logarithm;
         const uint32_t count = count_spectrum_rows(job) * HR_LANES;
         HR_PARALLEL_FOR (i, count)
             values[i] = hr_take_logarithm(formula, values[i]);

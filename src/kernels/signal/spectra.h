@@ -24,7 +24,7 @@ typedef struct hr_spectra_job {
     bool takes_root;  /* gives magnitudes, and not their squares */
     uint32_t filters; /* or 0 */
     bool takes_logarithm;
-    hr_logarithm logarithm;
+    hr_logarithm_formula logarithm;
 } hr_spectra_job;
 
 /* The size of the constants before the bank's table. */

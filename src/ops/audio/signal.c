@@ -50,7 +50,7 @@ static hr_error *extend_with_filter_bank(const hr_call *call, const void *earlie
 }
 
 hr_error *hr_extend_with_logarithm(const hr_call *call, const void *earlier) {
-    const hr_logarithm formula = ((const hr_logarithm_job *)call->jobs->jobs)->formula;
+    const hr_logarithm_formula formula = ((const hr_logarithm_job *)call->jobs->jobs)->formula;
     hr_spectra_job *job;
     HR_TRY(take_over_spectra(call, earlier, &job));
     job->takes_logarithm = true;

@@ -14,7 +14,7 @@ static const hr_parameter cutoff_db = HR_PARAMETER(
 static const hr_parameter shift = HR_PARAMETER(FLOAT, "shift", "Is added first.", .min = 0,
                                                .max = FLT_MAX, .initial = HR_NUMBERS(0));
 
-static hr_error *begin(const hr_call *call, hr_logarithm_job *job, hr_logarithm formula) {
+static hr_error *begin(const hr_call *call, hr_logarithm_job *job, hr_logarithm_formula formula) {
     hr_shape_like(call->outputs[0], call->inputs[0]);
     job->count = (uint32_t)hr_tensor_elements(call->inputs[0]);
     job->formula = formula;
@@ -27,7 +27,7 @@ static hr_error *prepare_decibels(const hr_call *call, void *opaque) {
     const double least = pow(10, hr_number(call, &cutoff_db) / factor);
     job->divides_by_peak = !hr_given(call, &reference);
     return begin(call, job,
-                 (hr_logarithm){
+                 (hr_logarithm_formula){
                      .scale = job->divides_by_peak ? 1 : (float)(1 / hr_number(call, &reference)),
                      .least = (float)fmin(fmax(least, FLT_TRUE_MIN), FLT_MAX),
                      .factor = (float)(factor / M_LN10),
@@ -51,7 +51,8 @@ const hr_operator hr_op_to_decibels = {
 };
 
 static hr_error *prepare_shifted(const hr_call *call, void *job) {
-    return begin(call, job, (hr_logarithm){1, (float)hr_number(call, &shift), FLT_TRUE_MIN, 1});
+    return begin(call, job,
+                 (hr_logarithm_formula){1, (float)hr_number(call, &shift), FLT_TRUE_MIN, 1});
 }
 
 const hr_operator hr_op_shifted_logarithm = {
