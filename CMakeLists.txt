@@ -19,7 +19,7 @@ include(GNUInstallDirs)
 # Without contraction, float arithmetic rounds alike on every device. A plain char is unsigned on
 # Arm unless the compiler is told otherwise.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
-                    -Werror=implicit-function-declaration
+                    -Werror=implicit-function-declaration -Werror=incompatible-pointer-types
                     -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing
                     -fsigned-char)
 if(HEADRACE_SANITIZE)

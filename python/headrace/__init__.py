@@ -4,6 +4,7 @@ from typing import Any as _Any
 
 from . import (
     _core,
+    audio,
     auto_aug,
     backend,
     backend_impl,
@@ -28,6 +29,7 @@ __all__ = [
     "OperatorConcurrency",
     "Pipeline",
     "StreamPolicy",
+    "audio",
     "auto_aug",
     "backend",
     "backend_impl",

@@ -262,6 +262,8 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
         {"tfrecordreader", "readerstfrecord"},
         {"videoreader", "readersvideo"},
         {"videoreaderresize", "readersvideoresize"},
+        {"nemoasrreader", "readersnemoasr"},
+        {"audiodecoder", "decodersaudio"},
         {"fastresizecropmirror", "resizecropmirror"},
         {"imagedecoder", "decodersimage"},
         {"imagedecodercrop", "decodersimagecrop"},

@@ -49,8 +49,9 @@ typedef struct input {
         __VA_ARGS__                                                                                \
     }
 
-enum { JPEG_FILE, NPY_FILE, USUAL_INPUTS = 12 };
+enum { JPEG_FILE, WAV_FILE, NPY_FILE, USUAL_INPUTS = 14 };
 static input inputs[] = {
+    {{ARRAY(UINT8, 1, 0)}},
     {{ARRAY(UINT8, 1, 0)}},
     {{ARRAY(UINT8, 1, 0)}},
     {{ARRAY(UINT8, 3, 9, 13, 3), "HWC"}},
@@ -63,6 +64,7 @@ static input inputs[] = {
     {{ARRAY(UINT8, 2, 6, 7), "HW"}},
     {{ARRAY(FLOAT32, 4, 2, 3, 4, 5), "CDHW"}, {1, -2, 0.5, 9}},
     {{ARRAY(UINT8, 1, 3)}, {0x20, 7, 9}}, /* two bytes, as an LZ4 block */
+    {{ARRAY(FLOAT32, 1, 700)}, {0.5, -0.25, 0, 1}},
     /* Empty */
     {{ARRAY(UINT8, 3, 0, 5, 3), "HWC"}},
     {{ARRAY(UINT8, 3, 4, 0, 3), "HWC"}},
@@ -122,6 +124,8 @@ typedef struct trial {
 static int make_inputs(void **state) {
     static const char npy[] =
         "\x93NUMPY\1\0\x36\0{'descr':'|u1','fortran_order':False,'shape':(2,),}  \n12";
+    static const char wav[] = "RIFF\x2C\0\0\0WAVEfmt \x10\0\0\0\1\0\2\0\x40\0\0\0\0\1\0\0\4\0\x10\0"
+                              "data\x08\0\0\0stereo!!";
     for (input *in = inputs; in < inputs + HR_COUNT_OF(inputs); in++) {
         int period = MOST_VALUES;
         while (period && in->values[period - 1] == 0)
@@ -131,7 +135,7 @@ static int make_inputs(void **state) {
             hr_store_double(in->tensor.data, i, in->tensor.dtype, in->values[i % period]);
     }
     int status = make_files(state);
-    const hr_bytes files[] = {jpeg, {(const uint8_t *)npy, sizeof npy - 1}};
+    const hr_bytes files[] = {jpeg, HR_LITERAL_BYTES(wav), {(const uint8_t *)npy, sizeof npy - 1}};
     for (int i = JPEG_FILE; i <= NPY_FILE; i++) {
         free(inputs[i].tensor.data);
         inputs[i].tensor.data = (void *)files[i].data;
@@ -280,7 +284,7 @@ static const hr_parameter *any_parameter(const hr_operator *op) {
 static trial draw_trial(const hr_operator *op, int extra_arguments) {
     trial t = {op, draw(op->min_inputs, hr_min(op->max_inputs, MOST_INPUTS))};
     for (int i = 0; i < t.input_count; i++)
-        t.inputs[i] = draw(0, 1) ? 2 : draw(0, USUAL_INPUTS - 1);
+        t.inputs[i] = draw(0, 1) ? NPY_FILE + 1 : draw(0, USUAL_INPUTS - 1);
     const hr_parameter *parameter;
     for (int i = 0; (parameter = hr_operator_parameter(op, i)); i++)
         if (parameter->flags & HR_REQUIRED)

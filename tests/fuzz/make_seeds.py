@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import shutil
+import subprocess
 import sys
 import tarfile
 import zipfile
@@ -16,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "python" / "support"))
 import caffe_writing
 import faulty_images
 import fits_writing
+import sound_writing
 import writing
 import zip_writing
 from helpers import encode, picture
@@ -89,6 +92,30 @@ def images():
 def lists():
     text = 'a b.jpg 1\r\n"c,d.png",-2\n\ne.jpg;3.0\n'
     return [text.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")]
+
+
+def sounds():
+    for channels in (1, 2):
+        samples = sound_writing.voice(700 // channels, channels)
+        yield from (sound_writing.wav(samples.astype(kind)) for kind in ("u1", "i2", "i4", "f4"))
+        yield sound_writing.wav(samples[:99].astype("f8"), is_extensible=True)
+        yield from (sound_writing.rf64(samples), sound_writing.ima_adpcm(12, channels))
+        yield sound_writing.flac(samples)
+        yield sound_writing.id3_tag(9) + sound_writing.flac(samples, stated_length=0)
+    yield from compressed_sounds()
+
+
+def compressed_sounds():
+    """For the media module. Their low rate leaves room for enough seconds to seek in."""
+    source = sound_writing.wav(sound_writing.voice(24000), 8000)
+    for format in ("ogg", "opus", "mp3") if shutil.which("ffmpeg") else ():
+        command = ["ffmpeg", "-v", "error", "-i", "-", "-b:a", "12k", "-f", format, "-"]
+        yield subprocess.run(command, input=source, stdout=subprocess.PIPE, check=True).stdout
+
+
+def manifest_lines():
+    yield b'{"audio_filepath": "a.wav", "offset": 1, "duration": "2.5", "text": "\\u00e9\\n"}'
+    yield b'{"audio_filename": "a", "duration": -1, "text": NaN, "other": [1e999, {}]}'
 
 
 def tars():
@@ -205,6 +232,7 @@ def saved_pipelines():
 if __name__ == "__main__":
     makers = {"jpeg": jpegs, "exif": exifs, "image": images, "list": lists, "tar": tars}
     makers |= {"records": records, "npy": arrays, "coco": annotations, "saved": saved_pipelines}
+    makers |= {"audio": sounds, "manifest": manifest_lines}
     makers |= {"stream": streams, "pattern": patterns}
     makers |= {"zip": zips, "lmdb": databases, "png": png_contents}
     makers |= {"listing": listings, "reply": replies, "preprocessed": preprocessed_annotations}

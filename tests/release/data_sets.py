@@ -9,6 +9,7 @@ import json
 import shutil
 import struct
 import tarfile
+import wave
 from pathlib import Path
 
 import numpy as np
@@ -118,6 +119,15 @@ def _coco():
     return json.dumps({"images": images, "annotations": objects, "categories": categories})
 
 
+def _sound(index):
+    """The image's bytes, as 16-bit samples."""
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(pixels(index)[:, :16].astype("<i2").tobytes())
+    return buffer.getvalue()
+
+
 def write_all(root):
     """The cases name these by relative paths, so they run with `root` as the current folder."""
 
@@ -139,6 +149,10 @@ def write_all(root):
         write(f"{name}.caffe2/data.mdb", _lmdb(_tensor_protos, indices))
     lines = [f"images/{image_name(index)} {index}\n" for index in reversed(range(SAMPLES))]
     write("list.txt", "".join(lines).encode())
+    for index in range(SAMPLES):
+        write(f"sounds/{index}.wav", _sound(index))
+    sounds = [{"audio_filepath": f"{i}.wav", "duration": 1 + i * 7 % 11} for i in range(SAMPLES)]
+    write("sounds/manifest.json", "\n".join(map(json.dumps, sounds)).encode())
     write("coco.json", _coco().encode())
 
     # The first fault shows in the header. The second shows only while the pixels are decoded.

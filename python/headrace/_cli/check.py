@@ -15,7 +15,7 @@ from tqdm import tqdm
 from .. import _core, fn, types
 from .._graph import calling
 from ..pipeline import Pipeline, _internal
-from . import data_sets, videos
+from . import check_audio, data_sets, videos
 from .arguments import pixel_count, thread_count
 
 _BATCH = 128
@@ -25,6 +25,7 @@ _LISTED = 10
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     data_sets.add_arguments(parser)
+    check_audio.add_arguments(parser)
     parser.add_argument("--max-pixels", type=pixel_count, help="a larger image is bad")
     parser.add_argument("--threads", type=thread_count, default=0)
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
@@ -145,18 +146,20 @@ def _build(options: argparse.Namespace) -> Pipeline:
 
 
 def _make_report(options: argparse.Namespace) -> dict[str, Any]:
-    options.video = data_sets.has_videos(*data_sets.identify(options), options)
+    is_audio = not options.video and check_audio.applies(options)
+    options.video = not is_audio and data_sets.has_videos(*data_sets.identify(options), options)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        pipeline = _build(options)
+        pipeline = check_audio.make_pipeline(options) if is_audio else _build(options)
         contents = pipeline.reader_contents()
         _internal.silence_skip_warning(pipeline)
-        findings = _Findings(contents.classes, options.video)
+        findings = _Findings([] if is_audio else contents.classes, options.video)
         _inspect(pipeline, findings)
+    summarize = videos.summarize if options.video else _summarize
     return {
         "samples": pipeline.epoch_size("reader"),
         "classes": dict(findings.classes),
-        **(videos.summarize if options.video else _summarize)(findings.facts),
+        **(check_audio.summarize if is_audio else summarize)(findings.facts),
         "warnings": [str(warning.message) for warning in caught],
         "left_out": {"count": contents.left_out, "names": contents.left_out_names},
         "damaged": findings.damaged,
@@ -174,7 +177,9 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     if classes := report["classes"]:
         sizes = f"{min(classes.values()):,} to {max(classes.values()):,}"
         yield f"Classes:  {len(classes):,}, of {sizes} samples: {_counts(classes)}"
-    if report["decoded"]:
+    if report["decoded"] and "hours" in report:
+        yield from check_audio.lines(report, _counts)
+    elif report["decoded"]:
         yield f"Formats:  {_counts(report['formats'])}"
         yield f"Pixels:   {_counts(report['pixels'])}"
         yield f"Height:   {_counts(report['height'])}"

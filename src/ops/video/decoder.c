@@ -152,8 +152,10 @@ const hr_operator hr_op_decoders_video = {
 /* A long video is fed once for a whole batch, as its first sample. */
 static hr_error *prepare_from_first(const hr_call *call, void *job) {
     hr_call first = *call;
+    hr_tensor video;
     hr_bytes file;
-    HR_TRY(hr_batch_sample(call, 0, &first.inputs[0]));
+    HR_TRY(hr_batch_sample(call, 0, &video));
+    first.inputs[0] = &video;
     HR_TRY(hr_input_bytes(&first, "a file's bytes", &file));
     return hr_with_video_bytes(call, file, prepare_clip, job);
 }

@@ -134,6 +134,7 @@ VARIANTS = {
         "foreground": lambda x: given(x.masks, foreground=1, threshold=1),
         "value": lambda x: given(x.masks, foreground=1, value=2),
     },
+    "spec_augment": {"default": lambda x: given(fn.reshape(x.floats[:, :, 0], layout="ft"))},
 }
 
 

@@ -3,7 +3,7 @@
 import functools
 import warnings
 
-from headrace import fn, tfrecord
+from headrace import fn, tfrecord, types
 
 from ..batches import decoder, on, run
 from ..data_sets import ARCHIVES, SAMPLES, image_name
@@ -40,13 +40,22 @@ _ENCODED = {
         paths=_archives("tar"), ext=["ppm", "cls"], **more
     ),
 }
-READERS = [*_ENCODED, "readers.numpy"]
+READERS = [*_ENCODED, "readers.numpy", "readers.nemo_asr"]
 
 
 def read(reader, device, **arguments):
     """An image, whose first value is the sample's index, and the reader's other outputs."""
     if reader == "readers.numpy":
         return (fn.readers.numpy(file_root="arrays", device=device, **arguments),)
+    if reader == "readers.nemo_asr":
+        sound, rate = fn.readers.nemo_asr(
+            manifest_filepaths="sounds/manifest.json",
+            read_text=False,
+            dtype=types.INT16,
+            **arguments,
+        )
+        image = fn.reshape(fn.cast(sound, dtype=types.UINT8), shape=[-1, 16, 3], layout="HWC")
+        return tuple(on(device, image, rate))
     files, *others = _ENCODED[reader](**arguments)
     return (fn.decoders.image(files, device=decoder(device)), *on(device, *others))
 
@@ -125,6 +134,12 @@ CASES = (
     | {
         f"readers.file: long: {order}": functools.partial(_long_order, _ORDERS[order])
         for order in ("shuffled", "shuffled shard", "shards dealt each epoch")
+    }
+    | {
+        f"readers.nemo_asr: buckets: {order}": functools.partial(
+            _order, "readers.nemo_asr", {**arguments, "bucket_size": 3}
+        )
+        for order, arguments in _ORDERS.items()
     }
     | {f"skipping: {name}": functools.partial(_skipping, graph) for name, graph in _DAMAGED.items()}
 )

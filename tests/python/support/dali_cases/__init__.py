@@ -2,6 +2,7 @@
 
 from . import (
     arithmetic,
+    audio,
     auto_aug,
     boxes,
     clips,
@@ -18,6 +19,7 @@ from .kit import CASES, results, run, save
 __all__ = [
     "CASES",
     "arithmetic",
+    "audio",
     "auto_aug",
     "boxes",
     "clips",
