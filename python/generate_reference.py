@@ -189,6 +189,8 @@ def coverage() -> str:
             else f"operators.md#fn{own.replace('.', '')}"
         )
         devices = ", ".join(operator.devices) if operator else "cpu, gpu"
+        if own == "experimental.inputs.video":
+            page, devices = "video.md#the-operators", "cpu, mixed"
         rows[f"fn.{name}"] = f"[{'yes' if own == name else f'as `{own}`'}]({page}) | {devices}"
     rows |= {f"fn.{name}": f"**no** ({area}) |" for name, area in catalog.AREAS.items()}
     return "\n".join(

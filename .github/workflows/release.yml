@@ -1,4 +1,4 @@
-# Builds and tests both wheels. For a tag, it attaches them to a draft release.
+# Builds and tests the wheels. For a tag, it attaches them to a draft release.
 name: Release
 
 on:
@@ -30,10 +30,11 @@ jobs:
       - run: tools/wheel/test-pythons tests
       - run: tools/wheel/test-old-linux
       - run: tools/wheel/test-emulated
+      - run: tools/build-media-wheel
       - uses: actions/upload-artifact@v4
         with:
           name: wheels
-          path: dist/*.whl
+          path: dist/*
           if-no-files-found: error
 
   release:
@@ -46,7 +47,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: wheels
-      - run: gh release create "$GITHUB_REF_NAME" ./*.whl --draft --verify-tag --generate-notes
+      - run: gh release create "$GITHUB_REF_NAME" ./* --draft --verify-tag --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,13 @@ void hr_text_append(hr_text *text, const char *format, ...) {
 void hr_text_free(hr_text *text) {
     free(text->data);
     *text = (hr_text){0};
+}
+
+double hr_parse_number(const char *text, char **end) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* glibc's is static */
+    double number = strtod_l(text, end, plain);
+    freelocale(plain);
+    return number;
 }
 
 hr_error *hr_strings_add(hr_strings *strings, const char *format, ...) {

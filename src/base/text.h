@@ -15,6 +15,9 @@ HR_PRINTF(2) void hr_text_append(hr_text *text, const char *format, ...);
 void hr_text_append_list(hr_text *text, const char *format, va_list arguments);
 void hr_text_free(hr_text *text);
 
+/* strtod, with a point before the fraction whatever locale the program has set. */
+double hr_parse_number(const char *text, char **end);
+
 /* The strings share one buffer, so millions of them cost little more than their bytes. */
 typedef struct hr_strings {
     hr_text text;

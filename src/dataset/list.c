@@ -50,7 +50,7 @@ static hr_error *parse_label(const char *text, int32_t *label) {
     char *end;
     double value = (double)strtoll(text, &end, 10);
     if (*end && !strpbrk(text, "xXnN")) /* data frames and NumPy write 3.0 and 3e+00 */
-        value = strtod(text, &end);
+        value = hr_parse_number(text, &end);
     bool may_be_thousands = end - text > 4 && strcmp(end - 4, ".000") == 0;
     if (end == text || *end || value != floor(value) || may_be_thousands)
         return hr_fail(HR_ERROR_DATA,
@@ -70,7 +70,7 @@ static const char *pass_number(const char *line, const char **end, double *numbe
         field--;
     bool is_quoted = *field == '"' && (*end)[-1] == '"';
     char *stop;
-    *number = strtod(field + is_quoted, &stop);
+    *number = hr_parse_number(field + is_quoted, &stop);
     if (field == line || stop == field + is_quoted || stop + is_quoted != *end ||
         !(fabs(*number) < 1e12))
         return NULL;

@@ -14,4 +14,8 @@ void fuzz(hr_bytes input) {
         }
         hr_catalog_free(&catalog);
     }
+    hr_catalog videos = {0};
+    if (succeeds(hr_catalog_read_ranges(&videos, path)))
+        touch(videos.ranges, videos.paths.count * sizeof *videos.ranges);
+    hr_catalog_free(&videos);
 }

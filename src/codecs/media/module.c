@@ -54,8 +54,8 @@ hr_error *hr_media_table(const char *symbol, uint32_t version, const char *purpo
     /* These are not a sample's fault, so they must not be of a kind that is skipped. */
     if (!module)
         return hr_fail(HR_ERROR_ARGUMENT,
-                       "%s needs Headrace's media module, which %s%s. Run `pip install "
-                       "\"headrace[media]\"`, or build Headrace again with FFmpeg installed "
+                       "%s needs Headrace's media module, which %s%s. Install the media wheel, "
+                       "headrace[media], or build Headrace again with FFmpeg installed "
                        "(Debian, Ubuntu: libavformat-dev)",
                        purpose, *problem ? "cannot be opened: " : "is not installed", problem);
     const uint32_t *found = dlsym(module, symbol);

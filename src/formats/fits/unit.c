@@ -1,9 +1,9 @@
 #include "formats/fits/unit.h"
 
 #include "base/portable.h"
+#include "base/text.h"
 #include "tensor/dtype.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,11 +51,7 @@ hr_error *hr_fits_number(const hr_fits_unit *unit, const char *stem, int index, 
     char *exponent = strpbrk(text, "Dd"); /* as Fortran writes doubles */
     if (exponent)
         *exponent = 'E';
-    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
-    if (!plain)
-        return hr_out_of_memory();
-    *value = strtod_l(text, &end, plain);
-    freelocale(plain);
+    *value = hr_parse_number(text, &end);
     return *end || !isfinite(*value) ? fail_keyword(stem, index, "is not a number") : NULL;
 }
 

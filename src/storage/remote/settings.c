@@ -1,5 +1,7 @@
 #include "storage/remote/settings.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +10,7 @@
 hr_error *hr_storage_timeout(int64_t *timeout) {
     const char *text = HR_SETTING("HEADRACE_STORAGE_TIMEOUT");
     char *end = "";
-    double seconds = text ? strtod(text, &end) : 60;
+    double seconds = text ? hr_parse_number(text, &end) : 60;
     if (*end || !(seconds > 0 && seconds <= 1e8))
         return hr_fail(HR_ERROR_STORAGE,
                        "HEADRACE_STORAGE_TIMEOUT must be a positive number of seconds, not \"%s\"",
@@ -26,7 +28,7 @@ hr_error *hr_cache_limit(uint64_t *limit) {
     static const char units[] = "KMGT";
     const char *text = HR_SETTING("HEADRACE_CACHE_SIZE");
     char *end;
-    double bytes = strtod(text ? text : "10G", &end);
+    double bytes = hr_parse_number(text ? text : "10G", &end);
     const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
     if (unit) {
         bytes *= (double)(UINT64_C(1024) << 10 * (unit - units));

@@ -5,6 +5,7 @@ Only what needs a cloud, a real GPU or hours is changed first.
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from PIL import Image
 
 import writing
 from headrace import Pipeline, fn, pipeline_def
-from helpers import arrays, build, encode, picture
+from helpers import MEAN, STD, arrays, build, encode, picture
 
 ROOT = Path(__file__).parents[3]
 PAGES = {
@@ -78,8 +79,8 @@ def transform(torch):
 
 
 def test_every_example_has_a_test_here():
-    """The pages on audio and video have theirs beside their other tests."""
-    counts = {page: len(blocks) for page, blocks in PAGES.items() if page not in ("audio", "video")}
+    """The page on audio has its own beside its other tests."""
+    counts = {page: len(blocks) for page, blocks in PAGES.items() if page != "audio"}
     assert counts == {
         "README": 2,
         "augmentation": 2,
@@ -89,6 +90,7 @@ def test_every_example_has_a_test_here():
         "serving": 1,
         "storage": 1,
         "streaming": 2,
+        "video": 2,
     }
 
 
@@ -188,3 +190,17 @@ def test_parquet():
     table = pyarrow.table({"image": [FILE] * 3, "label": [7] * 3, "text": ["a wave"] * 3})
     parquet.write_table(table, "data/train-0.parquet")
     assert first_samples("streaming", 1, "images", "captions") == [FILE, b"a wave"]
+
+
+def test_video():
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs the ffmpeg program")
+    path = Path("kinetics/train/waving/a.mp4")
+    path.parent.mkdir(parents=True)
+    source = ["-f", "lavfi", "-i", "testsrc=s=64x48:d=3"]
+    subprocess.run(["ffmpeg", "-v", "error", *source, path], check=True)
+    clips = run("video", 0, fn=fn, pipeline_def=pipeline_def, MEAN=MEAN, STD=STD)["clips"]
+    assert clips().run()[0].as_array().shape == (16, 3, 16, 224, 224)
+    Path("a.tar").write_bytes(writing.tar([("a.mp4", path.read_bytes()), ("a.cls", b"0")]))
+    pipeline = build(lambda: run("video", 1, fn=fn, shards="a.tar")["frames"], 1)
+    assert pipeline.run()[0].as_array().shape == (1, 16, 48, 64, 3)

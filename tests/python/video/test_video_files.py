@@ -152,7 +152,7 @@ define = lambda: fn.readers.video(filenames=["a.mp4"], sequence_length=1, sampli
 pipeline_def(define)(batch_size=1, on_error="skip").run()
 """
     process = python("-c", script, env={"HEADRACE_MEDIA_MODULE": "./absent.so"}, status=1)
-    assert re.search(r'absent\.so.*pip install "headrace\[media\]"', process.stderr)
+    assert re.search(r"absent\.so.*Install the media wheel", process.stderr)
 
 
 @pytest.fixture(scope="module")
