@@ -251,8 +251,4 @@ static hr_error *decode_for_gpu(const hr_batch_call *call) {
     return total ? hr_workspace_launch(workspace, &hr_planes_kernel, jobs, (int)total) : NULL;
 }
 
-static size_t no_scratch(const void *job) {
-    return 0;
-}
-
-const hr_decoder hr_clip_decoder = {sizeof(hr_clip_job), no_scratch, decode_on_cpu, decode_for_gpu};
+const hr_decoder hr_clip_decoder = {sizeof(hr_clip_job), NULL, decode_on_cpu, decode_for_gpu};

@@ -28,8 +28,10 @@ size_t hr_measure_scratch(const hr_iteration *it, const hr_step *step, int sampl
     size_t most = 0;
     for (int i = 0; i < list->count; i++) {
         hr_job *job = hr_job_in(list, i);
-        job->scratch_bytes = op->decoder ? op->decoder->scratch_bytes(job)
-                                         : hr_kernel_scratch_bytes(list->kernel, job);
+        if (!op->decoder)
+            job->scratch_bytes = hr_kernel_scratch_bytes(list->kernel, job);
+        else if (op->decoder->scratch_bytes)
+            job->scratch_bytes = op->decoder->scratch_bytes(job);
         most = job->scratch_bytes > most ? job->scratch_bytes : most;
     }
     return most;

@@ -151,7 +151,7 @@ typedef struct hr_inputs {
 
 typedef struct hr_decoder {
     size_t job_size;
-    size_t (*scratch_bytes)(const void *job); /* for `run_on_cpu` */
+    size_t (*scratch_bytes)(const void *job); /* optional, for `run_on_cpu` */
     hr_error *(*run_on_cpu)(const void *job);
     hr_error *(*run_on_gpu)(const hr_batch_call *call);
 } hr_decoder;

@@ -101,10 +101,6 @@ static hr_error *inflate_into(const void *opaque, void *output) {
     return NULL;
 }
 
-static size_t no_scratch(const void *job) {
-    return 0;
-}
-
 static hr_error *run_on_cpu(const void *job) {
     return inflate_into(job, ((const hr_job *)job)->output[0]);
 }
@@ -132,5 +128,5 @@ const hr_operator hr_op_decoders_inflate = {
                                 &sequence_axis_name, HR_HINT("check_output_size")),
     .check = check,
     .prepare = prepare,
-    .decoder = &(const hr_decoder){sizeof(inflate_job), no_scratch, run_on_cpu, run_on_gpu},
+    .decoder = &(const hr_decoder){sizeof(inflate_job), NULL, run_on_cpu, run_on_gpu},
 };

@@ -63,6 +63,16 @@ hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan
                    others->count ? hr_strings_at(others, 0) : "");
 }
 
+hr_error *hr_create_unlabelled_file_set(const hr_call *call, hr_setup setup, const char *pattern,
+                                        void **state) {
+    hr_strings patterns = {0};
+    hr_error *error = hr_strings_add(&patterns, "%s", pattern);
+    if (!error)
+        error = hr_create_file_set(call, setup, (hr_folder_scan){&patterns}, false, state);
+    hr_strings_free(&patterns);
+    return error;
+}
+
 void hr_destroy_file_set(void *state) {
     file_set *set = state;
     hr_reader_free(&set->reader);

@@ -11,6 +11,9 @@ hr_error *hr_check_file_set(const hr_call *call);
 /* `scan` has the patterns. With labels, folders are classes and a list's lines end in a label. */
 hr_error *hr_create_file_set(const hr_call *call, hr_setup setup, hr_folder_scan scan,
                              bool has_labels, void **state);
+/* The same without labels, for the files whose names match `pattern`. */
+hr_error *hr_create_unlabelled_file_set(const hr_call *call, hr_setup setup, const char *pattern,
+                                        void **state);
 void hr_destroy_file_set(void *state);
 /* Chooses the call's file, and makes its path the first output's source. */
 hr_error *hr_choose_sample_file(const hr_call *call, hr_sample_file *file);

@@ -18,12 +18,7 @@ static hr_error *check(const hr_call *call) {
 }
 
 static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
-    hr_strings patterns = {0};
-    hr_error *error = hr_strings_add(&patterns, "%s", hr_string(call, &file_filter));
-    if (!error)
-        error = hr_create_file_set(call, setup, (hr_folder_scan){&patterns}, false, state);
-    hr_strings_free(&patterns);
-    return error;
+    return hr_create_unlabelled_file_set(call, setup, hr_string(call, &file_filter), state);
 }
 
 static hr_error *prepare(const hr_call *call, void *job) {
