@@ -14,12 +14,12 @@ class DaliMembers(Execution):
     def push_current(pipeline: Any) -> Any:
         """What entering `with pipeline` does. Returns the pipeline that was current."""
         pipelines = _graph.scopes.pipelines
-        pipelines.append(pipeline)
+        _graph.scopes.enter(pipeline)
         return pipelines[-2] if len(pipelines) > 1 else None
 
     @staticmethod
     def pop_current() -> None:
-        _graph.scopes.pipelines.pop()
+        _graph.scopes.leave()
 
     @property
     def num_outputs(self) -> int:

@@ -96,6 +96,18 @@ class _Scopes(threading.local):
     def __init__(self) -> None:
         self.pipelines: list[Any] = []
         self.conditions: list[Edge] = []
+        self._outer_conditions: list[list[Edge]] = []
+
+    def enter(self, pipeline: Any) -> None:
+        """A pipeline that is defined inside another's branch is not part of that branch."""
+        self._outer_conditions.append(self.conditions)
+        if self.pipelines and self.pipelines[-1] is not pipeline:
+            self.conditions = []
+        self.pipelines.append(pipeline)
+
+    def leave(self) -> None:
+        self.pipelines.pop()
+        self.conditions = self._outer_conditions.pop()
 
 
 scopes = _Scopes()

@@ -25,11 +25,11 @@ class Definition(Configuration):
         self._running: Running | None = None  # once it is built, after which the graph is fixed
 
     def __enter__(self) -> Self:
-        _graph.scopes.pipelines.append(self)
+        _graph.scopes.enter(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _graph.scopes.pipelines.pop()
+        _graph.scopes.leave()
 
     # Debug mode overrides the next three.
 

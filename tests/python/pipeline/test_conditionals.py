@@ -192,3 +192,18 @@ def test_branches_must_agree_on_the_layout(device):
     with pytest.raises(RuntimeError, match="both 3-D uint8 HWC and 3-D uint8 CHW"):
         merged("HWC").run()
     assert merged("CHW").run()[0].layout() == merged("").run()[0].layout() == "CHW"
+
+
+def test_a_pipeline_that_is_defined_in_a_branch_is_not_part_of_it():
+    @pipeline_def(batch_size=1)
+    def inner():
+        return fn.external_source(lambda: np.int32([20])) + 1
+
+    @pipeline_def(batch_size=4, enable_conditionals=True)
+    def outer():
+        x = fn.external_source(lambda: np.arange(4, dtype=np.int32))
+        if x > 1:
+            x = x + int(arrays(inner().run()[0])[0])
+        return x
+
+    assert [int(x) for x in arrays(outer().run()[0])] == [0, 1, 23, 24]
