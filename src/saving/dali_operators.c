@@ -180,6 +180,30 @@ static hr_error *translate_split(hr_translation *t, const hr_dali_operator *op) 
     return NULL;
 }
 
+/* As in Python, a fed video is a source for the file, a source for the frames at which its
+ * sequences start, and a decoder. */
+static hr_error *translate_video_input(hr_translation *t, const hr_dali_operator *op) {
+    const char *policy = json_string_value(
+        json_array_get(json_object_get(op->arguments, "last_sequence_policy"), 0));
+    bool pads = policy && strcmp(policy, "pad") == 0;
+    if (policy && !pads && strcmp(policy, "partial") != 0)
+        return hr_fail(HR_ERROR_DATA, "`last_sequence_policy` must be \"partial\" or \"pad\"");
+    if (!json_string_length(op->name))
+        return hr_fail(HR_ERROR_DATA, "it has no name to be fed by");
+    json_t *file = hr_emit(t, "external_source", "cpu", json_array(),
+                           json_pack("{s[i]s[i]}", "dtype", HR_UINT8, "ndim", 1));
+    name_last(t, op);
+    json_t *starts = hr_emit(t, "external_source", "cpu", json_array(), json_object());
+    t->is_out_of_memory |= json_object_set_new(
+        last_node(t), "name", json_pack("s+", json_string_value(op->name), " (starts)"));
+    json_t *arguments =
+        json_pack("{s{so}sO*s[s]s[i]}", "start_frame", "edge", starts, "sequence_length",
+                  json_object_get(op->arguments, "sequence_length"), "pad_mode",
+                  pads ? "constant" : "none", "adjust_orientation", 0);
+    return give(t, op,
+                hr_emit(t, "_video_sequences", op->device, json_pack("[o]", file), arguments));
+}
+
 /* Without case or punctuation, "decoders__ImageCrop" is "decoders.image_crop". */
 static void simplify(const char *name, char simple[NAME_BYTES]) {
     for (char *end = simple + NAME_BYTES - 1; *name && simple < end; name++)
@@ -244,6 +268,7 @@ hr_error *hr_translate_operator(hr_translation *t, const hr_dali_operator *op) {
         {"conditionalvalidatelogical", .translate = translate_copy},
         {"conditionalnot", .translate = translate_not},
         {"conditionalsplit", .translate = translate_split},
+        {"inputsvideo", .translate = translate_video_input},
         {"conditionalmerge", "merge"},
         {"tensorsubscript", "subscript"},
         {"shape", "shapes"},

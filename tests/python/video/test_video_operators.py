@@ -375,6 +375,20 @@ pipeline_def(define)(batch_size=2, num_threads=1, device_id=None).serialize(file
 
 
 @pytest.mark.parametrize(("policy", "last"), [("partial", []), ("pad", [-1, -1])])
+def test_a_video_input_that_dali_saved(video, whole, dali_python, tmp_path, policy, last):
+    script = f"""
+from nvidia.dali import fn, pipeline_def
+feed = fn.experimental.inputs.video
+define = lambda: feed(name="v", sequence_length=8, last_sequence_policy="{policy}")
+pipeline_def(define)(batch_size=4, num_threads=1, device_id=None).serialize(filename="saved")
+"""
+    subprocess.run([dali_python, "-c", script], cwd=tmp_path, check=True, timeout=120)
+    pipeline = headrace.Pipeline.deserialize(filename=tmp_path / "saved")
+    (clips,) = pipeline.run(v=[np.fromfile(video, np.uint8)])
+    assert [n for clip in arrays(clips) for n in numbers_of(clip, whole)] == [*range(30), *last]
+
+
+@pytest.mark.parametrize(("policy", "last"), [("partial", []), ("pad", [-1, -1])])
 def test_a_fed_video_is_cut_into_sequences(video, whole, decoder, policy, last):
     arguments = {"sequence_length": 4, "last_sequence_policy": policy, "device": decoder}
     pipeline = build(lambda: fn.experimental.inputs.video(name="video", **arguments), 3)
