@@ -103,7 +103,7 @@ def test_an_output_keeps_the_name_of_its_copy(dali_files):
 
 
 def test_a_missing_operator_is_named(dali_files):
-    with pytest.raises(RuntimeError, match=r"(?i)lacking\.dali.*mfcc.*does not have"):
+    with pytest.raises(RuntimeError, match=r"(?i)lacking\.dali.*OpticalFlow.*does not have"):
         Pipeline.deserialize(filename=dali_files / "lacking.dali")
 
 

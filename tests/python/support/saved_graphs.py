@@ -63,7 +63,7 @@ def main(folder, output):
     import nvidia.dali as dali
 
     def lacking(library, folder):
-        return library.fn.mfcc(library.fn.external_source(name="SOUND"))
+        return library.fn.optical_flow(library.fn.external_source(name="CLIP", device="gpu"))
 
     for graph in GRAPHS:
         make(dali, graph, folder).serialize(filename=f"{output}/{graph.__name__}.dali")

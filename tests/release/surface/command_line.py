@@ -22,6 +22,7 @@ def read_help(*command):
 
 def _describe_command(name, text):
     usage = text.partition("\n")[0].removeprefix(f"usage: {name}")
+    usage = re.sub(r"(\[-\S+) \[(\w+)\]", r"\1 \2", usage)  # a flag whose value may be left out
     yield name, []
     for line in re.findall(r"^  (-\S+(?: \S+)*)", text, re.MULTILINE):
         for flag, value in re.findall(r"(--?[\w-]+)(?: ([^-\s]\S*))?", line):
