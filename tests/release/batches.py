@@ -1,10 +1,12 @@
 """Making pipelines, and reducing their batches to lines that can be stored and compared."""
 
+import functools
 import hashlib
 
 import numpy as np
+import pytest
 
-from headrace import pipeline_def
+from headrace import fn, pipeline_def
 
 SEED = 2024
 
@@ -21,6 +23,22 @@ def on(device, *nodes):
 
 def decoder(device):
     return "mixed" if device == "gpu" else "cpu"
+
+
+@functools.cache
+def _has_media_module():
+    try:
+        make(lambda device: fn.decoders.video(fn.external_source(name="file")), "cpu").build()
+    except RuntimeError as error:
+        if "media module, which is not installed" not in str(error):
+            raise
+        return False
+    return True
+
+
+def need_video():
+    if not _has_media_module():
+        pytest.skip("needs the media module")
 
 
 def summarize(outputs):

@@ -128,6 +128,28 @@ def _sound(index):
     return buffer.getvalue()
 
 
+def _fits(index):
+    """One image, in the primary unit."""
+    height, width, channels = pixels(index).shape
+    sizes = {"NAXIS": 3, "NAXIS1": channels, "NAXIS2": width, "NAXIS3": height}
+    cards = [
+        f"{key:8}= {value:>20}" for key, value in {"SIMPLE": "T", "BITPIX": 8, **sizes}.items()
+    ]
+    header = "".join(card.ljust(80) for card in [*cards, "END"]).ljust(2880)
+    data = pixels(index).tobytes()
+    return header.encode() + data + bytes(-len(data) % 2880)
+
+
+def _write_parquet(root):
+    try:
+        from pyarrow import parquet, table
+    except ImportError:  # its cases are skipped
+        return
+    for name, indices in ARCHIVES.items():
+        columns = {"image": list(map(image_file, indices)), "label": list(map(label, indices))}
+        parquet.write_table(table(columns), root / f"{name}.parquet", row_group_size=2)
+
+
 def write_all(root):
     """The cases name these by relative paths, so they run with `root` as the current folder."""
 
@@ -141,6 +163,9 @@ def write_all(root):
         write(f"images/{image_name(index)}", image_file(index))
         write(f"damaged/{image_name(index)}", image_file(index))
         np.save(root / f"arrays/{index:02}.npy", pixels(index))
+        write(f"fits/{index:02}.fits", _fits(index))
+    shutil.copy(Path(__file__).parent / "pattern.mp4", root)
+    _write_parquet(root)
     for name, indices in ARCHIVES.items():
         write(f"{name}.tar", _tar(indices))
         write(f"{name}.tfrecord", b"".join(map(_tfrecord, indices)))

@@ -8,7 +8,7 @@ import numpy as np
 from headrace import fn, types
 from headrace.pipeline import do_not_convert
 
-from ..batches import decoder, make, on, run, summarize_batch
+from ..batches import decoder, make, need_video, on, run, summarize_batch
 
 
 class Inputs:
@@ -32,6 +32,12 @@ def given(*inputs, **arguments):
     return inputs, arguments
 
 
+def given_video(inputs, sampling):
+    need_video()
+    files = np.fromfile("pattern.mp4", np.uint8)
+    return given(files, sequence_length=2, sampling=sampling, device=inputs.decoder)
+
+
 _WINDOW = {"random_area": [0.3, 0.6], "random_aspect_ratio": [0.5, 2]}
 _HOPELESS_WINDOW = {"random_area": [0.9, 1], "random_aspect_ratio": [2, 3], "num_attempts": 2}
 _BOX_WINDOW = {"scaling": [0.3, 1], "aspect_ratio": [0.5, 2], "bbox_layout": "xyXY"}
@@ -50,6 +56,11 @@ VARIANTS = {
         "window": lambda x: given(x.jpegs, device=x.decoder, **_WINDOW),
         "no attempt fits": lambda x: given(x.files, device=x.decoder, **_HOPELESS_WINDOW),
     },
+    "decoders.video": {
+        "anywhere": lambda x: given_video(x, "random"),
+        "at a keyframe": lambda x: given_video(x, "keyframe"),
+    },
+    "jitter": {"default": lambda x: given(x.images), "far": lambda x: given(x.images, nDegree=5)},
     "noise.gaussian": {
         "default": lambda x: given(x.floats),
         "bytes": lambda x: given(x.images, mean=3, stddev=20),
@@ -60,6 +71,10 @@ VARIANTS = {
         "per channel": lambda x: given(x.images, prob=0.4, per_channel=True),
         "values": lambda x: given(x.floats, prob=0.5, salt_val=7, pepper_val=-7),
         "per sample": lambda x: given(x.images, prob=x.share, salt_vs_pepper=x.share),
+    },
+    "noise.shot": {
+        "few events": lambda x: given(x.images, factor=60),
+        "many events": lambda x: given(x.floats, factor=x.share),
     },
     "random.beta": {
         "default": lambda x: given(),
@@ -129,12 +144,26 @@ VARIANTS = {
         "window": lambda x: given(x.images, size=24, interp_type=types.INTERP_NN, **_WINDOW),
         "no attempt fits": lambda x: given(x.images, size=8, **_HOPELESS_WINDOW),
     },
+    "roi_random_crop": {
+        "small region": lambda x: given(
+            x.masks, crop_shape=[12, 12], roi_start=[7, 6], roi_shape=[2, 3]
+        ),
+        "large region": lambda x: given(crop_shape=[4, 4], roi_start=[1, 2], roi_end=[30, 40]),
+    },
     "segmentation.random_mask_pixel": {
         "default": lambda x: given(x.masks),
         "foreground": lambda x: given(x.masks, foreground=1, threshold=1),
         "value": lambda x: given(x.masks, foreground=1, value=2),
     },
+    "segmentation.random_object_bbox": {
+        "default": lambda x: given(x.masks, output_class=True),
+        "weights": lambda x: given(x.masks, class_weights=[1, 4, 2], foreground_prob=0.7),
+        "largest": lambda x: given(x.masks, ignore_class=True, k_largest=3),
+    },
     "spec_augment": {"default": lambda x: given(fn.reshape(x.floats[:, :, 0], layout="ft"))},
+    "ssd_random_crop": {
+        "default": lambda x: given(fn.decoders.image(x.files), x.boxes, x.labels, num_attempts=4)
+    },
 }
 
 

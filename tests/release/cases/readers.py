@@ -2,10 +2,13 @@
 
 import functools
 import warnings
+from operator import attrgetter
+
+import pytest
 
 from headrace import fn, tfrecord, types
 
-from ..batches import decoder, on, run
+from ..batches import decoder, need_video, on, run
 from ..data_sets import ARCHIVES, SAMPLES, image_name
 
 
@@ -22,6 +25,31 @@ def _read_tfrecord(**arguments):
     return record["image"], record["label"]
 
 
+def _read_parquet(**arguments):
+    pytest.importorskip("pyarrow")
+    return fn.readers.parquet(paths=_archives("parquet"), columns=["image", "label"], **arguments)
+
+
+def _read_video(reader, device, **arguments):
+    """A clip's last frame, the video's index, and the clip's start."""
+    need_video()
+    clips, *others = attrgetter(reader)(fn)(
+        filenames=["pattern.mp4"] * SAMPLES,
+        labels=[],
+        sequence_length=3,
+        enable_frame_num=True,
+        device=device,
+        **_VIDEO[reader] | arguments,
+    )
+    return clips[-1], *others
+
+
+_VIDEO = {
+    "readers.video": {"sampling": "random"},
+    "readers.video_resize": {"sampling": "keyframe", "size": [12, 16]},
+    "experimental.readers.video": {"step": 12},
+}
+
 # Each gives an image's file, and then whatever else the format holds.
 _ENCODED = {
     "readers.caffe": lambda **more: fn.readers.caffe(path=_archives("caffe"), **more),
@@ -35,16 +63,38 @@ _ENCODED = {
         files=[f"images/{image_name(index)}" for index in range(SAMPLES)], **more
     ),
     "readers.mxnet": lambda **more: fn.readers.mxnet(path=_archives("rec"), **more),
+    "readers.parquet": _read_parquet,
     "readers.tfrecord": _read_tfrecord,
     "readers.webdataset": lambda **more: fn.readers.webdataset(
         paths=_archives("tar"), ext=["ppm", "cls"], **more
     ),
+    "readers.webdataset: stream": lambda **more: fn.readers.webdataset(
+        paths=_archives("tar"), ext=["ppm", "cls"], stream=True, **more
+    ),
 }
-READERS = [*_ENCODED, "readers.numpy", "readers.nemo_asr"]
+READERS = [
+    *_ENCODED,
+    *_VIDEO,
+    "experimental.readers.fits",
+    "readers.nemo_asr",
+    "readers.numpy",
+    "readers.sequence",
+]
 
 
 def read(reader, device, **arguments):
-    """An image, whose first value is the sample's index, and the reader's other outputs."""
+    """An image, and the reader's other outputs. Outside videos, its first value is its index."""
+    if reader in _VIDEO:
+        return _read_video(reader, device, **arguments)
+    if reader == "readers.sequence":
+        return on(
+            device, fn.readers.sequence(file_root="images", sequence_length=1, **arguments)[0]
+        )
+    if reader == "experimental.readers.fits":
+        values = fn.experimental.readers.fits(
+            file_root="fits", hdu_indices=[1], device=device, **arguments
+        )
+        return (fn.reshape(values, layout="HWC"),)
     if reader == "readers.numpy":
         return (fn.readers.numpy(file_root="arrays", device=device, **arguments),)
     if reader == "readers.nemo_asr":
