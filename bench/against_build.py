@@ -22,7 +22,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=2, help="for each run")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if not (options.other / "headrace/__init__.py").exists():  # or this build would run twice
+        parser.error(f"{options.other} holds no build of Headrace")
+    return options
 
 
 def compare(options: argparse.Namespace, name: str, folder: Path) -> bool:
