@@ -15,8 +15,11 @@ static int meaning_of(char letter) {
 
 static hr_error *choose_layout(const char *layout, bool has_lengths, hr_boxes *boxes) {
     int n = boxes->ndim;
-    snprintf(boxes->layout, sizeof boxes->layout, "%.*s%.*s", n, letters, n,
-             letters + (has_lengths ? 6 : 3));
+    for (int axis = 0; axis < n; axis++) {
+        boxes->layout[axis] = letters[3 * STARTS + axis];
+        boxes->layout[n + axis] = letters[3 * (has_lengths ? LENGTHS : ENDS) + axis];
+    }
+    boxes->layout[n + n] = 0;
     if (!*layout)
         return NULL;
     bool is_valid = (int)strlen(layout) == 2 * n;

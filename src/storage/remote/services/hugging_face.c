@@ -19,7 +19,7 @@ static size_t measure_revision(const char *text) {
     const char *family = starts_with(text, "refs/convert/") ? "refs/convert/"
                          : starts_with(text, "refs/pr/")    ? "refs/pr/"
                                                             : "";
-    return strlen(family) + strcspn(text + strlen(family), "/");
+    return (size_t)(strchrnul(text + strlen(family), '/') - text);
 }
 
 static bool split(const char *rest, hr_target *target) {
