@@ -1,4 +1,5 @@
 #include "ops/audio/decoding.h"
+#include "ops/tensor/axes.h"
 
 #define SECONDS HR_PER_SAMPLE, .min = 0, .max = 1e12, .initial = HR_NUMBERS(0)
 
@@ -21,7 +22,7 @@ static hr_error *prepare(const hr_call *call, void *job) {
                                       hr_flag(call, &downmix)};
     float rate = (float)hr_number(call, &sample_rate);
     HR_TRY(hr_give_audio(call, &file, request, &rate));
-    return hr_give_rate(call, 1, rate);
+    return hr_write_scalar(call, 1, HR_FLOAT32, rate);
 }
 
 const hr_operator hr_op_decoders_audio = {

@@ -46,10 +46,3 @@ hr_error *hr_give_audio(const hr_call *call, const hr_file *file, hr_audio_reque
     *call->outputs[0] = sound;
     return NULL;
 }
-
-hr_error *hr_give_rate(const hr_call *call, int output, float rate) {
-    hr_shape_like(call->outputs[output], &(hr_tensor){.dtype = HR_FLOAT32});
-    HR_TRY(hr_allocate_output(call, output));
-    *(float *)call->outputs[output]->data = rate;
-    return NULL;
-}

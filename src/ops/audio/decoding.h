@@ -11,5 +11,3 @@ hr_error *hr_check_audio_dtype(const hr_call *call);
  * otherwise becomes the file's own. The request's type is taken from the call. */
 hr_error *hr_give_audio(const hr_call *call, const hr_file *file, hr_audio_request request,
                         float *rate);
-/* Makes an output a float32 scalar. */
-hr_error *hr_give_rate(const hr_call *call, int output, float rate);

@@ -2,6 +2,7 @@
 #include "formats/nemo/manifest.h"
 #include "ops/audio/decoding.h"
 #include "ops/readers/reading.h"
+#include "ops/tensor/axes.h"
 #include "storage/address.h"
 #include "storage/text_file.h"
 
@@ -222,15 +223,6 @@ static hr_error *read_sound(const hr_call *call, size_t index, const entry *chos
     return error;
 }
 
-static hr_error *give_copy(const hr_call *call, int output, const void *data, hr_dtype dtype,
-                           size_t count) {
-    hr_set_vector(call->outputs[output], NULL, dtype, count);
-    HR_TRY(hr_allocate_output(call, output));
-    if (count)
-        memcpy(call->outputs[output]->data, data, count * (size_t)hr_dtype_size(dtype));
-    return NULL;
-}
-
 static hr_error *prepare(const hr_call *call, void *job) {
     size_t index;
     HR_TRY(hr_choose_sample(call, &index));
@@ -240,10 +232,12 @@ static hr_error *prepare(const hr_call *call, void *job) {
     int output = 1;
     HR_TRY(read_sound(call, index, chosen, &rate));
     if (hr_flag(call, &read_sample_rate))
-        HR_TRY(hr_give_rate(call, output++, rate));
+        HR_TRY(hr_write_scalar(call, output++, HR_FLOAT32, rate));
     if (hr_flag(call, &read_text))
-        HR_TRY(give_copy(call, output++, text, HR_UINT8, text ? strlen(text) : 0));
-    return hr_flag(call, &read_idxs) ? give_copy(call, output, &chosen->index, HR_INT64, 1) : NULL;
+        HR_TRY(hr_write_numbers(call, output++, HR_UINT8, text, HR_UINT8, text ? strlen(text) : 0));
+    return hr_flag(call, &read_idxs)
+               ? hr_write_numbers(call, output, HR_INT64, &chosen->index, HR_INT64, 1)
+               : NULL;
 }
 
 const hr_operator hr_op_readers_nemo_asr = {

@@ -1,5 +1,5 @@
 #include "kernels/convert.h"
-#include "op/operator.h"
+#include "ops/tensor/axes.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -44,13 +44,6 @@ static double measure_energies(const hr_tensor *signal, size_t count, size_t win
     return largest;
 }
 
-static hr_error *give_scalar(const hr_call *call, int output, size_t value) {
-    hr_shape_like(call->outputs[output], &(hr_tensor){.dtype = HR_INT32});
-    HR_TRY(hr_allocate_output(call, output));
-    *(int32_t *)call->outputs[output]->data = (int32_t)value;
-    return NULL;
-}
-
 static hr_error *prepare(const hr_call *call, void *job) {
     const hr_tensor *signal = call->inputs[0];
     const size_t count = hr_tensor_elements(signal);
@@ -72,8 +65,8 @@ static hr_error *prepare(const hr_call *call, void *job) {
         first++;
     free(energies);
     first = first >= window && end ? first + 1 - window : 0;
-    HR_TRY(give_scalar(call, 0, first));
-    return give_scalar(call, 1, end - first);
+    HR_TRY(hr_write_scalar(call, 0, HR_INT32, (double)first));
+    return hr_write_scalar(call, 1, HR_INT32, (double)(end - first));
 }
 
 const hr_operator hr_op_nonsilent_region = {

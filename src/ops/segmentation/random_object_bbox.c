@@ -163,9 +163,7 @@ static hr_error *write_box(const hr_call *call, const hr_object *object, int ndi
     int last = (int)count_outputs(call) - 1;
     if (object->label != (int32_t)object->label)
         return hr_fail(HR_ERROR_DATA, "the label does not fit in int32");
-    HR_TRY(hr_write_numbers(call, last, HR_INT32, &object->label, HR_INT64, 1));
-    call->outputs[last]->ndim = 0;
-    return NULL;
+    return hr_write_scalar(call, last, HR_INT32, (double)object->label);
 }
 
 static hr_error *prepare(const hr_call *call, void *job) {

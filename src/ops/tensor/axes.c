@@ -89,10 +89,18 @@ hr_error *hr_shape_output(const hr_call *call, const hr_tensor *like, const hr_p
 }
 
 hr_error *hr_write_numbers(const hr_call *call, int index, hr_dtype dtype, const void *numbers,
-                           hr_dtype from, int count) {
-    hr_shape_like(call->outputs[index], &(hr_tensor){.dtype = dtype, .ndim = 1, .shape = {count}});
+                           hr_dtype from, size_t count) {
+    hr_shape_like(call->outputs[index],
+                  &(hr_tensor){.dtype = dtype, .ndim = 1, .shape = {(int64_t)count}});
     HR_TRY(hr_allocate_output(call, index));
-    for (size_t i = 0; i < (size_t)count; i++)
+    for (size_t i = 0; i < count; i++)
         hr_convert_element(call->outputs[index]->data, i, dtype, numbers, i, from);
+    return NULL;
+}
+
+hr_error *hr_write_scalar(const hr_call *call, int index, hr_dtype dtype, double number) {
+    hr_shape_like(call->outputs[index], &(hr_tensor){.dtype = dtype});
+    HR_TRY(hr_allocate_output(call, index));
+    hr_store_double(call->outputs[index]->data, 0, dtype, number);
     return NULL;
 }

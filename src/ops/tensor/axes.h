@@ -36,4 +36,6 @@ hr_error *hr_shape_output(const hr_call *call, const hr_tensor *like, const hr_p
                           hr_dtype dtype);
 /* Makes output `index` a vector of `dtype` on the host, from numbers of the type `from`. */
 hr_error *hr_write_numbers(const hr_call *call, int index, hr_dtype dtype, const void *numbers,
-                           hr_dtype from, int count);
+                           hr_dtype from, size_t count);
+/* The same for a scalar. */
+hr_error *hr_write_scalar(const hr_call *call, int index, hr_dtype dtype, double number);

@@ -83,7 +83,7 @@ static hr_error *inspect(const hr_call *call, hr_open_video *video, void *contex
                               transposes || facts->turn.flips_x || facts->turn.flips_y,
                               seen.depth};
     HR_TRY(hr_write_numbers(call, 0, HR_FLOAT64, numbers, HR_FLOAT64, HR_COUNT_OF(numbers)));
-    return hr_write_numbers(call, 1, HR_UINT8, facts->codec, HR_UINT8, (int)strlen(facts->codec));
+    return hr_write_numbers(call, 1, HR_UINT8, facts->codec, HR_UINT8, strlen(facts->codec));
 }
 
 static hr_error *prepare(const hr_call *call, void *job) {
