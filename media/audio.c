@@ -38,10 +38,6 @@ typedef struct sound {
     bool has_just_sought, has_lost_packet, is_done;
 } sound;
 
-static bool is_format(const sound *s, const char *name) {
-    return s->file.format->iformat == av_find_input_format(name);
-}
-
 static bool open_stream(sound *s) {
     const AVFormatContext *format = s->file.format;
     for (unsigned i = 0; i < format->nb_streams; i++) {
@@ -82,7 +78,7 @@ static int64_t stated_length(const sound *s) {
 static bool can_seek(const sound *s) {
     const AVRational unit = s->stream->time_base;
     return s->origin != AV_NOPTS_VALUE && (int64_t)unit.num * s->rate <= unit.den &&
-           (is_format(s, "mov") || is_format(s, "mp3") || is_format(s, "ogg"));
+           is_format(&s->file, "mov,mp3,ogg");
 }
 
 static bool seek_to_part(sound *s) {
@@ -143,8 +139,8 @@ static bool fail_damaged(const sound *s, const char *cause) {
 /* FFmpeg drops a damaged page of Ogg or cluster of Matroska, which leaves a gap in the timestamps.
  * Opus in Matroska may also pause for 0.4 seconds in silence. */
 static bool is_gap(const sound *s, int64_t jump) {
-    return (jump > LONGEST_VORBIS_ERROR && is_format(s, "ogg")) ||
-           (jump > s->rate / 2 && is_format(s, "matroska"));
+    return (jump > LONGEST_VORBIS_ERROR && is_format(&s->file, "ogg")) ||
+           (jump > s->rate / 2 && is_format(&s->file, "matroska"));
 }
 
 /* Moves `position` and `timed_end` to the frame's start. FFmpeg stamps a Vorbis frame too late
@@ -194,7 +190,7 @@ static bool decode_packet(sound *s, const AVPacket *packet) {
     if (code >= 0 || code == AVERROR(EAGAIN) || code == AVERROR_EOF)
         return true;
     s->has_lost_packet = s->rate && !s->is_in_lead_in;
-    return is_format(s, "mp3") ||
+    return is_format(&s->file, "mp3") ||
            fail_with_code(s->fault, NULL, code, "the sound is damaged or cut short");
 }
 
@@ -218,10 +214,8 @@ static bool check_last_ogg_page(const sound *s) {
     const hr_media_source *source = &s->file.source;
     uint8_t tail[MOST_OGG_PAGE_BYTES];
     const size_t size = FFMIN(sizeof tail, source->size);
-    if (!source->read(source->context, source->size - size, tail, size)) {
-        *s->fault = (hr_media_fault){HR_MEDIA_READ_FAILED};
-        return false;
-    }
+    if (!source->read(source->context, source->size - size, tail, size))
+        return fail_for_callback(s->fault);
     return !ends_inside_ogg_page(tail, size) ||
            fail(s->fault, "the file is cut short: its last page is incomplete");
 }
@@ -244,9 +238,9 @@ static bool check_length(const sound *s) {
 
 /* The length that an MP4 or AVI file states is too often wrong, but those have an index. */
 static bool check_end(const sound *s) {
-    if (is_format(s, "mov") || is_format(s, "avi"))
+    if (is_format(&s->file, "mov,avi"))
         return check_index(s);
-    if (is_format(s, "ogg") && !check_last_ogg_page(s))
+    if (is_format(&s->file, "ogg") && !check_last_ogg_page(s))
         return false;
     return !s->rate || s->has_just_sought || check_length(s);
 }

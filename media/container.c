@@ -140,6 +140,10 @@ void close_container(container *file) {
     avio_context_free(&file->io);
 }
 
+bool is_format(const container *file, const char *names) {
+    return av_match_list(file->format->iformat->name, names, ',') > 0;
+}
+
 bool read_packet(container *file, int stream, AVPacket *packet, bool *has_ended,
                  hr_media_fault *fault) {
     int code;

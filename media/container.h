@@ -22,6 +22,8 @@ typedef struct container {
 bool open_container(container *file, const hr_media_source *source, const char *demuxers,
                     hr_media_fault *fault);
 void close_container(container *file);
+/* Whether the container is of one of these formats, which are named as the demuxers are. */
+bool is_format(const container *file, const char *names);
 
 /* Reads the next packet of one stream. At the end of the file, `*has_ended` is set instead. A
  * packet that the file holds only a part of is a fault. */

@@ -9,10 +9,6 @@
 
 static const char demuxers[] = "mov,matroska,avi,mpegts,mpeg,flv";
 
-static bool is_format(const hr_video *video, const char *names) {
-    return av_match_list(video->file.format->iformat->name, names, ',') > 0;
-}
-
 /* Reads one of Matroska's numbers, whose first byte gives its length. All ones, which stands for an
  * unknown size, becomes 0. */
 static uint64_t read_ebml_number(const uint8_t **at) {
@@ -26,7 +22,7 @@ static uint64_t read_ebml_number(const uint8_t **at) {
 /* The size that a Matroska or AVI file says it has, or 0. Their demuxers take a cut for the end. */
 static uint64_t declared_size(const hr_video *video, const uint8_t *start, size_t size) {
     enum { SEGMENT = 0x18538067 };
-    if (is_format(video, "avi"))
+    if (is_format(&video->file, "avi"))
         return AV_RL32(start + 4) == UINT32_MAX ? 0 : AV_RL32(start + 4);
     const uint8_t *at = start + 4;
     uint64_t header = read_ebml_number(&at);
@@ -39,14 +35,15 @@ static uint64_t declared_size(const hr_video *video, const uint8_t *start, size_
 
 /* An AVI file that has lost only its index, or whose size was never put right, has its frames. */
 static bool has_last_frame(const hr_video *video) {
-    return is_format(video, "avi") && video->packet_count && video->stream->nb_frames &&
+    return is_format(&video->file, "avi") && video->packet_count && video->stream->nb_frames &&
            video->packets[video->packet_count - 1].time >= video->stream->nb_frames - 1;
 }
 
 static bool check_whole(hr_video *video, hr_media_fault *fault) {
     const hr_media_source *source = &video->file.source;
     uint8_t start[128] = {0};
-    if (!is_format(video, "matroska,avi") || video->file.has_failed_read || has_last_frame(video))
+    if (!is_format(&video->file, "matroska,avi") || video->file.has_failed_read ||
+        has_last_frame(video))
         return true;
     if (!source->read(source->context, 0, start, FFMIN(sizeof start, source->size)))
         return fail_for_callback(fault);
@@ -90,9 +87,9 @@ static bool start_demuxing(hr_video *video, hr_media_source source, hr_media_fau
     video->next_packet = 0;
     if (!open_container(&video->file, &source, demuxers, fault))
         return false;
-    if (is_format(video, "mov,matroska"))
+    if (is_format(&video->file, "mov,matroska"))
         video->file.format->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
-    else if (!is_format(video, "avi") && !find_streams(video, fault))
+    else if (!is_format(&video->file, "avi") && !find_streams(video, fault))
         return false;
     return choose_stream(video, fault);
 }
@@ -188,9 +185,9 @@ static bool scan(hr_video *video, struct AVMurMur3 *digest, hr_media_fault *faul
 bool list_packets(hr_video *video, const hr_media_source *source, hr_media_fault *fault) {
     if (!start_demuxing(video, *source, fault) || !describe_coding(video, fault))
         return false;
-    video->is_read_directly = is_format(video, "mov");
-    video->has_true_times = is_format(video, "mov,matroska");
-    video->is_irregular = !is_format(video, "mov,matroska,avi");
+    video->is_read_directly = is_format(&video->file, "mov");
+    video->has_true_times = is_format(&video->file, "mov,matroska");
+    video->is_irregular = !is_format(&video->file, "mov,matroska,avi");
     video->has_digest = !video->is_read_directly || codec_of(video) == AV_CODEC_ID_MPEG4 ||
                         codec_of(video) == AV_CODEC_ID_VP8;
     struct AVMurMur3 *digest = av_murmur3_alloc();
