@@ -1,6 +1,7 @@
 #include "codecs/jpeg/gpu/progressive/job.h"
 
 #include "codecs/jpeg/cpu/unstuff.h"
+#include "codecs/jpeg/gpu/transform.h"
 #include "codecs/jpeg/scans.h"
 
 /* One thread walks each scan, so these bound the time that a file can take. They also keep
@@ -57,10 +58,6 @@ static uint32_t reserve(hr_progressive_job *job, size_t bytes) {
     return (uint32_t)at;
 }
 
-static size_t count_needed(const hr_jpeg_component *c) {
-    return (size_t)(c->blocks.bottom - c->blocks.top) * (size_t)(c->blocks.right - c->blocks.left);
-}
-
 /* A refinement of the DC has a bit for each block, so it needs no walk. */
 static bool has_every_dc_bit(const hr_jpeg_job *jpeg, const hr_progressive_scan *scan) {
     uint32_t in_row = 0;
@@ -81,7 +78,7 @@ static bool pack_scan(packer *p, const hr_jpeg_scan *from) {
         .rows = from->component_count == 1
                     ? (uint32_t)c->blocks.bottom
                     : jpeg->needed_blocks / jpeg->blocks_in_mcu / jpeg->mcus_across,
-        .places_at = from->first ? reserve(job, count_needed(c) * sizeof(uint32_t)) : 0,
+        .places_at = from->first ? reserve(job, needed_blocks_of(c) * sizeof(uint32_t)) : 0,
         .component_count = (uint8_t)from->component_count,
         .table = (uint8_t)job->table_count,
         .first = (uint8_t)from->first,
@@ -120,7 +117,7 @@ bool hr_progressive_pack_job(const hr_decoding *decoding, void *opaque, uint8_t 
                                       (size_t)64 << c->wide_quantizers);
         job->masks_at[i] =
             reserve(job, (size_t)c->blocks.bottom * progressive_columns(c) * sizeof(uint64_t));
-        job->dc_at[i] = reserve(job, count_needed(c) * sizeof(int16_t));
+        job->dc_at[i] = reserve(job, needed_blocks_of(c) * sizeof(int16_t));
     }
     for (const hr_jpeg_scan *scan = scans.items; scan < scans.items + scans.count; scan++) {
         bool is_wanted = scan->component_count > 1 || scan->components[0] < jpeg->output_components;
