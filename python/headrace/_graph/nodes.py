@@ -99,9 +99,9 @@ class _Scopes(threading.local):
         self._outer_conditions: list[list[Edge]] = []
 
     def enter(self, pipeline: Any) -> None:
-        """A pipeline that is defined inside another's branch is not part of that branch."""
+        """A pipeline that is defined inside a branch is not part of that branch."""
         self._outer_conditions.append(self.conditions)
-        if self.pipelines and self.pipelines[-1] is not pipeline:
+        if not self.pipelines or self.pipelines[-1] is not pipeline:
             self.conditions = []
         self.pipelines.append(pipeline)
 

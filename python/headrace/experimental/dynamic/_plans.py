@@ -32,12 +32,8 @@ class Operand:
 @contextlib.contextmanager
 def _collecting_nodes() -> Iterator[list[_graph.Node]]:
     """Keeps the nodes out of any pipeline or branch that this thread is defining."""
-    conditions, _graph.scopes.conditions = _graph.scopes.conditions, []
-    try:
-        with Pipeline(seed=0) as collector:
-            yield collector._nodes
-    finally:
-        _graph.scopes.conditions = conditions
+    with Pipeline(seed=0) as collector:
+        yield collector._nodes
 
 
 def _source(device: str, number: int) -> DataNode:
