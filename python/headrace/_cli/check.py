@@ -17,6 +17,7 @@ from .._graph import calling
 from ..pipeline import Pipeline, _internal
 from . import check_audio, data_sets, videos
 from .arguments import pixel_count, thread_count
+from .common import spread
 
 _BATCH = 128
 _VIDEO_BATCH = 8  # each file is in memory whole
@@ -104,12 +105,6 @@ def _inspect(pipeline: Pipeline, findings: _Findings) -> None:
     _internal.warn_of_streams(pipeline)
 
 
-def _spread(counts: Counter[int]) -> dict[str, int]:
-    values = sorted(counts)
-    middle = np.searchsorted(np.cumsum([counts[value] for value in values]), counts.total() / 2)
-    return {"least": values[0], "median": values[middle], "most": values[-1]} if values else {}
-
-
 def _summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
     codecs = [description.partition(":")[0] for description in _core.codecs()]
     formats: Counter[str] = Counter()
@@ -127,8 +122,8 @@ def _summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
         "decoded": facts.total(),
         "formats": dict(formats.most_common()),
         "pixels": dict(pixels.most_common()),
-        "height": _spread(heights),
-        "width": _spread(widths),
+        "height": spread(heights),
+        "width": spread(widths),
         "turned_by_exif": turned,
     }
 

@@ -4,7 +4,6 @@ import argparse
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from .. import fn, types
 from .._graph import calling
 from ..pipeline import Pipeline, _internal
 from . import data_sets
+from .common import has_extension
 
 _BATCH = 16  # a file may hold hours
 _EXTENSIONS = "wav;flac;ogg;oga;opus;mp3;m4a;aac;aif;aiff;mka;sph"
@@ -28,16 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _has_extension(path: str, extensions: str) -> bool:
-    return Path(path).suffix.lower()[1:] in extensions.split(";")
-
-
 def _is_manifest(path: str) -> bool:
     """COCO's annotations have the same extension, so the file's start decides."""
-    if _has_extension(path, "json") and os.path.isfile(path):
+    if has_extension(path, "json") and os.path.isfile(path):
         with open(path, "rb") as file:
             return b"audio_file" in file.read(1 << 16).replace(b"\0", b"")
-    return _has_extension(path, "jsonl")
+    return has_extension(path, "jsonl")
 
 
 def _files_under(folder: str) -> Iterator[str]:
@@ -50,8 +46,8 @@ def _files_under(folder: str) -> Iterator[str]:
 def _holds_sound(folder: str) -> bool:
     """Whether the first folder that has images or sounds has mostly sounds."""
     for _, _, names in os.walk(folder):
-        sounds = sum(_has_extension(name, _EXTENSIONS) for name in names)
-        images = sum(_has_extension(name, data_sets.IMAGE_EXTENSIONS) for name in names)
+        sounds = sum(has_extension(name, _EXTENSIONS) for name in names)
+        images = sum(has_extension(name, data_sets.IMAGE_EXTENSIONS) for name in names)
         if sounds or images:
             return sounds > images
     return False
@@ -61,7 +57,7 @@ def applies(options: argparse.Namespace) -> bool:
     first = options.paths[0]
     if options.audio is not None or options.kind or options.image:
         return options.audio is not None
-    return _has_extension(first, _EXTENSIONS) or _is_manifest(first) or _holds_sound(first)
+    return has_extension(first, _EXTENSIONS) or _is_manifest(first) or _holds_sound(first)
 
 
 def _read_files(kind: str, paths: list[str], options: argparse.Namespace) -> Any:
@@ -71,7 +67,7 @@ def _read_files(kind: str, paths: list[str], options: argparse.Namespace) -> Any
     if kind == "parquet":
         return fn.readers.parquet(paths=paths, columns=[options.audio or "audio"], name="reader")
     if kind == "folder" and os.path.isdir(paths[0]):
-        files = [path for path in _files_under(paths[0]) if _has_extension(path, extensions)]
+        files = [path for path in _files_under(paths[0]) if has_extension(path, extensions)]
         if not files:
             raise RuntimeError(f"{paths[0]} has no file with one of the extensions {extensions}")
         return fn.readers.file(files=files, name="reader")[0]
@@ -85,7 +81,7 @@ def _read_files(kind: str, paths: list[str], options: argparse.Namespace) -> Any
 def _facts(options: argparse.Namespace) -> Any:
     """A node with each sample's length, channels and rate."""
     paths = options.paths
-    if all(_has_extension(path, "json;jsonl") for path in paths):
+    if all(has_extension(path, "json;jsonl") for path in paths):
         samples, rate = fn.readers.nemo_asr(
             manifest_filepaths=paths,
             downmix=False,
@@ -94,7 +90,7 @@ def _facts(options: argparse.Namespace) -> Any:
             name="reader",
         )
         return fn.cat(fn.shapes(samples), fn.reshape(fn.cast(rate, dtype=types.INT64), shape=[1]))
-    are_sounds = all(_has_extension(path, _EXTENSIONS) for path in paths)
+    are_sounds = all(has_extension(path, _EXTENSIONS) for path in paths)
     kind, paths = ("images", paths) if are_sounds else data_sets.identify(options)
     return calling.call("_inspect_audio", _read_files(kind, paths, options))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import fn, tfrecord
 from . import videos
+from .common import has_extension
 
 IMAGE_EXTENSIONS = "jpg;jpeg;jpe;jfif;png;webp;tif;tiff;bmp;gif;ppm;pgm;pbm;pnm;jp2;j2k"
 _KINDS = {
@@ -67,7 +68,7 @@ def _kind_of(text: str) -> str:
                 return kind
     if "-of-" in path.name and not suffixes:
         return "tfrecord"
-    is_sample = videos.has_extension(path.suffix, f"{IMAGE_EXTENSIONS};{videos.EXTENSIONS}")
+    is_sample = has_extension(path.name, f"{IMAGE_EXTENSIONS};{videos.EXTENSIONS}")
     return (
         "folder"
         if _is_address(text) and not is_sample and not text.startswith("http")

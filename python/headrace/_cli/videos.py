@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .common import has_extension, spread
+
 EXTENSIONS = "mp4;m4v;mov;3gp;mkv;webm;avi;ts;mts;m2ts;mpg;mpeg;flv"
 PATTERNS = [f"*.{extension}" for extension in EXTENSIONS.split(";")]
-
-
-def has_extension(name: str, extensions: str) -> bool:
-    return name.rpartition(".")[2].lower() in extensions.split(";")
 
 
 def _names_under(root: str) -> Iterator[str]:
@@ -36,13 +34,6 @@ def are_videos(paths: list[str], image_extensions: str) -> bool:
     return has_video
 
 
-def _spread(values: Any) -> dict[str, Any]:
-    ordered = sorted(values)
-    if not ordered:
-        return {}
-    return {"least": ordered[0], "median": ordered[(len(ordered) - 1) // 2], "most": ordered[-1]}
-
-
 def summarize(facts: Counter[tuple[Any, ...]]) -> dict[str, Any]:
     """`facts` counts the rows of `_inspect_video`, each with the codec's name at its end."""
     rows = np.array([row[:-1] for row in facts.elements()]).reshape(facts.total(), 7)
@@ -51,10 +42,10 @@ def summarize(facts: Counter[tuple[Any, ...]]) -> dict[str, Any]:
         "decoded": facts.total(),
         "formats": dict(Counter(row[-1] for row in facts.elements()).most_common()),
         "pixels": dict(Counter(f"{depth:.0f} bits" for depth in bits).most_common()),
-        "height": _spread(map(int, heights)),
-        "width": _spread(map(int, widths)),
-        "frames": _spread(map(int, frames)),
-        "seconds": _spread(seconds.round(2).tolist()),
-        "frames_a_keyframe": _spread(map(round, frames / np.maximum(keyframes, 1))),
+        "height": spread(Counter(map(int, heights))),
+        "width": spread(Counter(map(int, widths))),
+        "frames": spread(Counter(map(int, frames))),
+        "seconds": spread(Counter(seconds.round(2).tolist())),
+        "frames_a_keyframe": spread(Counter(map(round, frames / np.maximum(keyframes, 1)))),
         "turned": int(turned.sum()),
     }
