@@ -232,7 +232,6 @@ PARTS = {"slow": slow_file_system, "s3": object_store, "parquet": parquet}
 
 
 def main() -> int:
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)

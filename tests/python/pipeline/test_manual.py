@@ -5,7 +5,6 @@ Only what needs a cloud, a real GPU or hours is changed first.
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from PIL import Image
 import writing
 from headrace import Pipeline, fn, pipeline_def
 from helpers import MEAN, STD, arrays, build, encode, picture
+from videos import make_video
 
 ROOT = Path(__file__).parents[3]
 PAGES = {
@@ -193,12 +193,7 @@ def test_parquet():
 
 
 def test_video():
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs the ffmpeg program")
-    path = Path("kinetics/train/waving/a.mp4")
-    path.parent.mkdir(parents=True)
-    source = ["-f", "lavfi", "-i", "testsrc=s=64x48:d=3"]
-    subprocess.run(["ffmpeg", "-v", "error", *source, path], check=True)
+    path = make_video(Path("kinetics/train/waving/a.mp4"), frames=75, size="64x48", rate=25)
     clips = run("video", 0, fn=fn, pipeline_def=pipeline_def, MEAN=MEAN, STD=STD)["clips"]
     assert clips().run()[0].as_array().shape == (16, 3, 16, 224, 224)
     Path("a.tar").write_bytes(writing.tar([("a.mp4", path.read_bytes()), ("a.cls", b"0")]))
