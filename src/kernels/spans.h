@@ -43,9 +43,12 @@ enum { HR_STRIP_ITEMS = 8 };
 #define HR_SPAN_FOR(place, span, from, to)                                                         \
     for (hr_place place = (from) + (span).thread; place < (to); place += (span).threads)
 
+/* It ends in `else`, so that a caller's own `else` is not taken for part of it. */
 #define HR_STRIP_FOR(item, place, span, from, to)                                                  \
     _Pragma("unroll") for (hr_place item = 0, place = (span).thread; item < (span).items;          \
-                           item++, place += HR_WARP_SIZE) if (place >= (from) && place < (to))
+                           item++, place += HR_WARP_SIZE) if (place < (from) || place >= (to)) {   \
+    }                                                                                              \
+    else
 #define HR_WHOLE_STRIP_FOR(item, place, span, length)                                              \
     _Pragma("unroll") for (hr_place item = 0, place = (span).thread; item < (span).items;          \
                            item++, place += HR_WARP_SIZE)
