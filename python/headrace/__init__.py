@@ -15,11 +15,11 @@ from . import (
     ops,
     pipeline,
     plugin_manager,
-    sysconfig,
     tensors,
     tfrecord,
     types,
 )
+from . import sysconfig as sysconfig  # not in __all__, or `import *` would hide Python's own
 from .data_node import DataNode, newaxis
 from .pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
@@ -42,7 +42,6 @@ __all__ = [
     "pipeline",
     "pipeline_def",
     "plugin_manager",
-    "sysconfig",
     "tensors",
     "tfrecord",
     "types",

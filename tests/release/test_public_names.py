@@ -1,6 +1,7 @@
 """No name, argument, operator or flag of a release is lost, and a planted loss is noticed."""
 
 import sys
+import sysconfig
 
 import pytest
 
@@ -42,6 +43,15 @@ def test_no_attribute_of_an_object_is_lost(release, framework, in_data_folder, g
     released = {name: table[name] for name in table if ("PyTorch" in name) == bool(framework)}
     assert released
     assert losses(released, python_objects.describe(objects)) == []
+
+
+@pytest.mark.parametrize("module", ["headrace", *FRAMEWORKS])
+def test_importing_everything_hides_nothing_that_it_did_not_hide_before(module):
+    if module in FRAMEWORKS:
+        pytest.importorskip(FRAMEWORKS[module])
+    names = {"fn": fn, "sysconfig": sysconfig}
+    exec(f"from {module} import *", {}, imported := dict(names))
+    assert imported.items() >= names.items()
 
 
 def test_no_operator_or_argument_is_lost(release, library):

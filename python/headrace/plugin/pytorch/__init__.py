@@ -1,7 +1,7 @@
 """PyTorch: a `DataLoader` that accelerates any data set, and DALI's iterators."""
 
 from ..base_iterator import LastBatchPolicy
-from . import fn
+from . import fn as fn  # not in __all__, or `import *` would hide the program's own `fn`
 from ._conversion import pil_to_tensor, to_tensor
 from ._everywhere import use_everywhere
 from ._iterators import (
@@ -23,7 +23,6 @@ __all__ = [
     "TorchPythonFunction",
     "Views",
     "feed_ndarray",
-    "fn",
     "pil_to_tensor",
     "to_tensor",
     "use_everywhere",
