@@ -64,6 +64,16 @@ HR_INLINE uint32_t hr_atomic_add(uint32_t *target, uint32_t value) {
 #endif
 }
 
+/* The same for a call that every thread of a warp makes, which then takes one atomic operation. */
+HR_INLINE void hr_warp_add(uint32_t *target, uint32_t value) {
+#ifdef __CUDACC__
+    value = hr_warp_sum(value);
+    if (threadIdx.x % HR_WARP_SIZE)
+        return;
+#endif
+    hr_atomic_add(target, value);
+}
+
 HR_INLINE void hr_atomic_min(uint32_t *target, uint32_t value) {
 #ifdef __CUDACC__
     atomicMin(target, value);

@@ -5,7 +5,7 @@
 
 enum {
     DEFLATE_LONGEST = 15, /* bits in a code word */
-    DEFLATE_LOOKUP_BITS = 10,
+    DEFLATE_LOOKUP_BITS = 11,
     DEFLATE_MOST_SYMBOLS = 288,
     DEFLATE_NO_SYMBOL = 511,
 };

@@ -6,10 +6,11 @@
 
 enum {
     /* A piece is one thread's part of the stream. An odd size spreads them over the banks. */
-    DEFLATE_PIECE_WORDS = 17,
+    DEFLATE_PIECE_WORDS = 9,
+    DEFLATE_PIECES = 512,
     DEFLATE_PIECE_BITS = 32 * DEFLATE_PIECE_WORDS,
     /* Before the pieces there is room for the longest header, and after them for a match. */
-    DEFLATE_WINDOW_WORDS = HR_PNG_THREADS * DEFLATE_PIECE_WORDS + 160,
+    DEFLATE_WINDOW_WORDS = DEFLATE_PIECES * DEFLATE_PIECE_WORDS + 160,
     DEFLATE_END_OF_BLOCK = 256,
     DEFLATE_LENGTH_SYMBOLS = 286, /* with the literals, and the end of the block */
     DEFLATE_DISTANCE_SYMBOLS = 30,

@@ -8,9 +8,9 @@ enum { WALK_ENDED = 1 << 30, WALK_FAILED = INT32_MAX };
 typedef struct inflate_space {
     deflate_window window;
     deflate_codes codes;
-    uint32_t entries[HR_PNG_THREADS], exits[HR_PNG_THREADS]; /* of each piece's walk */
-    uint32_t sizes[HR_PNG_THREADS];                          /* the bytes that it stands for */
-    bool is_stale[HR_PNG_THREADS];                           /* its entry has changed since */
+    uint32_t entries[DEFLATE_PIECES], exits[DEFLATE_PIECES]; /* of each piece's walk */
+    uint32_t sizes[DEFLATE_PIECES];                          /* the bytes that it stands for */
+    bool is_stale[DEFLATE_PIECES];                           /* its entry has changed since */
     /* Rounds use the two sets in turn, so that one can be reset while the other is read. */
     uint32_t first_stale[2], first_ended[2];
     uint32_t reaches_too_far;
@@ -98,7 +98,7 @@ HR_INLINE uint32_t settle_deflate_pieces(const hr_png_job *job, inflate_state *s
                                          inflate_space *space) {
     const uint32_t start = state->bit;
     const uint32_t count = (uint32_t)hr_min(
-        HR_PNG_THREADS, (int)((8 * job->stream_bytes - start) / DEFLATE_PIECE_BITS + 1));
+        DEFLATE_PIECES, (int)((8 * job->stream_bytes - start) / DEFLATE_PIECE_BITS + 1));
     HR_PARALLEL_FOR (i, count) {
         space->entries[i] = start + i * DEFLATE_PIECE_BITS;
         space->is_stale[i] = true;
@@ -197,7 +197,7 @@ HR_INLINE bool inflate_blocks(const hr_png_job *job, inflate_state *state, infla
 }
 
 HR_INLINE void inflate_png(const hr_png_job *job, uint32_t block, inflate_space *space) {
-    enum { HEADER_BITS = 16, CHECKSUM_BYTES = 4, LEAST_ROUNDS = 512, BYTES_PER_ROUND = 512 };
+    enum { HEADER_BITS = 16, CHECKSUM_BYTES = 4, LEAST_ROUNDS = 512, BYTES_PER_ROUND = 256 };
     inflate_state state = {HEADER_BITS, 0,
                            (int)(LEAST_ROUNDS + job->stream_bytes / BYTES_PER_ROUND)};
     HR_PARALLEL_FOR (i, hr_png_mark_words(job))
@@ -218,5 +218,5 @@ HR_INLINE void inflate_png(const hr_png_job *job, uint32_t block, inflate_space 
     }
 }
 
-HR_PASS(hr_png_inflate_pass, hr_png_job, inflate_space, HR_PNG_THREADS, hr_png_one_block,
+HR_PASS(hr_png_inflate_pass, hr_png_job, inflate_space, DEFLATE_PIECES, hr_png_one_block,
         inflate_png);

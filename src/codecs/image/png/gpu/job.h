@@ -9,7 +9,7 @@
 #include "kernels/colour/colour.h"
 #include "tensor/dtype.h"
 
-enum { HR_PNG_THREADS = 256, HR_PNG_PALETTE_BYTES = 4 * 256 };
+enum { HR_PNG_PALETTE_BYTES = 4 * 256 };
 
 typedef struct hr_png_job {
     hr_job base;

@@ -3,7 +3,8 @@
 #include "codecs/image/png/gpu/job.h"
 
 enum {
-    MATCH_TILE = 32 * HR_PNG_THREADS,
+    LINK_THREADS = 1024,
+    MATCH_TILE = 8 * LINK_THREADS,
     /* A link is a byte's value, or else says where its value is. That is LINK_TO_TILE plus an
      * offset from the tile's start, which is at least -32,768. */
     LINK_IS_VALUE_BELOW = 256,
@@ -35,16 +36,21 @@ HR_INLINE void link_match(tile_match match, uint16_t *links) {
 HR_INLINE void link_tile(const hr_png_job *job, uint32_t first, uint32_t size, link_space *space) {
     const uint8_t *tile = hr_png_filtered(job) + first;
     const uint32_t turn = first / MATCH_TILE % 2;
-    HR_PARALLEL_FOR (i, size)
-        space->links[0][i] = tile[i];
+    HR_PARALLEL_FOR (i, hr_divide_up(size, 8)) {
+        const uint64_t eight = ((const uint64_t *)tile)[i];
+        HR_UNROLL
+        for (uint32_t byte = 0; byte < 8; byte++)
+            space->links[0][8 * i + byte] = (uint8_t)(eight >> 8 * byte);
+    }
     HR_PARALLEL_FOR (i, 1)
         space->cut[!turn].length = 0;
     hr_barrier();
-    HR_PARALLEL_FOR (word, hr_divide_up(size, 32)) {
-        if (!word)
+    HR_PARALLEL_FOR (i, hr_divide_up(size, 8)) {
+        if (!i)
             link_match(space->cut[turn], space->links[0]);
-        for (uint32_t marks = hr_png_marks(job)[first / 32 + word]; marks; marks &= marks - 1) {
-            const uint32_t start = 32 * word + hr_lowest_bit(marks);
+        for (uint32_t marks = ((const uint8_t *)hr_png_marks(job))[first / 8 + i]; marks;
+             marks &= marks - 1) {
+            const uint32_t start = 8 * i + hr_lowest_bit(marks);
             tile_match match = {(int)start, 3 + tile[start],
                                 1 + tile[start + 1] + 256 * tile[start + 2]};
             link_match(match, space->links[0]);
@@ -65,10 +71,10 @@ HR_INLINE uint32_t follow_links(const uint8_t *tile, uint32_t size, link_space *
         const uint16_t *links = space->links[round % 2];
         HR_PARALLEL_FOR (i, 1)
             space->has_links[(round + 1) % 3] = 0;
-        HR_PARALLEL_FOR (thread, HR_PNG_THREADS) {
+        HR_PARALLEL_FOR (thread, LINK_THREADS) {
             uint32_t any = 0;
             HR_UNROLL_BY_8
-            for (uint32_t i = thread; i < size; i += HR_PNG_THREADS) {
+            for (uint32_t i = thread; i < size; i += LINK_THREADS) {
                 const int link = links[i], offset = link - LINK_TO_TILE;
                 any |= space->links[(round + 1) % 2][i] =
                     (uint16_t)(link < LINK_IS_VALUE_BELOW ? link
@@ -88,9 +94,9 @@ HR_INLINE uint32_t follow_links(const uint8_t *tile, uint32_t size, link_space *
  * last word may reach past the image, into its padding. */
 HR_INLINE void store_values(const hr_png_job *job, uint32_t first, uint32_t size,
                             const uint16_t *values, uint32_t sums[2]) {
-    HR_PARALLEL_FOR (thread, HR_PNG_THREADS) {
+    HR_PARALLEL_FOR (thread, LINK_THREADS) {
         uint32_t sum = 0, counted_down = 0;
-        for (uint32_t at = 4 * thread; at < size; at += 4 * HR_PNG_THREADS) {
+        for (uint32_t at = 4 * thread; at < size; at += 4 * LINK_THREADS) {
             uint32_t word = 0;
             HR_UNROLL
             for (uint32_t byte = 0; byte < 4; byte++) {
@@ -102,8 +108,8 @@ HR_INLINE void store_values(const hr_png_job *job, uint32_t first, uint32_t size
             *(uint32_t *)(hr_png_filtered(job) + first + at) = word;
         }
         const uint32_t after = (hr_png_filtered_bytes(job) - first - size) % ADLER_MODULUS;
-        hr_atomic_add(&sums[0], sum);
-        hr_atomic_add(&sums[1], (sum * after + counted_down) % ADLER_MODULUS);
+        hr_warp_add(&sums[0], sum);
+        hr_warp_add(&sums[1], (sum * after + counted_down) % ADLER_MODULUS);
     }
 }
 
@@ -132,5 +138,4 @@ HR_INLINE void fill_matches(const hr_png_job *job, uint32_t block, link_space *s
         progress->is_sound = (space->sums[1] << 16 | space->sums[0]) == progress->checksum;
 }
 
-HR_PASS(hr_png_matches_pass, hr_png_job, link_space, HR_PNG_THREADS, hr_png_one_block,
-        fill_matches);
+HR_PASS(hr_png_matches_pass, hr_png_job, link_space, LINK_THREADS, hr_png_one_block, fill_matches);

@@ -2,7 +2,7 @@
 #include "codecs/image/png/gpu/job.h"
 #include "codecs/image/wide.h"
 
-enum { PNG_PIXELS_PER_BLOCK = 4 * HR_PNG_THREADS };
+enum { PNG_PIXEL_THREADS = 256, PNG_PIXELS_PER_BLOCK = 4 * PNG_PIXEL_THREADS };
 
 typedef struct png_pixel {
     int values[4];
@@ -91,5 +91,5 @@ HR_INLINE void store_png_pixels(const hr_png_job *__restrict__ job, uint32_t blo
     }
 }
 
-HR_PASS(hr_png_pixels_pass, hr_png_job, hr_unshared, HR_PNG_THREADS, count_png_pixel_blocks,
+HR_PASS(hr_png_pixels_pass, hr_png_job, hr_unshared, PNG_PIXEL_THREADS, count_png_pixel_blocks,
         store_png_pixels);

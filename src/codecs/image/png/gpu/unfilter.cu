@@ -6,7 +6,7 @@
 #include "codecs/image/png/filters.h"
 #include "codecs/image/png/gpu/job.h"
 
-enum { UNFILTER_RUN = 8 }; /* pixels */
+enum { UNFILTER_THREADS = 512, UNFILTER_RUN = 8 /* pixels */ };
 
 typedef struct unfilter_space {
     uint32_t has_bad_filter;
@@ -89,5 +89,5 @@ HR_INLINE void unfilter_png(const hr_png_job *job, uint32_t block, unfilter_spac
         unfilter_rows(job, (int)(top - space->rows_above));
 }
 
-HR_PASS(hr_png_unfilter_pass, hr_png_job, unfilter_space, HR_PNG_THREADS, hr_png_one_block,
+HR_PASS(hr_png_unfilter_pass, hr_png_job, unfilter_space, UNFILTER_THREADS, hr_png_one_block,
         unfilter_png);
