@@ -83,54 +83,19 @@ int64_t hr_operator_output_count(const hr_operator *op, const hr_node_spec *spec
     return count;
 }
 
-bool hr_given(const hr_call *call, const hr_parameter *parameter) {
-    return hr_bindings_find(call->arguments, parameter);
-}
-
 const hr_tensor *hr_argument_tensor(const hr_call *call, const hr_parameter *parameter) {
     const hr_binding *binding = hr_bindings_find(call->arguments, parameter);
     return binding && binding->edge >= 0 ? call->inputs[binding->edge] : NULL;
 }
 
-/* The argument as an array. */
-typedef struct number_list {
-    const void *data;
-    int count;
-    hr_dtype dtype;
-} number_list;
-
-static number_list numbers_of(const hr_call *call, const hr_parameter *parameter) {
-    const hr_binding *binding = hr_bindings_find(call->arguments, parameter);
-    if (!binding)
-        return (number_list){parameter->initial.values, parameter->initial.count, HR_FLOAT64};
-    if (binding->edge < 0)
-        return (number_list){binding->numbers, binding->count, HR_FLOAT64};
-    const hr_tensor *sample = call->inputs[binding->edge];
-    return (number_list){sample->data, (int)hr_tensor_elements(sample), sample->dtype};
-}
-
-int hr_count(const hr_call *call, const hr_parameter *parameter) {
-    return numbers_of(call, parameter).count;
-}
-
-double hr_number_at(const hr_call *call, const hr_parameter *parameter, int index) {
-    number_list list = numbers_of(call, parameter);
-    if (list.count == 1)
-        index = 0;
-    return index < list.count ? hr_load_double(list.data, (size_t)index, list.dtype) : 0;
-}
-
-double hr_number(const hr_call *call, const hr_parameter *parameter) {
-    return hr_number_at(call, parameter, 0);
+double hr_sample_number_at(const hr_tensor *sample, int index) {
+    const size_t count = hr_tensor_elements(sample), place = count == 1 ? 0 : (size_t)index;
+    return place < count ? hr_load_double(sample->data, place, sample->dtype) : 0;
 }
 
 int hr_integer(const hr_call *call, const hr_parameter *parameter) {
     double number = hr_number(call, parameter);
     return number >= INT32_MAX ? INT32_MAX : number > INT32_MIN ? (int)number : INT32_MIN;
-}
-
-bool hr_flag(const hr_call *call, const hr_parameter *parameter) {
-    return hr_number(call, parameter) != 0;
 }
 
 hr_dtype hr_dtype_or(const hr_call *call, const hr_parameter *parameter, hr_dtype otherwise) {

@@ -102,7 +102,7 @@ typedef enum hr_operator_kind {
     HR_KIND_KERNEL,   /* its kernel runs the jobs that `prepare` makes */
     HR_KIND_HOST,     /* `prepare` itself makes the outputs, on the CPU, with hr_allocate_output */
     HR_KIND_READER,   /* the same, from files. Its state starts with an hr_reader */
-    HR_KIND_DECODER,  /* `prepare` reads its inputs' headers, and its hr_decoder runs the jobs */
+    HR_KIND_DECODER,  /* its hr_decoder runs the jobs, with a codec or one of the GPU's engines */
     HR_KIND_SOURCE,   /* its output is a batch that the user fed, which `prepare` may check */
     HR_KIND_TRANSFER, /* copies between devices */
     HR_KIND_CALLBACK, /* calls the user's function */
@@ -212,15 +212,41 @@ typedef struct hr_operator {
 
 /* Reading arguments. The framework has checked their counts and ranges. */
 
-bool hr_given(const hr_call *call, const hr_parameter *parameter);
+static inline bool hr_given(const hr_call *call, const hr_parameter *parameter) {
+    return hr_bindings_find(call->arguments, parameter);
+}
+
+static inline int hr_count(const hr_call *call, const hr_parameter *parameter) {
+    const hr_binding *binding = hr_bindings_find(call->arguments, parameter);
+    return !binding            ? parameter->initial.count
+           : binding->edge < 0 ? binding->count
+                               : (int)hr_tensor_elements(call->inputs[binding->edge]);
+}
+
+/* Like hr_number_at, for the tensor of a per-sample argument. */
+double hr_sample_number_at(const hr_tensor *sample, int index);
+
+/* A single value stands for every index. Without any value or default, this is 0. */
+static inline double hr_number_at(const hr_call *call, const hr_parameter *parameter, int index) {
+    const hr_binding *binding = hr_bindings_find(call->arguments, parameter);
+    if (binding && binding->edge >= 0)
+        return hr_sample_number_at(call->inputs[binding->edge], index);
+    const double *numbers = binding ? binding->numbers : parameter->initial.values;
+    const int count = binding ? binding->count : parameter->initial.count;
+    return count == 1 ? numbers[0] : index < count ? numbers[index] : 0;
+}
+
+static inline double hr_number(const hr_call *call, const hr_parameter *parameter) {
+    return hr_number_at(call, parameter, 0);
+}
+
+static inline bool hr_flag(const hr_call *call, const hr_parameter *parameter) {
+    return hr_number(call, parameter) != 0;
+}
+
 /* NULL unless the argument is per-sample. */
 const hr_tensor *hr_argument_tensor(const hr_call *call, const hr_parameter *parameter);
-int hr_count(const hr_call *call, const hr_parameter *parameter);
-/* A single value stands for every index. Without any value or default, this is 0. */
-double hr_number_at(const hr_call *call, const hr_parameter *parameter, int index);
-double hr_number(const hr_call *call, const hr_parameter *parameter);
 int hr_integer(const hr_call *call, const hr_parameter *parameter);
-bool hr_flag(const hr_call *call, const hr_parameter *parameter);
 hr_dtype hr_dtype_or(const hr_call *call, const hr_parameter *parameter, hr_dtype otherwise);
 const char *hr_string(const hr_call *call, const hr_parameter *parameter);
 const hr_strings *hr_string_list(const hr_call *call, const hr_parameter *parameter);

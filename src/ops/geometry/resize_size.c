@@ -83,7 +83,8 @@ hr_stretch hr_read_region(const hr_call *call, int index, int extent) {
     return (hr_stretch){(float)from, (float)to, 0};
 }
 
-/* The scale of the axes that have no length of their own. It is 0 if none has one. */
+/* The scale of the axes that have no length of their own, if there are any. It is 0 if none has
+ * one. */
 static double common_scale(int mode, int axes, const float *input, const float *lengths) {
     double least = INFINITY, most = 0, product = 1;
     int given = 0;
@@ -96,7 +97,7 @@ static double common_scale(int mode, int axes, const float *input, const float *
         product *= scale;
         given++;
     }
-    if (given < 2 || mode == MODE_NOT_SMALLER)
+    if (given < 2 || mode == MODE_NOT_SMALLER || (given == axes && mode < MODE_NOT_LARGER))
         return most;
     return mode == MODE_NOT_LARGER ? least : pow(product, 1.0 / given);
 }
