@@ -8,8 +8,7 @@ enum { BULK_BYTES = 1 << 20, MOST_KERNEL_UPLOAD = 256 << 10 };
 hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from, size_t bytes) {
     hr_device *device = workspace->device;
     workspace->copies += bytes > 0;
-    if (bytes >= BULK_BYTES)
-        workspace->has_copied_bulk = true;
+    workspace->copied_bytes += bytes;
     return bytes ? device->methods->copy(device, workspace->stream, to, from, bytes) : NULL;
 }
 
@@ -17,7 +16,7 @@ hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from,
 hr_error *hr_workspace_upload(hr_workspace *workspace, void *to, const void *from, size_t bytes) {
     bool suits_kernel =
         bytes && bytes <= MOST_KERNEL_UPLOAD && ((uintptr_t)to | (uintptr_t)from) % 16 == 0;
-    if (!workspace->has_copied_bulk || !suits_kernel)
+    if (workspace->copied_bytes < BULK_BYTES || !suits_kernel)
         return hr_workspace_copy(workspace, to, from, bytes);
     hr_upload_job *job;
     HR_TRY(hr_workspace_allocate(workspace, sizeof *job, (void **)&job));
@@ -31,6 +30,18 @@ hr_error *hr_workspace_upload(hr_workspace *workspace, void *to, const void *fro
 
 static bool lies_in(const hr_tensor *sample, const hr_block *block) {
     return (uintptr_t)sample->data - (uintptr_t)block->data < block->capacity;
+}
+
+bool hr_workspace_has_pinned(const hr_workspace *workspace, const hr_tensor *samples, int count) {
+    for (const hr_tensor *sample = samples; sample < samples + count; sample++) {
+        bool is_pinned = !hr_tensor_bytes(sample);
+        for (size_t b = 0; !is_pinned && b < workspace->held_count; b++)
+            is_pinned =
+                workspace->held[b]->kind == HR_MEMORY_PINNED && lies_in(sample, workspace->held[b]);
+        if (!is_pinned)
+            return false;
+    }
+    return true;
 }
 
 /* The part of a block that holds samples, from an aligned start. */

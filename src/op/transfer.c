@@ -6,13 +6,29 @@ static hr_error *prepare(const hr_call *call, void *job) {
     return NULL;
 }
 
+/* From this size on, one more copy to the GPU takes less time than gathering a sample does. */
+enum { LEAST_BYTES_COPIED_APART = 64 << 10 };
+
+static hr_error *upload_each(const hr_batch_call *call) {
+    for (int i = 0; i < call->count; i++) {
+        const hr_tensor *sample = &call->input->samples[i];
+        HR_TRY(hr_workspace_copy(call->workspace, call->output->samples[i].data, sample->data,
+                                 hr_tensor_bytes(sample)));
+    }
+    return NULL;
+}
+
 hr_error *hr_run_transfer(const hr_batch_call *call) {
     const hr_tensor_list *input = call->input;
     size_t bytes = hr_samples_bytes(input->samples, call->count);
     void *packed = input->samples[0].data;
+    if (!input->block && bytes / (size_t)call->count >= LEAST_BYTES_COPIED_APART &&
+        hr_workspace_has_pinned(call->workspace, input->samples, call->count))
+        return upload_each(call);
     if (!input->block || input->block->kind == HR_MEMORY_HOST) {
         HR_TRY(hr_workspace_allocate(call->workspace, bytes, &packed));
-        hr_samples_gather(input->samples, call->count, packed, memcpy);
+        HR_TRY(hr_gather_in_parallel(call->workspace->workers, input->samples, call->count, packed,
+                                     HR_MEMORY_PINNED));
     }
     const hr_block *target = call->output->block;
     return (target->kind == HR_MEMORY_GPU ? hr_workspace_upload : hr_workspace_copy)(

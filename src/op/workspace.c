@@ -192,5 +192,5 @@ void hr_workspace_clear(hr_workspace *workspace) {
         hr_block_release(workspace->held[--workspace->held_count]);
     workspace->spare_count = 0;
     workspace->chunk = NULL;
-    workspace->has_copied_bulk = false;
+    workspace->copied_bytes = 0;
 }

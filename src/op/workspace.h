@@ -30,7 +30,7 @@ typedef struct hr_workspace {
     /* The rest is private. */
     hr_event event, alarm;
     bool owns_stream;
-    atomic_bool has_copied_bulk;
+    atomic_size_t copied_bytes; /* in this batch */
     hr_block **held;
     size_t held_count, held_capacity;
     hr_block *temporary[HR_TEMPORARY_BLOCKS]; /* of launches and mirrors */
@@ -66,6 +66,8 @@ hr_error *hr_workspace_parallel_for(hr_workspace *workspace, int count, hr_task 
 hr_error *hr_workspace_copy(hr_workspace *workspace, void *to, const void *from, size_t bytes);
 /* A copy from pinned memory to the GPU. A small one does not queue behind other batches' copies. */
 hr_error *hr_workspace_upload(hr_workspace *workspace, void *to, const void *from, size_t bytes);
+/* Whether every sample lies in pinned memory that lasts as long as the batch's GPU work. */
+bool hr_workspace_has_pinned(const hr_workspace *workspace, const hr_tensor *samples, int count);
 /* Uploads host samples as they lie, in a few copies, and gives each one's address on the GPU. A
  * kernel may read up to 15 bytes on either side of one. */
 hr_error *hr_workspace_mirror(hr_workspace *workspace, const hr_tensor_list *list, int count,

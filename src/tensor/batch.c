@@ -51,30 +51,35 @@ static hr_error *copy_from_gpu(hr_block *block, const hr_tensor *samples, int co
 }
 
 typedef struct gathering {
-    hr_batch_origin origin;
+    const hr_tensor *samples;
+    int count, parts;
     char *to;
-    int parts;
     hr_copier *copy;
 } gathering;
 
 static hr_error *gather_part(void *context, int part, int worker) {
     const gathering *g = context;
-    int first = (int)((int64_t)g->origin.count * part / g->parts);
-    int past = (int)((int64_t)g->origin.count * (part + 1) / g->parts);
-    hr_samples_gather(g->origin.samples + first, past - first,
-                      g->to + hr_samples_bytes(g->origin.samples, first), g->copy);
+    int first = (int)((int64_t)g->count * part / g->parts);
+    int past = (int)((int64_t)g->count * (part + 1) / g->parts);
+    hr_samples_gather(g->samples + first, past - first, g->to + hr_samples_bytes(g->samples, first),
+                      g->copy);
     return NULL;
+}
+
+hr_error *hr_gather_in_parallel(hr_workers *workers, const hr_tensor *samples, int count, void *to,
+                                hr_memory_kind kind) {
+    /* A part must be worth waking a thread for. */
+    int parts = hr_clamp((int)(hr_samples_bytes(samples, count) >> 19), 1, hr_min(count, 12));
+    gathering g = {samples, count, parts, to,
+                   kind == HR_MEMORY_PINNED && parts > 1 ? hr_copy_past_cache : memcpy};
+    return hr_workers_share(workers, 0, parts, gather_part, &g);
 }
 
 hr_error *hr_batch_copy_into(hr_block *block, hr_batch_origin origin, hr_workers *workers,
                              hr_batch **batch) {
-    size_t bytes = hr_samples_bytes(origin.samples, origin.count);
-    /* A part must be worth waking a thread for. */
-    int parts = hr_clamp((int)(bytes >> 19), 1, hr_min(origin.count, 12));
-    gathering g = {origin, block->data, parts,
-                   block->kind == HR_MEMORY_PINNED && parts > 1 ? hr_copy_past_cache : memcpy};
     HR_TRY(origin.on_gpu ? copy_from_gpu(block, origin.samples, origin.count, origin.stream)
-                         : hr_workers_share(workers, 0, g.parts, gather_part, &g));
+                         : hr_gather_in_parallel(workers, origin.samples, origin.count, block->data,
+                                                 block->kind));
     return hr_batch_wrap(block, origin.samples, origin.count, batch);
 }
 

@@ -30,3 +30,6 @@ hr_error *hr_batch_copy(hr_pool *pool, hr_memory_kind kind, hr_batch_origin orig
 /* The same, into a block that is large enough. */
 hr_error *hr_batch_copy_into(hr_block *block, hr_batch_origin origin, hr_workers *workers,
                              hr_batch **batch);
+/* Packs host samples into host memory of this `kind`. */
+hr_error *hr_gather_in_parallel(hr_workers *workers, const hr_tensor *samples, int count, void *to,
+                                hr_memory_kind kind);

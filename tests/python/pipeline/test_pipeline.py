@@ -73,6 +73,17 @@ def test_fed_batches_queue_in_order_and_are_copied(device):
     assert len(pipeline.run(x=buffer)[0]) == 8
 
 
+@pytest.mark.parametrize("sizes", [[5, 0, 700], [300_000, 0, 70_001, 3_000_000]], ids=str)
+def test_samples_that_lie_apart_are_uploaded(tmp_path, sizes):
+    random = np.random.default_rng(0)
+    samples = [random.integers(0, 256, size, np.uint8) for size in sizes]
+    for index, sample in enumerate(samples):
+        np.save(tmp_path / f"{index}.npy", sample)
+    pipeline = build(lambda: fn.readers.numpy(file_root=tmp_path).gpu(), len(sizes))
+    for _ in range(6):
+        assert_same(arrays(pipeline.run()[0]), samples)
+
+
 def test_a_small_upload_of_any_size_follows_a_large_one():
     pipeline = build(lambda: [fn.external_source(name=name).gpu() for name in "ab"], 1)
     large = np.random.default_rng(0).integers(0, 256, 1 << 20, np.uint8)
