@@ -26,7 +26,7 @@ HR_INLINE void find_points(const hr_displace_job *job, hr_row_span span, int fir
     } else if (job->displacement == HR_DISPLACE_WAVES) {
         HR_STRIP_FOR (item, i, span, 0, length) {
             xs[item] = (float)(first + (int)i) + shifts[y];
-            ys[item] = (float)y + shifts[height + first + i];
+            ys[item] = (float)y + shifts[job->wave_rows + first + i];
         }
     } else if (job->displacement == HR_DISPLACE_JITTER) {
         HR_STRIP_FOR (item, i, span, 0, length) {

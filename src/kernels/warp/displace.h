@@ -16,8 +16,9 @@ typedef enum hr_displacement {
 typedef struct hr_displace_job {
     hr_warp_job warp; /* whose matrix is not read */
     hr_displacement displacement;
-    float shift; /* is added to a point, so that the first pixel is centred on (0.5, 0.5) */
-    int jitter;  /* how many whole offsets there are to choose from on each axis */
+    float shift;   /* is added to a point, so that the first pixel is centred on (0.5, 0.5) */
+    int jitter;    /* how many whole offsets there are to choose from on each axis */
+    int wave_rows; /* that the constants have a shift for */
     hr_random random;
 } hr_displace_job;
 

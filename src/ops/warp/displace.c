@@ -3,6 +3,8 @@
 #include "ops/geometry/image.h"
 #include "ops/warp/warping.h"
 
+#include <stdlib.h>
+
 #define DISPLACER                                                                                  \
     .devices = HR_ON_BOTH, HR_ONE_TO_ONE, .inputs = HR_INPUTS(HR_IMAGE_OR_CLIP),                   \
     .kernel = &hr_displace_kernel
@@ -62,11 +64,30 @@ static void fill_wave(const hr_call *call, const hr_parameter wave[3], float (*c
         shifts[i] = height * curve(frequency * (float)i + phase);
 }
 
+/* The state has the shifts for images of up to so many pixels a side. */
+enum { SHARED_WAVE_LENGTH = 4096 };
+
+static hr_error *create_water(const hr_call *call, hr_setup setup, void **state) {
+    float *shifts = *state = malloc(sizeof(float[2][SHARED_WAVE_LENGTH]));
+    if (!shifts)
+        return hr_out_of_memory();
+    fill_wave(call, x_wave, sinf, shifts, SHARED_WAVE_LENGTH);
+    fill_wave(call, y_wave, cosf, shifts + SHARED_WAVE_LENGTH, SHARED_WAVE_LENGTH);
+    return NULL;
+}
+
 static hr_error *prepare_water(const hr_call *call, void *opaque) {
     hr_displace_job *job = opaque;
     HR_TRY(set_up(call, job, HR_DISPLACE_WAVES));
-    int height = job->warp.input.height, width = job->warp.input.width;
+    const int height = job->warp.input.height, width = job->warp.input.width;
+    if (hr_max(height, width) <= SHARED_WAVE_LENGTH) {
+        job->wave_rows = SHARED_WAVE_LENGTH;
+        job->warp.base.constants = call->state;
+        job->warp.base.constant_bytes = sizeof(float[2][SHARED_WAVE_LENGTH]);
+        return NULL;
+    }
     float *shifts;
+    job->wave_rows = height;
     HR_TRY(hr_call_constants(call, &job->warp.base, (size_t)(height + width) * sizeof(float),
                              (void **)&shifts));
     fill_wave(call, x_wave, sinf, shifts, height);
@@ -79,6 +100,8 @@ const hr_operator hr_op_water = {
     .help = "Ripples each image: x moves by a sine of y, and y by a cosine of x.",
     .parameters = HR_PARAMETERS(&x_wave[0], &x_wave[1], &x_wave[2], &y_wave[0], &y_wave[1],
                                 &y_wave[2], SHARED_PARAMETERS),
+    .create = create_water,
+    .destroy = free,
     .prepare = prepare_water,
     DISPLACER,
 };

@@ -126,3 +126,10 @@ def test_a_permutation_has_each_sample_once():
     assert (np.sort(batches) == np.arange(7)).all()
     assert (batches != np.arange(7)).all()
     assert len(np.unique(batches, axis=0)) > 7
+
+
+def test_water_ripples_an_image_of_any_width_alike(device):
+    wide = picture(40, 4200)
+    images = apply(fn.water, [wide, wide[:, :300].copy()], device=device)
+    assert_same([images[0][:, :280]], [images[1][:, :280]])
+    assert not np.array_equal(images[0][:, 4100:], wide[:, 4100:])
