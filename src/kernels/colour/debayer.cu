@@ -58,8 +58,8 @@ HR_CALLED surroundings look_for_chroma(const hr_debayer_job *job, int y, int x) 
     surroundings s = {mirrored_level(job, y, x), mirrored_pair(job, y, x, 0, 1),
                       mirrored_pair(job, y, x, 1, 0),
                       mirrored_pair(job, y, x, 1, 1) + mirrored_pair(job, y, x, 1, -1), 0};
-    s.leaning = distance(s.own, mirrored_pair(job, y, x, 0, 2) / 2) -
-                distance(s.own, mirrored_pair(job, y, x, 2, 0) / 2);
+    s.leaning = distance(2 * s.own, mirrored_pair(job, y, x, 0, 2)) -
+                distance(2 * s.own, mirrored_pair(job, y, x, 2, 0));
     return s;
 }
 

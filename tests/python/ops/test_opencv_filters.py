@@ -88,6 +88,24 @@ def test_jitter_takes_each_offset_equally_often(device):
     np.testing.assert_allclose(counts, len(offsets) / 16, rtol=0.1)
 
 
+@pytest.mark.parametrize(
+    ("row", "column", "green"),
+    [
+        ([48, 251, 115, 214, 191], [99, 234, 115, 116, 124], 175),
+        ([212, 98, 145, 27, 54], [170, 174, 145, 247, 145], 62),
+        ([252, 183, 133, 136, 19], [47, 131, 133, 234, 214], 171),
+    ],
+)
+def test_half_a_level_decides_which_way_green_leans(row, column, green, device):
+    mosaic = np.zeros((6, 6), np.uint8)
+    mosaic[2, :5], mosaic[:5, 2] = row, column
+
+    def graph(x):
+        return fn.debayer(x, blue_position=[0, 0], algorithm="default_npp")
+
+    assert apply(graph, [mosaic], layout="HW", device=device)[0][2, 2, 1] == green
+
+
 def test_green_follows_an_edge_with_chroma_correlation(device):
     stripes = np.uint8(np.broadcast_to(np.arange(12) // 4 % 2 * 200, (8, 12)))
 
