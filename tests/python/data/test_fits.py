@@ -139,4 +139,7 @@ for name in sys.argv[2:]:
         (tmp_path / name).write_bytes(FILES[name])
     subprocess.run([dali_python, "-c", script, tmp_path, *names], check=True, cwd=SUPPORT)
     for name in names:
-        assert_same(read(FILES[name]), [np.load(tmp_path / f"{name}.npy")])
+        (ours,), theirs = read(FILES[name]), np.load(tmp_path / f"{name}.npy")
+        if ours.dtype.kind == "f":  # DALI has CFITSIO put another number in place of NaN
+            theirs[np.isnan(ours)] = np.nan
+        assert_same([ours], [theirs])

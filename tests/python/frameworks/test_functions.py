@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from conftest import REAL_GPU
 from headrace import fn
 from helpers import apply, assert_same, build
 
@@ -49,8 +50,12 @@ def test_a_function_of_jax_arrays(device):
     assert_same(
         [flipped.as_cpu().as_array(), sums.as_cpu().as_array()], [ARRAY[:, ::-1], ARRAY.sum((1, 2))]
     )
-    sharding = jax.sharding.SingleDeviceSharding(jax.devices()[0])
+    sharding = jax.sharding.SingleDeviceSharding(jax.devices("cpu")[0])
     assert_same(apply(jax_fn.jax_function(lambda x: -x, sharding=sharding), ARRAY), -ARRAY)
+    if REAL_GPU and jax.default_backend() == "gpu":
+        sharding = jax.sharding.SingleDeviceSharding(jax.devices()[0])
+        negate = jax_fn.jax_function(lambda x: -x, sharding=sharding)
+        assert_same(apply(negate, ARRAY, device="gpu"), -ARRAY)
 
 
 def test_peeking_and_pmap(image_folder):

@@ -202,6 +202,7 @@ def test_whispers_features_equal_its_extractors(bins, transformers):
 @pytest.mark.parametrize(("bins", "rate"), [(80, 16000), (128, 16000), (64, 8000), (80, 22050)])
 def test_nemos_features_equal_those_of_its_parakeet_models(bins, rate, transformers):
     """At 22,050 Hz the window has an odd length."""
+    pytest.importorskip("librosa")  # which the extractor needs
     signals = [voice(length) for length in (3200, 16001, 40159)]
     window = int(rate * 0.025)
     extractor = transformers.ParakeetFeatureExtractor(

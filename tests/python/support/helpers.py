@@ -137,9 +137,9 @@ def gpu_used():
 
 
 def own_warnings(caught):
-    """Leaves out what other tests cause: JAX warns of each fork, and Python of dropped files."""
+    """Leaves out what other tests cause: JAX and Python warn of forks, and Python of dropped files."""
     return [
         warning
         for warning in caught
-        if warning.category is not ResourceWarning and "os.fork()" not in str(warning.message)
+        if warning.category is not ResourceWarning and "fork()" not in str(warning.message)
     ]
