@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,12 @@ def make(name: str, photos: list[Path], batch: int, folder: Path) -> Path:
     """Files are 4:2:0 JPEGs at quality 90, unless their set says otherwise."""
     (folder / name / "class").mkdir(parents=True)
     opened = (Image.open(path).convert("RGB") for path in itertools.cycle(photos))
-    for index, (image, options) in enumerate(SETS[name](opened, batch)):
+
+    def save(index: int, file: tuple[Image.Image, dict[str, Any]]) -> None:
+        image, options = file
         suffix = options.get("format", "JPEG").lower()
         image.save(folder / name / "class" / f"{index:04}.{suffix}", quality=90, **options)
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(save, itertools.count(), SETS[name](opened, batch)))
     return folder / name

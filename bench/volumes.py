@@ -5,6 +5,7 @@ The scans are made up: four channels of 140x170x140 floats, as BraTS has, with t
 
 import argparse
 import importlib
+import itertools
 import json
 import os
 import subprocess
@@ -81,23 +82,37 @@ def measure(name: str, folder: Path, device: str, seconds: float) -> dict[str, f
         "v": (random.integers(0, 256, (16, 240, 320, 3), np.uint8), "FHWC"),
     }
 
+    threads = len(os.sched_getaffinity(0))
+    settings = {
+        "batch_size": BATCH,
+        "num_threads": threads,
+        "device_id": 0 if device == "gpu" else None,
+    }
+
+    @library.pipeline_def(**settings)
+    def hold() -> Any:
+        """The inputs stay on the device."""
+        return tuple(
+            library.fn.external_source(
+                itertools.repeat([array] * BATCH), layout=layout, device=device
+            )
+            for array, layout in inputs.values()
+        )
+
+    holder = hold()
+    held = dict(zip(inputs, holder.run(), strict=True))
+
     def graph(text: str | None) -> Any:
         if text is None:
             return example.patches(library, folder, device=device)
         if "readers" in text:
             return eval(text, {"fn": library.fn, "types": library.types, "folder": str(folder)})
         letter = text.partition("(")[2][0]
-        array, layout = inputs[letter]
-        node = library.types.Constant(array, layout=layout, device=device)
+        node = library.fn.external_source(lambda: held[letter], device=device, no_copy=True)
         return eval(text, {"fn": library.fn, letter: node})
 
     def rate(text: str | None) -> float:
-        pipeline = library.pipeline_def(graph)(
-            text,
-            batch_size=BATCH,
-            num_threads=len(os.sched_getaffinity(0)),
-            device_id=0 if device == "gpu" else None,
-        )
+        pipeline = library.pipeline_def(graph)(text, **settings)
         wait = gpu_waiter() if device == "gpu" else lambda: None
         length = seconds if text else 5 * seconds
         return BATCH * time_steps(pipeline.run, wait, length, length / 3)["batches_per_second"]
