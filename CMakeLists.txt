@@ -28,7 +28,7 @@ if(HEADRACE_SANITIZE)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/(.*/(x86|arm)/.*|device/(no_cuda|cuda/.*))\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/(.*/(x86|arm)/.*|device/(no_cuda|no_nvdec|cuda/.*))\\.c$")
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.cu)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE C)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace import fn, pipeline_def
+from measure import free_gpu_bytes, gpu_waiter
 
 VIDEOS, CLASSES, CLIPS, BATCH = 100_000, 400, 5_000, 8
 MOST_SECONDS, MOST_GROWTH = 5, 1.1
@@ -40,15 +41,24 @@ def time_first_batch(video: Path, device: str) -> float:
         return time.perf_counter() - start
 
 
-def follow_memory(videos: list[Path], device: str) -> list[float]:
-    """The most MiB that were resident during each fifth of the clips."""
+def follow_memory(videos: list[Path], device: str) -> dict[str, list[float]]:
+    """The most MiB that were in use on each device during each fifth of the clips."""
+
+    def resident() -> int:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+    gauges = {"Host": resident}
+    if device == "gpu":
+        gpu_waiter()
+        free_at_first = free_gpu_bytes()
+        gauges["GPU"] = lambda: free_at_first - free_gpu_bytes()
     pipeline = clips(2, 2, device, filenames=videos, labels=[])
-    peaks = [0.0] * 5
+    peaks = {name: [0.0] * 5 for name in gauges}
     for batch in range(CLIPS // BATCH):
         pipeline.run()
-        pages = int(Path("/proc/self/statm").read_text().split()[1])
         fifth = 5 * batch * BATCH // CLIPS
-        peaks[fifth] = max(peaks[fifth], pages * resource.getpagesize() / 2**20)
+        for name, gauge in gauges.items():
+            peaks[name][fifth] = max(peaks[name][fifth], gauge() / 2**20)
     return peaks
 
 
@@ -60,9 +70,11 @@ def main() -> int:
     options = parser.parse_args()
     seconds = time_first_batch(options.video, options.device)
     print(f"First batch of {VIDEOS:,} videos: {seconds:.2f} s (target {MOST_SECONDS})")
-    peaks = follow_memory(options.mixed, options.device)
-    print(f"Host MiB in each fifth of {CLIPS:,} clips:", ", ".join(f"{p:.0f}" for p in peaks))
-    return seconds > MOST_SECONDS or peaks[-1] > MOST_GROWTH * peaks[1]
+    has_grown = False
+    for name, peaks in follow_memory(options.mixed, options.device).items():
+        print(f"{name} MiB in each fifth of {CLIPS:,} clips:", ", ".join(f"{p:.0f}" for p in peaks))
+        has_grown |= peaks[-1] > MOST_GROWTH * peaks[1]
+    return seconds > MOST_SECONDS or has_grown
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ struct hr_video {
 
     hr_video_coding coding;
     uint8_t *header;
-    int length_bytes; /* of the length before each NAL unit, or 0 for start codes */
+    size_t length_bytes; /* of the length before each NAL unit, or 0 for start codes */
 
     indexed_packet *packets; /* in the order of decoding */
     int32_t packet_count;

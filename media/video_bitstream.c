@@ -1,42 +1,10 @@
 /* The few facts that are read from a packet's own bytes. FFmpeg's parsers do not give them. */
 #include "video.h"
 
-#include <string.h>
-
-typedef struct bytes {
-    const uint8_t *data;
-    size_t size;
-} bytes;
-
-/* Moves past the next start code, 00 00 01. */
-static bool pass_start_code(bytes *rest) {
-    const uint8_t *found = memmem(rest->data, rest->size, "\0\0\1", 3);
-    if (found)
-        *rest = (bytes){found + 3, rest->size - (size_t)(found + 3 - rest->data)};
-    return found;
-}
-
-/* After a start code, a unit is taken to reach the packet's end. Only its beginning is read. */
-static bool next_nal_unit(bytes *rest, size_t length_bytes, bytes *unit) {
-    if (!length_bytes) {
-        bool is_found = pass_start_code(rest);
-        *unit = *rest;
-        return is_found;
-    }
-    size_t length = 0;
-    if (rest->size < length_bytes)
-        return false;
-    for (size_t i = 0; i < length_bytes; i++)
-        length = length << 8 | rest->data[i];
-    if (length > rest->size - length_bytes)
-        return false;
-    *unit = (bytes){rest->data + length_bytes, length};
-    *rest = (bytes){unit->data + length, rest->size - length_bytes - length};
-    return true;
-}
+#include "codecs/video/nal_interface.h"
 
 /* Whether H.264's SEI unit has a recovery point from which pictures are right at once. */
-static bool recovers_at_once(bytes unit) {
+static bool recovers_at_once(hr_nal_bytes unit) {
     enum { RECOVERY_POINT = 6, LAST_BYTE = 0x80 };
     for (size_t at = 1; at + 2 < unit.size && unit.data[at] != LAST_BYTE;) {
         size_t type = unit.data[at], size = unit.data[at + 1];
@@ -49,10 +17,10 @@ static bool recovers_at_once(bytes unit) {
     return false;
 }
 
-static packet_traits inspect_h264(bytes rest, size_t length_bytes) {
+static packet_traits inspect_h264(hr_nal_bytes rest, size_t length_bytes) {
     enum { IDR_SLICE = 5, SEI = 6, SPS = 7, PPS = 8 };
     packet_traits traits = {0};
-    for (bytes unit; next_nal_unit(&rest, length_bytes, &unit);) {
+    for (hr_nal_bytes unit; hr_next_nal_unit(&rest, length_bytes, &unit);) {
         int type = unit.size ? unit.data[0] & 31 : 0;
         traits.can_start |= type == IDR_SLICE || (type == SEI && recovers_at_once(unit));
         traits.has_parameters |= type == SPS || type == PPS;
@@ -60,10 +28,10 @@ static packet_traits inspect_h264(bytes rest, size_t length_bytes) {
     return traits;
 }
 
-static packet_traits inspect_hevc(bytes rest, size_t length_bytes) {
+static packet_traits inspect_hevc(hr_nal_bytes rest, size_t length_bytes) {
     enum { FIRST_IRAP = 16, LAST_IRAP = 23, VPS = 32, PPS = 34 };
     packet_traits traits = {0};
-    for (bytes unit; next_nal_unit(&rest, length_bytes, &unit);) {
+    for (hr_nal_bytes unit; hr_next_nal_unit(&rest, length_bytes, &unit);) {
         if (unit.size < 2)
             continue;
         int type = unit.data[0] >> 1 & 63;
@@ -77,11 +45,11 @@ static packet_traits inspect_hevc(bytes rest, size_t length_bytes) {
 
 /* DivX and Xvid may pack two pictures into one packet, and follow it with a tiny one that is not
  * coded. Such a one also stands for a dropped frame. */
-static packet_traits inspect_mpeg4(bytes rest) {
+static packet_traits inspect_mpeg4(hr_nal_bytes rest) {
     enum { PICTURE = 0xB6, INTRA = 0, BIDIRECTIONAL = 2, LARGEST_UNCODED = 19 };
     packet_traits traits = {.is_irregular = rest.size <= LARGEST_UNCODED};
     int pictures = 0;
-    while (pass_start_code(&rest)) {
+    while (hr_pass_start_code(&rest)) {
         if (rest.size < 2 || rest.data[0] != PICTURE)
             continue;
         traits.can_start |= !pictures++ && rest.data[1] >> 6 == INTRA;
@@ -92,12 +60,12 @@ static packet_traits inspect_mpeg4(bytes rest) {
     return traits;
 }
 
-static packet_traits inspect_vp8(bytes packet) {
+static packet_traits inspect_vp8(hr_nal_bytes packet) {
     return (packet_traits){.can_start = !(packet.data[0] & 1), .is_hidden = !(packet.data[0] & 16)};
 }
 
 /* A hidden picture usually shares a packet with a shown one, and an index then ends the packet. */
-static packet_traits inspect_vp9(bytes packet) {
+static packet_traits inspect_vp9(hr_nal_bytes packet) {
     bool has_index = (packet.data[packet.size - 1] & 0xE0) == 0xC0;
     bool is_profile_3 = (packet.data[0] & 0x30) == 0x30;
     int flags = packet.data[0] << is_profile_3;
@@ -107,14 +75,14 @@ static packet_traits inspect_vp9(bytes packet) {
 }
 
 packet_traits inspect_packet(const hr_video *video, const uint8_t *data, size_t size) {
-    bytes packet = {data, size};
+    hr_nal_bytes packet = {data, size};
     if (!size)
         return (packet_traits){.is_hidden = true};
     switch (codec_of(video)) {
     case AV_CODEC_ID_H264:
-        return inspect_h264(packet, (size_t)video->length_bytes);
+        return inspect_h264(packet, video->length_bytes);
     case AV_CODEC_ID_HEVC:
-        return inspect_hevc(packet, (size_t)video->length_bytes);
+        return inspect_hevc(packet, video->length_bytes);
     case AV_CODEC_ID_MPEG4:
         return inspect_mpeg4(packet);
     case AV_CODEC_ID_VP8:

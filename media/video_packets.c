@@ -2,6 +2,8 @@
  * not promise where that lands. A packet is known by its number. */
 #include "video.h"
 
+#include "codecs/video/nal_interface.h"
+
 #include <inttypes.h>
 #include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>
@@ -108,10 +110,9 @@ static bool describe_coding(hr_video *video, hr_media_fault *fault) {
         return false;
     if (size && !(video->header = av_memdup(given->extradata, size)))
         return fail_for_memory(fault);
-    /* An "avcC" or "hvcC" record says how long the units' lengths are. */
-    size_t place = given->codec_id == AV_CODEC_ID_H264 ? 4 : 21;
-    if (has_nal_units(video) && size > place && AV_RB24(video->header) > 1)
-        video->length_bytes = (video->header[place] & 3) + 1;
+    if (has_nal_units(video))
+        video->length_bytes = hr_nal_length_bytes((hr_nal_bytes){video->header, size},
+                                                  given->codec_id == AV_CODEC_ID_HEVC);
     return true;
 }
 

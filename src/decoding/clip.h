@@ -22,10 +22,22 @@ typedef struct hr_clip_format {
     int fill[3];
 } hr_clip_format;
 
+/* The state of an operator that decodes clips. */
+typedef struct hr_clip_decoders {
+    hr_video_decoders *software;
+    struct hr_engine_team *team; /* NULL unless the GPU's engines may be used */
+} hr_clip_decoders;
+
+/* `*decoders` must be destroyed even after a failure. */
+hr_error *hr_clip_decoders_create(bool may_use_engines, hr_strings *warnings, void **decoders);
+void hr_clip_decoders_destroy(void *decoders);
+
 typedef struct hr_clip_job {
     hr_job base;
-    const hr_video_decoders *decoders;
+    const hr_clip_decoders *decoders;
     const hr_clip *clip;
+    const hr_video_cut *cut;
+    int length;
     hr_clip_format format;
     hr_video_turn turn;
     int height, width; /* of the output */
@@ -36,6 +48,5 @@ typedef struct hr_clip_job {
 hr_error *hr_prepare_clip_job(const hr_call *call, const hr_clip *clip, hr_clip_format format,
                               hr_clip_job *job);
 
-/* The CPU's cores decode. For the GPU, the planes are uploaded and converted there. */
 extern const hr_decoder hr_clip_decoder;
 extern const hr_fusion hr_clip_fusion;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static bool emulating(void) {
+bool hr_device_is_emulated(void) {
     const char *choice = getenv("HEADRACE_EMULATE_GPU");
     return choice && strcmp(choice, "1") == 0;
 }
@@ -14,26 +14,36 @@ static hr_error *check_emulated_index(int index) {
 }
 
 hr_error *hr_device_open(int index, hr_device **device) {
-    if (!emulating())
+    if (!hr_device_is_emulated())
         return hr_cuda_open(index, device);
     *device = &hr_emulated_device;
     return check_emulated_index(index);
 }
 
 hr_error *hr_device_describe(int index, hr_gpu_info *info) {
-    if (!emulating())
+    if (!hr_device_is_emulated())
         return hr_cuda_describe(index, info);
     *info = (hr_gpu_info){.name = "emulated GPU (for tests)", .is_emulated = true};
     return check_emulated_index(index);
 }
 
 bool hr_device_is_present(void) {
-    return emulating() || hr_cuda_is_present();
+    return hr_device_is_emulated() || hr_cuda_is_present();
 }
 
 hr_error *hr_device_finish(hr_device *device, hr_stream stream) {
     hr_event done = NULL;
     hr_error *error = device->methods->finish(device, stream, &done);
+    if (done)
+        device->methods->destroy_event(device, done);
+    return error;
+}
+
+hr_error *hr_device_order(hr_device *device, hr_stream earlier, hr_stream later) {
+    hr_event done = NULL;
+    hr_error *error = device->methods->record(device, earlier, &done);
+    if (!error)
+        error = device->methods->make_stream_wait(device, later, done);
     if (done)
         device->methods->destroy_event(device, done);
     return error;

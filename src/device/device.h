@@ -61,6 +61,8 @@ hr_error *hr_device_describe(int index, hr_gpu_info *info);
 bool hr_device_is_present(void);
 /* Sleeps until the stream has finished its queued work. */
 hr_error *hr_device_finish(hr_device *device, hr_stream stream);
+/* Makes the work that is queued on `later` from now on wait for what is on `earlier` now. */
+hr_error *hr_device_order(hr_device *device, hr_stream earlier, hr_stream later);
 
 /* Polls the event for up to a millisecond, and returns whether it has passed. Polling pays because
  * waking a thread takes as long as a small batch does. */

@@ -60,7 +60,12 @@ ALIASES = {
     "experimental.tensor_resize": "tensor_resize",
 }
 
-_RENAMED = {"output_dtype": "dtype", "type": "dtype", "save_img_ids": "image_ids"}
+_RENAMED = {
+    "output_dtype": "dtype",
+    "type": "dtype",
+    "save_img_ids": "image_ids",
+    "output_format": "output_grid",
+}
 _ACRONYMS = {
     "Dl": "DL",
     "Roi": "ROI",

@@ -1,7 +1,6 @@
 """DALI's operators that Headrace does not have, under their names in `fn`."""
 
 LACKING = {
-    "video": "optical_flow",
     "expressions, which Python's own syntax stands for": """
         arithmetic_generic_op subscript_dim_check tensor_subscript""",
 }

@@ -19,6 +19,7 @@ static const struct {
 static const char *missing_function;
 static int driver_version; /* the newest CUDA that it runs: 12020 is 12.2 */
 static _Thread_local CUstreamCaptureMode callers_capture_mode;
+static _Thread_local int depth; /* of calls of hr_cuda_enter */
 
 static void load(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
@@ -82,13 +83,16 @@ hr_error *hr_cuda_check(CUresult result, const char *action) {
  * CUDA graph is being captured, and ruins the capture. */
 void hr_cuda_enter(hr_device *device) {
     hr_cuda.cuCtxPushCurrent(((hr_cuda_device *)device)->context);
+    if (depth++)
+        return;
     callers_capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     hr_cuda.cuThreadExchangeStreamCaptureMode(&callers_capture_mode);
 }
 
 CUresult hr_cuda_leave(CUresult result) {
     CUcontext context;
-    hr_cuda.cuThreadExchangeStreamCaptureMode(&callers_capture_mode);
+    if (!--depth)
+        hr_cuda.cuThreadExchangeStreamCaptureMode(&callers_capture_mode);
     hr_cuda.cuCtxPopCurrent(&context);
     return result;
 }

@@ -44,6 +44,6 @@ hr_error *hr_cuda_check(CUresult result, const char *action);
 
 /* Every call of the driver goes between hr_cuda_enter and hr_cuda_leave. The pair leaves the
  * thread's own context as it was, and lets the call go ahead while some thread captures a CUDA
- * graph. hr_cuda_leave returns `result`. */
+ * graph. Pairs may nest. hr_cuda_leave returns `result`. */
 void hr_cuda_enter(hr_device *device);
 CUresult hr_cuda_leave(CUresult result);

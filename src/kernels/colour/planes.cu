@@ -4,14 +4,20 @@
 
 typedef int plane_strips[3][HR_STRIP_ITEMS];
 
+typedef struct sample_form {
+    bool is_deep, is_interleaved;
+    int padding_bits;
+} sample_form;
+
 /* Callers pass constants where they can, so that the usual cases get loops of their own. */
 HR_INLINE void load_plane(int *__restrict__ levels, hr_row_span span, int length, const void *plane,
-                          bool is_deep, int stride, hr_plane_step start, hr_plane_step across,
+                          sample_form form, int stride, hr_plane_step start, hr_plane_step across,
                           hr_plane_step shift) {
     HR_STRIP_FOR (n, i, span, 0, length) {
         hr_place x = (start.x + i * across.x) >> shift.x, y = (start.y + i * across.y) >> shift.y;
-        levels[n] = is_deep ? ((const uint16_t *)plane)[y * stride + x]
-                            : ((const uint8_t *)plane)[y * stride + x];
+        hr_place at = y * stride + (x << form.is_interleaved);
+        levels[n] = form.is_deep ? ((const uint16_t *)plane)[at] >> form.padding_bits
+                                 : ((const uint8_t *)plane)[at];
     }
 }
 
@@ -20,19 +26,20 @@ HR_INLINE void load_planes(const hr_planes_job *job, plane_strips v, hr_row_span
     const hr_plane_step none = {0, 0}, right = {1, 0}, across = job->across;
     const hr_plane_step start = {job->origin.x + (int)span.row * job->down.x + first * across.x,
                                  job->origin.y + (int)span.row * job->down.y + first * across.y};
-    const bool is_plain = across.x == 1 && !job->is_deep;
+    const bool is_plain = across.x == 1 && !job->is_deep && !job->is_interleaved;
     HR_UNROLL_WHOLLY
     for (int p = 0; p < 3; p++) {
         const void *plane = job->base.input[p];
         const hr_plane_step shift = p ? job->shift : none;
+        const sample_form plain = {false, false, 0};
+        const sample_form form = {job->is_deep, p && job->is_interleaved, job->padding_bits};
         if (!plane)
             HR_STRIP_FOR (n, i, span, 0, length)
                 v[p][n] = 0;
         else if (is_plain)
-            load_plane(v[p], span, length, plane, false, job->strides[p], start, right, shift);
+            load_plane(v[p], span, length, plane, plain, job->strides[p], start, right, shift);
         else
-            load_plane(v[p], span, length, plane, job->is_deep, job->strides[p], start, across,
-                       shift);
+            load_plane(v[p], span, length, plane, form, job->strides[p], start, across, shift);
     }
 }
 

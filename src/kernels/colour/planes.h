@@ -16,6 +16,8 @@ typedef struct hr_planes_job {
     int strides[3];       /* in samples */
     hr_plane_step shift;  /* from luma's coordinates to chroma's */
     bool is_deep;         /* the samples are uint16 */
+    bool is_interleaved;  /* the two chroma planes take turns, sample by sample */
+    uint8_t padding_bits; /* below each sample's own */
     hr_plane_step origin; /* the luma sample of the first pixel */
     hr_plane_step across, down;
     uint32_t rows, columns;

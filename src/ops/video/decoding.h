@@ -4,10 +4,11 @@
 #include "ops/video/timeline.h"
 
 extern const hr_parameter hr_frame_rate, hr_uniform_sample, hr_video_fill, hr_video_upright,
-    hr_video_matrix, hr_video_colour, hr_video_dtype, hr_video_normalized;
+    hr_video_matrix, hr_video_engines_allowed, hr_video_colour, hr_video_dtype, hr_video_normalized;
 
 #define HR_VIDEO_PARAMETERS                                                                        \
-    &hr_frame_rate, &hr_uniform_sample, &hr_video_fill, &hr_video_upright, &hr_video_matrix
+    &hr_frame_rate, &hr_uniform_sample, &hr_video_fill, &hr_video_upright, &hr_video_matrix,       \
+        &hr_video_engines_allowed
 
 #define HR_CLIP_LENGTH_RANGE .min = 1, .max = HR_MAX_CLIP_FRAMES
 
@@ -28,7 +29,7 @@ hr_error *hr_create_video_decoders(const hr_call *call, hr_setup setup, void **s
 #define HR_CLIP_DECODER                                                                            \
     .devices = HR_ON_CPU | HR_ON_MIXED, HR_ONE_TO_ONE, .kind = HR_KIND_DECODER,                    \
     .decoder = &hr_clip_decoder, .fusion = &hr_clip_fusion, .create = hr_create_video_decoders,    \
-    .destroy = hr_video_decoders_destroy
+    .destroy = hr_clip_decoders_destroy
 
 typedef hr_error *hr_use_video(const hr_call *call, hr_open_video *video, void *context);
 

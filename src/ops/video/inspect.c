@@ -92,6 +92,10 @@ static hr_error *prepare(const hr_call *call, void *job) {
     return hr_with_video_bytes(call, file, inspect, NULL);
 }
 
+static hr_error *create(const hr_call *call, hr_setup setup, void **state) {
+    return hr_video_decoders_create(state);
+}
+
 const hr_operator hr_op_inspect_video = {
     .name = "_inspect_video",
     .help = "Gives each file's frames, upright height and width, seconds, keyframes, whether it is "
@@ -103,7 +107,7 @@ const hr_operator hr_op_inspect_video = {
     .kind = HR_KIND_HOST,
     .flags = HR_OP_READS_DATA,
     .parameters = HR_PARAMETERS(&work),
-    .create = hr_create_video_decoders,
+    .create = create,
     .destroy = hr_video_decoders_destroy,
     .prepare = prepare,
 };

@@ -102,9 +102,12 @@ def test_an_output_keeps_the_name_of_its_copy(dali_files):
     assert saved["nodes"][saved["outputs"][1]["edge"][0] - 1]["name"] == "LEVEL"
 
 
-def test_a_missing_operator_is_named(dali_files):
-    with pytest.raises(RuntimeError, match=r"(?i)lacking\.dali.*OpticalFlow.*does not have"):
-        Pipeline.deserialize(filename=dali_files / "lacking.dali")
+def test_a_missing_operator_is_named(dali_files, tmp_path):
+    saved = (dali_files / "flow.dali").read_bytes()
+    assert "optical_flow" in Pipeline.deserialize(saved).serialize().decode()
+    (tmp_path / "lacking.dali").write_bytes(saved.replace(b"OpticalFlow", b"OpticalGlow"))
+    with pytest.raises(RuntimeError, match=r"(?i)lacking\.dali.*OpticalGlow.*does not have"):
+        Pipeline.deserialize(filename=tmp_path / "lacking.dali")
 
 
 @pytest.mark.parametrize(

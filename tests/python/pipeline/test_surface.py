@@ -43,7 +43,6 @@ def test_operator_objects_work_outside_any_pipeline():
             AttributeError,
             "does not have headrace.fn.resise; did you mean `resize`",
         ),
-        (lambda: fn.optical_flow, AttributeError, "does not have headrace.fn.optical_flow"),
         (lambda: ops.TensorSubscript, AttributeError, "not have headrace.ops.TensorSubscript"),
         (lambda: fn.external_source(paralel=True), KeyError, "did you mean `parallel`"),
     ],

@@ -62,7 +62,7 @@ def first_batch(pipeline, graph, folder):
 def main(folder, output):
     import nvidia.dali as dali
 
-    def lacking(library, folder):
+    def flow(library, folder):
         return library.fn.optical_flow(library.fn.external_source(name="CLIP", device="gpu"))
 
     for graph in GRAPHS:
@@ -70,7 +70,7 @@ def main(folder, output):
         batch = first_batch(make(dali, graph, folder), graph, folder)
         np.savez(f"{output}/{graph.__name__}.npz", *batch)
     make(dali, serve, folder, "mixed").serialize(filename=f"{output}/mixed.dali")
-    make(dali, lacking, folder).serialize(filename=f"{output}/lacking.dali")
+    make(dali, flow, folder).serialize(filename=f"{output}/flow.dali")
 
 
 if __name__ == "__main__":

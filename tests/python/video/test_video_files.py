@@ -4,7 +4,6 @@ import collections
 import json
 import os
 import re
-import struct
 import zipfile
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from PIL import Image
 from headrace import fn
 from helpers import NO_GPU, arrays, build, encode, picture
 from servers import environment, http_server, s3_server
-from videos import decode, ffmpeg, make_video, need_video, numbers_of
+from videos import damage, decode, ffmpeg, make_video, need_video, numbers_of
 from writing import tar
 
 X264 = "-c:v libx264 -g 10"
@@ -99,19 +98,12 @@ def test_a_change_of_size_is_an_error(tmp_path):
         decode(tmp_path / "joined.mkv")
 
 
-def damage(data, random):
-    data = bytearray(data)
-    for _ in range(random.choice([1, 1, 3, 20])):
-        at = random.integers(len(data) - 4)
-        word = random.choice([0, 1, 0x7FFFFFFF, 0xFFFFFFFF, random.integers(1 << 32)])
-        size = random.choice([1, 4])
-        data[at : at + size] = struct.pack(">I", word)[-size:]
-    return bytes(data[: random.integers(len(data))] if random.random() < 0.1 else data)
-
-
 @pytest.mark.filterwarnings("ignore:.*skipp")
 def test_damaged_files_give_an_error_or_the_same_clip_every_time(tmp_path):
-    """A clip that depended on what its decoder had seen before would differ between the runs."""
+    """A clip that depended on what its decoder had seen before would differ between the runs.
+
+    test_video_engines.py has the same for a GPU's engines, which patch up damage in their own way.
+    """
     kinds = {
         "a.mp4": X264,
         "b.mp4": f"{X265} -movflags frag_keyframe",
@@ -128,7 +120,8 @@ def test_damaged_files_give_an_error_or_the_same_clip_every_time(tmp_path):
 
     def results(device, order):
         def define():
-            return fn.decoders.video(fn.external_source(name="file"), stride=3, device=device)
+            file = fn.external_source(name="file")
+            return fn.decoders.video(file, stride=3, device=device, use_video_engines=False)
 
         pipeline, found = build(define, 1), {}
         for number in order:
