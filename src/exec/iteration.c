@@ -8,7 +8,7 @@
 enum { LIGHT_TIMING_STRIDE = 32 };
 enum { MOST_LIGHT_STEPS = 32 };
 /* Fewer light steps than this, of all samples together, are not worth waking a thread for. */
-enum { LIGHT_STEPS_A_PART = 512 };
+enum { LIGHT_STEPS_A_PART = 64 };
 
 hr_error *hr_iteration_init(hr_iteration *it, hr_shared_state *shared, int lane) {
     const hr_plan *plan = shared->plan;
