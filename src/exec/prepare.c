@@ -5,6 +5,10 @@
 
 static hr_error *run_early(hr_iteration *it, const hr_step *step, int sample, int worker,
                            const hr_call *call) {
+    if (step->is_alias) {
+        call->outputs[0]->data = call->inputs[0]->data;
+        return NULL;
+    }
     for (int i = 0; i < step->node->output_count; i++) {
         hr_tensor *output = hr_tensor_at(it, step->outputs[i], sample);
         HR_TRY(hr_call_allocate(call, hr_tensor_bytes(output), &output->data));

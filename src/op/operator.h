@@ -116,6 +116,7 @@ enum {
     HR_OP_LISTS_INPUTS = 1 << 4,     /* its constants start with room for every input's address */
     HR_OP_MERGES = 1 << 5,           /* it also runs on a sample that some of its inputs lack */
     HR_OP_OUTPUT_PER_INPUT = 1 << 6, /* each input past `min_inputs` adds an output */
+    HR_OP_KEEPS_ELEMENTS = 1 << 7,   /* its output is its input, but for the shape and layout */
 };
 
 typedef enum hr_input_role {

@@ -57,6 +57,7 @@ typedef struct hr_step {
     bool spans_batch;
     bool takes_whole_batch; /* the lane runs it, after the workers have run their steps */
     bool is_early; /* runs right after its prepare, because another step's prepare reads it */
+    bool is_alias; /* it is early, and its output is its input's memory, so it runs no job */
     bool has_bulk; /* its data comes from outside, and is not only numbers that the graph made */
     int operands[HR_MAX_EDGES], operand_count; /* the values that its job reads */
 

@@ -32,6 +32,20 @@ static hr_schedule choose_schedule(const hr_step *step) {
                                    : HR_RUNS_PER_SAMPLE;
 }
 
+static bool is_output(const hr_plan *plan, int value) {
+    for (int i = 0; i < plan->output_count; i++)
+        if (plan->outputs[i] == value)
+            return true;
+    return false;
+}
+
+/* Only an early value's memory is never given to another value within the batch. */
+static bool can_alias(const hr_plan *plan, const hr_step *step) {
+    return step->node->op->flags & HR_OP_KEEPS_ELEMENTS && !step->takes_whole_batch &&
+           plan->steps[plan->values[step->edges[0]].producer].schedule == HR_RUNS_EARLY &&
+           !is_output(plan, step->outputs[0]);
+}
+
 static hr_storage cheapest_storage(const hr_step *producer) {
     static const hr_storage by_schedule[] = {
         [HR_RUNS_NOTHING] = HR_STORAGE_FUSED,
@@ -51,8 +65,10 @@ static void keep_for_batch(hr_value *value) {
 
 void hr_plan_store(hr_plan *plan) {
     find_early_steps(plan);
-    for (int i = 0; i < plan->step_count; i++)
-        plan->steps[i].schedule = choose_schedule(&plan->steps[i]);
+    for (hr_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        step->is_early |= step->is_alias = can_alias(plan, step);
+        step->schedule = choose_schedule(step);
+    }
     for (int i = 0; i < plan->value_count; i++) {
         hr_value *value = &plan->values[i];
         const hr_step *producer = &plan->steps[value->producer];

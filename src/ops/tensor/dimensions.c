@@ -43,6 +43,7 @@ const hr_operator hr_op_expand_dims = {
     .help = "Adds dimensions whose extent is 1.",
     .parameters = HR_PARAMETERS(&new_axes, &new_axis_names),
     .prepare = prepare_expand_dims,
+    .flags = HR_OP_KEEPS_ELEMENTS,
     COPIER,
 };
 
@@ -68,5 +69,6 @@ const hr_operator hr_op_squeeze = {
     .parameters = HR_PARAMETERS(&axes, &hr_axis_names),
     .check = check_squeeze,
     .prepare = prepare_squeeze,
+    .flags = HR_OP_KEEPS_ELEMENTS,
     COPIER,
 };

@@ -82,6 +82,7 @@ const hr_operator hr_op_reshape = {
     .help = "Gives the same elements another shape or layout.",
     .devices = HR_ON_BOTH,
     HR_ONE_TO_ONE,
+    .flags = HR_OP_KEEPS_ELEMENTS,
     .parameters = HR_PARAMETERS(&shape, &rel_shape, &src_dims, &layout),
     .check = check,
     .prepare = prepare,

@@ -84,6 +84,26 @@ def test_samples_that_lie_apart_are_uploaded(tmp_path, sizes):
         assert_same(arrays(pipeline.run()[0]), samples)
 
 
+def test_a_reshaped_file_reaches_every_kind_of_user(tmp_path, device):
+    """Such a value has no memory of its own."""
+    samples = [np.arange(24 * size, dtype=np.int32).reshape(-1, 6) for size in (1, 3000, 2)]
+    for index, sample in enumerate(samples):
+        np.save(tmp_path / f"{index}.npy", sample)
+
+    def graph():
+        read = fn.readers.numpy(file_root=tmp_path)
+        shaped = fn.expand_dims(fn.reshape(read, shape=[-1, 4]), axes=[0])
+        moved = shaped.gpu() if device == "gpu" else shaped
+        called = fn.python_function(shaped, function=lambda array: array + 2)
+        return moved + 1, called, fn.squeeze(shaped, axes=[0]), read
+
+    pipeline, shaped = build(graph, 3), [sample.reshape(1, -1, 4) for sample in samples]
+    for _ in range(6):
+        added, called, squeezed, read = map(arrays, pipeline.run())
+        assert_same(added + called, [array + more for more in (1, 2) for array in shaped])
+        assert_same(squeezed + read, [array[0] for array in shaped] + samples)
+
+
 def test_a_small_upload_of_any_size_follows_a_large_one():
     pipeline = build(lambda: [fn.external_source(name=name).gpu() for name in "ab"], 1)
     large = np.random.default_rng(0).integers(0, 256, 1 << 20, np.uint8)
