@@ -48,7 +48,7 @@ def pipeline(library: str, paths: list[str], threads: int, reader: str, **more: 
 
 
 def codec_threads(paths: list[str], threads: int) -> Step:
-    """Each thread keeps one decoder. A step gives a batch, and twice as many clips are under way."""
+    """Each thread keeps one decoder. A step gives a batch, and two more are under way."""
     import PyNvVideoCodec as codec
 
     own, pool = threading.local(), ThreadPoolExecutor(threads)
@@ -78,7 +78,7 @@ def settings(library: str, paths: list[str]) -> Iterator[tuple[str, Step]]:
         yield f"{FEW_THREADS} threads", pipeline(library, paths, FEW_THREADS, "readers.video")
         yield (
             "no engines",
-            pipeline(library, paths, cores, "readers.video", use_video_engines=False),
+            pipeline(library, paths, cores, "readers.video", video_engines="none"),
         )
     elif library == "nvidia.dali":
         yield "readers.video", pipeline(library, paths, 4, "readers.video")

@@ -22,6 +22,12 @@ typedef struct hr_clip_format {
     int fill[3];
 } hr_clip_format;
 
+typedef enum hr_engine_use {
+    HR_ENGINES_FOR_H264,
+    HR_ENGINES_FOR_HEVC_TOO,
+    HR_NO_ENGINES
+} hr_engine_use;
+
 /* The state of an operator that decodes clips. */
 typedef struct hr_clip_decoders {
     hr_video_decoders *software;
@@ -29,7 +35,7 @@ typedef struct hr_clip_decoders {
 } hr_clip_decoders;
 
 /* `*decoders` must be destroyed even after a failure. */
-hr_error *hr_clip_decoders_create(bool may_use_engines, hr_strings *warnings, void **decoders);
+hr_error *hr_clip_decoders_create(hr_engine_use use, hr_strings *warnings, void **decoders);
 void hr_clip_decoders_destroy(void *decoders);
 
 typedef struct hr_clip_job {

@@ -10,6 +10,7 @@
  * for each core that is then left. The pipeline's workers are thus free to read later batches,
  * without which the engines would run out of clips. */
 typedef struct hr_engine_team {
+    bool takes_hevc;
     pthread_mutex_t lock;
     bool has_started; /* by the first batch, which says which GPU it is for */
     hr_video_engines *engines;
@@ -17,12 +18,12 @@ typedef struct hr_engine_team {
     int idle_streams;
 } hr_engine_team;
 
-hr_error *hr_clip_decoders_create(bool may_use_engines, hr_strings *warnings, void **result) {
+hr_error *hr_clip_decoders_create(hr_engine_use use, hr_strings *warnings, void **result) {
     hr_clip_decoders *decoders = *result = calloc(1, sizeof *decoders);
     if (!decoders)
         return hr_out_of_memory();
     HR_TRY(hr_video_decoders_create((void **)&decoders->software));
-    if (!may_use_engines)
+    if (use == HR_NO_ENGINES)
         return NULL;
     if (hr_video_engines_obstacle())
         return hr_strings_add(
@@ -30,7 +31,7 @@ hr_error *hr_clip_decoders_create(bool may_use_engines, hr_strings *warnings, vo
             hr_video_engines_obstacle());
     if (!(decoders->team = malloc(sizeof *decoders->team)))
         return hr_out_of_memory();
-    *decoders->team = (hr_engine_team){PTHREAD_MUTEX_INITIALIZER};
+    *decoders->team = (hr_engine_team){use == HR_ENGINES_FOR_HEVC_TOO, PTHREAD_MUTEX_INITIALIZER};
     return NULL;
 }
 
@@ -129,7 +130,8 @@ static hr_error *share_with_engines(batch *b) {
     const hr_workspace *workspace = b->call->workspace;
     int count = 0;
     for (sample *s = b->samples; s < b->samples + b->count; s++)
-        if (hr_engines_know_codec(s->job->cut))
+        if (hr_cut_has_codec(s->job->cut, "h264") ||
+            (b->team->takes_hevc && hr_cut_has_codec(s->job->cut, "hevc")))
             b->chosen[count++] = s;
     if (!count)
         return NULL;

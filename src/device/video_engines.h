@@ -13,8 +13,7 @@ typedef struct hr_engine_packet {
     bool may_fail;          /* it may refer to pictures from before its run, and nothing needs it */
 } hr_engine_packet;
 
-/* H.264 and HEVC define their pictures exactly, so an engine gives FFmpeg's bytes. So does VP9, but
- * there an engine reports no damage, and may show parts of the video that it decoded before. */
+/* H.264 and HEVC define their pictures exactly, so an engine gives FFmpeg's bytes. */
 typedef struct hr_engine_stream {
     bool is_hevc; /* or else H.264 */
     int width, height;

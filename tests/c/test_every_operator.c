@@ -327,7 +327,8 @@ static void spoil_in_every_way(const trial *good) {
     }
 }
 
-/* The search does not find every reader's files. Those have their own tests and fuzzers. */
+/* The search does not find every reader's files, and the emulated GPU has no optical flow engine.
+ * Those operators must still refuse cleanly here, and have their own tests. */
 static void every_operator_refuses_or_works(void **state) {
     const hr_bytes video = make_video((hr_bytes[]){jpeg, jpeg}, 2, 40, 50);
     for (const hr_operator *const *op = hr_operators; *op; op++) {
@@ -337,7 +338,8 @@ static void every_operator_refuses_or_works(void **state) {
             (uint64_t)hr_crc32c((hr_bytes){(const uint8_t *)(*op)->name, strlen((*op)->name)})
             << 32);
         bool takes_video = strstr((*op)->name, "video"), is_found = false;
-        bool may_fail = hr_operator_reads_files(*op) || (takes_video && !has_media_module());
+        bool may_fail = hr_operator_reads_files(*op) || (takes_video && !has_media_module()) ||
+                        strcmp((*op)->name, "optical_flow") == 0;
         hr_bytes file = takes_video ? video : jpeg;
         inputs[JPEG_FILE].tensor.data = (void *)file.data;
         inputs[JPEG_FILE].tensor.shape[0] = (int64_t)file.size;

@@ -2,6 +2,8 @@
 #include "scenario.h"
 #include "video_file.h"
 
+#include "codecs/video/engine_cut.h"
+
 enum { FRAMES = 9, HEIGHT = 37, WIDTH = 51, BATCH = 4 };
 
 static hr_bytes video;
@@ -82,9 +84,42 @@ static void a_damaged_file_is_bad_data_or_gives_clips(void **state) {
     assert_in_range(failures, 3, 27);
 }
 
+static void an_engine_gets_start_codes_and_no_picture_that_nothing_needs(void **state) {
+    static const char bytes[] = "\1\x64\0\x1E\xFD\xE1\0\2\x67S\1\0\2\x68P" /* lengths of 2 bytes */
+                                "\0\2\x68Q\0\2\x65I" /* only for its parameters */
+                                "\0\2\x65J"
+                                "\0\2\x01X" /* no picture refers to this one */
+                                "\0\2\x41Y"
+                                "\0\2\x01Z";
+    const hr_cut_packet packets[] = {{8, 0, .starts_run = true, .may_skip = true},
+                                     {4, 7, .starts_run = true, .may_skip = true},
+                                     {4, 8, .may_skip = true},
+                                     {4, 10, .may_skip = true},
+                                     {4, 9, .is_wanted = true}};
+    hr_video_cut *cut = malloc(sizeof *cut + sizeof packets + sizeof bytes);
+    *cut = (hr_video_cut){{"h264", .header_bytes = 15}, .packet_count = HR_COUNT_OF(packets)};
+    memcpy(mempcpy(cut->packets, packets, sizeof packets), bytes, sizeof bytes);
+    hr_engine_cut made;
+    assert_true(hr_make_engine_cut(cut, &made));
+    const hr_engine_packet *given = made.stream.packets;
+    assert_int_equal(made.stream.packet_count, 3);
+    assert_int_equal(given[0].parameter_bytes, 15);
+    assert_memory_equal(made.stream.parameters, "\0\0\1\x67S\0\0\1\x68P\0\0\1\x68Q", 15);
+    for (int i = 0; i < 3; i++) {
+        static const char *const expected[] = {"\0\0\1\x65J", "\0\0\1\x41Y", "\0\0\1\x01Z"};
+        assert_int_equal(given[i].bytes.size, 5);
+        assert_memory_equal(given[i].bytes.data, expected[i], 5);
+        assert_int_equal(given[i].frame, i == 2 ? 9 : -1);
+        assert_int_equal(given[i].starts_run, i == 0);
+    }
+    free(made.memory);
+    free(cut);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_clips_do_not_depend_on_the_device_or_fusion),
+        cmocka_unit_test(an_engine_gets_start_codes_and_no_picture_that_nothing_needs),
         cmocka_unit_test(a_damaged_file_is_bad_data_or_gives_clips)};
     return cmocka_run_group_tests(tests, make_videos, remove_videos);
 }

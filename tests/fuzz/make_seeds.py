@@ -62,6 +62,16 @@ def exifs():
         yield exif.tobytes()
 
 
+def nal_units():
+    avcc, hvcc = b"\1\x64\0\x1e\xff\xe1\0\2\x67s\1\0\2\x68p", b"\1" * 21 + b"\3\1 \0\1\0\3@\1v"
+    for is_hevc, header in enumerate([avcc, hvcc]):
+        units = [b"&\1i", b"\0\1b", b"\2\1p"] if is_hevc else [b"ei", b"\1b", b"Ap"]
+        for start in (None, b"\0\0\1"):
+            parts = [start + b"g\1s" if start else header]
+            parts += [(start or len(unit).to_bytes(4, "big")) + unit for unit in units * 2]
+            yield bytes([0x48 | is_hevc]) + b"".join(bytes([len(part)]) + part for part in parts)
+
+
 def tiffs():
     pixels, alpha = picture(5, 7, 5), {338: [1]}
     yield tiff(pixels[..., :3], 8, tags={700: b'tiff:Orientation="6"'})
@@ -236,7 +246,7 @@ if __name__ == "__main__":
     makers |= {"stream": streams, "pattern": patterns}
     makers |= {"zip": zips, "lmdb": databases, "png": png_contents}
     makers |= {"listing": listings, "reply": replies, "preprocessed": preprocessed_annotations}
-    makers |= {"fits": fits_files, "deflate": deflate_streams}
+    makers |= {"fits": fits_files, "deflate": deflate_streams, "units": nal_units}
     for target, make in makers.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,12 +7,8 @@
 /* Each run starts with all the parameter sets so far, so there may not be too many. */
 enum { MOST_PARAMETER_BYTES = 64 << 10, START_CODE_BYTES = 3 };
 
-static bool is_hevc(const hr_video_cut *cut) {
-    return strcmp(cut->coding.codec, "hevc") == 0;
-}
-
-bool hr_engines_know_codec(const hr_video_cut *cut) {
-    return is_hevc(cut) || strcmp(cut->coding.codec, "h264") == 0;
+bool hr_cut_has_codec(const hr_video_cut *cut, const char *name) {
+    return strcmp(cut->coding.codec, name) == 0;
 }
 
 typedef struct writer {
@@ -145,7 +141,8 @@ bool hr_make_engine_cut(const hr_video_cut *cut, hr_engine_cut *made) {
     const hr_video_coding *coding = &cut->coding;
     const hr_nal_bytes header = {(const uint8_t *)(cut->packets + cut->packet_count),
                                  coding->header_bytes};
-    writer w = {is_hevc(cut), hr_nal_length_bytes(header, is_hevc(cut))};
+    const bool is_hevc = hr_cut_has_codec(cut, "hevc");
+    writer w = {is_hevc, hr_nal_length_bytes(header, is_hevc)};
     size_t table_bytes = cut->packet_count * sizeof(hr_engine_packet), packet_bytes = 0;
     for (uint32_t i = 0; i < cut->packet_count; i++)
         packet_bytes += cut->packets[i].size;

@@ -10,9 +10,9 @@ typedef struct hr_engine_cut {
     void *memory;
 } hr_engine_cut;
 
-bool hr_engines_know_codec(const hr_video_cut *cut);
-/* Leaves out the pictures that nothing needs. False if the cut is better left to the CPU. `memory`
- * must be freed in either case. */
+bool hr_cut_has_codec(const hr_video_cut *cut, const char *name);
+/* Takes H.264 or HEVC, and leaves out the pictures that nothing needs. False if the cut is better
+ * left to the CPU. `memory` must be freed in either case. */
 bool hr_make_engine_cut(const hr_video_cut *cut, hr_engine_cut *made);
 /* Describes an engine's picture as FFmpeg would, but for its planes. False if the container and the
  * stream disagree on the colours, since FFmpeg's versions settle that in different ways. */

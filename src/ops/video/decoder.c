@@ -164,7 +164,7 @@ const hr_operator hr_op_video_sequences = {
     .name = "_video_sequences",
     .help = "Decodes, for each sample, frames of the video that is the batch's first sample.",
     .parameters = HR_PARAMETERS(&start_frame, &sequence_length, &pad_mode, &hr_video_upright,
-                                &hr_video_matrix, &hr_video_engines_allowed),
+                                &hr_video_matrix, &hr_video_engine_codecs),
     .prepare = prepare_from_first,
     .batch = &hr_reaches_other_samples,
     HR_CLIP_DECODER,

@@ -19,11 +19,11 @@ const hr_parameter hr_video_matrix =
                  "How YCbCr becomes RGB: `auto` is as the file says, or BT.601 if it does not. "
                  "`bt601`, `bt709` and `bt2020` overrule the file. DALI always uses `bt601`.",
                  .choices = HR_CHOICES("auto", "bt601", "bt709", "bt2020"));
-const hr_parameter hr_video_engines_allowed =
-    HR_PARAMETER(BOOL, "use_video_engines",
-                 "With a GPU, its video engines decode some of each batch's clips, and the cores "
-                 "the rest. Otherwise the cores decode them all.",
-                 .initial = HR_NUMBERS(1));
+const hr_parameter hr_video_engine_codecs = HR_PARAMETER(
+    STRING, "video_engines",
+    "The codecs whose clips a GPU's video engines share with the cores. A damaged HEVC file may "
+    "show parts of the video that its engine decoded before.",
+    .choices = HR_CHOICES("h264", "h264_and_hevc", "none"));
 const hr_parameter hr_video_colour = HR_PARAMETER(
     INT, "image_type", "`types.RGB`, `BGR`, or `YCbCr` for the values that the file holds.",
     .max = HR_COLOUR_YCBCR, .initial = HR_NUMBERS(HR_COLOUR_RGB));
@@ -60,8 +60,9 @@ hr_error *hr_decode_clip(const hr_call *call, hr_bytes clip, void *job) {
 }
 
 hr_error *hr_create_video_decoders(const hr_call *call, hr_setup setup, void **state) {
-    bool may_use_engines = call->placement != HR_CPU && hr_flag(call, &hr_video_engines_allowed);
-    return hr_clip_decoders_create(may_use_engines, setup.warnings, state);
+    hr_engine_use use = (hr_engine_use)hr_integer(call, &hr_video_engine_codecs);
+    return hr_clip_decoders_create(call->placement == HR_CPU ? HR_NO_ENGINES : use, setup.warnings,
+                                   state);
 }
 
 hr_error *hr_with_video(const hr_call *call, const hr_file *file, hr_use_video *use,

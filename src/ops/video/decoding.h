@@ -4,11 +4,11 @@
 #include "ops/video/timeline.h"
 
 extern const hr_parameter hr_frame_rate, hr_uniform_sample, hr_video_fill, hr_video_upright,
-    hr_video_matrix, hr_video_engines_allowed, hr_video_colour, hr_video_dtype, hr_video_normalized;
+    hr_video_matrix, hr_video_engine_codecs, hr_video_colour, hr_video_dtype, hr_video_normalized;
 
 #define HR_VIDEO_PARAMETERS                                                                        \
     &hr_frame_rate, &hr_uniform_sample, &hr_video_fill, &hr_video_upright, &hr_video_matrix,       \
-        &hr_video_engines_allowed
+        &hr_video_engine_codecs
 
 #define HR_CLIP_LENGTH_RANGE .min = 1, .max = HR_MAX_CLIP_FRAMES
 

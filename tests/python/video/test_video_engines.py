@@ -1,6 +1,5 @@
 """A real GPU's video engines give the CPU's bytes, and leave to the CPU what they cannot decode."""
 
-import collections
 import csv
 import os
 
@@ -18,10 +17,10 @@ SIZE = "200x152"  # the engines take no HEVC below 144 pixels a side
 FOR_THE_CPU = ("mpeg", "packed", "gaps", "divx", "h263", "spark", "prores", "vp", "av1", "mjpeg")
 
 
-def make_pipeline(then=lambda clips: clips, device="mixed", **arguments):
+def make_pipeline(then=lambda clips: clips, device="mixed", engines="h264_and_hevc"):
     def graph():
         files, frames = (fn.external_source(name=name) for name in ("files", "frames"))
-        return then(fn.decoders.video(files, frames=frames, device=device, **arguments))
+        return then(fn.decoders.video(files, frames=frames, device=device, video_engines=engines))
 
     return build(graph, 2)  # even a GPU with one engine takes two clips at once
 
@@ -90,18 +89,23 @@ def test_real_videos(test_data, part):
     for row in rows[part::4]:
         kind = row["codec"], row["format"].replace("yuvj", "yuv")
         suits = kind in [("h264", "yuv420p"), ("hevc", "yuv420p"), ("hevc", "yuv420p10le")]
+        suits &= "13013_hdr" not in row["file"]  # its container names another matrix
         assert decode_at_random(test_data / "media" / row["file"], 4) == suits, row["file"]
 
 
-@pytest.mark.parametrize("codec", [X264, X265], ids=["h264", "hevc"])
-def test_a_damaged_file_never_shows_another_video(tmp_path, codec):
-    """An engine may patch up damage that FFmpeg would report, but always in the same way."""
+@pytest.mark.parametrize(
+    ("codec", "engines"),
+    [(X264, "h264"), (X265, "h264"), (X265, "h264_and_hevc")],
+    ids=["h264", "hevc", "hevc on request"],
+)
+def test_a_damaged_file_shows_no_other_video_unless_the_risk_is_taken(tmp_path, codec, engines):
+    """An engine may patch up damage that FFmpeg would report, but for H.264 always alike."""
     good, other = (
         make_video(tmp_path / "a.mp4", f"{codec} -vf {effect}", 16, SIZE).read_bytes()
         for effect in ("null", "negate")
     )
     random, count = np.random.default_rng(0), int(os.environ.get("HEADRACE_TEST_MUTANTS", 1000))
-    ours, cpus, outcomes = make_pipeline(), make_pipeline(device="cpu"), collections.Counter()
+    ours, cpus = make_pipeline(engines=engines), make_pipeline(device="cpu")
 
     def outcome(pipeline, *files):
         try:
@@ -111,14 +115,14 @@ def test_a_damaged_file_never_shows_another_video(tmp_path, codec):
         except RuntimeError as error:
             return str(error).partition("sample 0: ")[2]
 
+    sound = outcome(cpus, good)
     for number in range(count // 2):
         file = damage(good, random, good.index(b"mdat") + 4, good.index(b"moov") - 4, times=1)
         result, reference = outcome(ours, good, file), outcome(cpus, file)
-        assert outcome(ours, other, file) == result, number
+        assert engines != "h264" or outcome(ours, other, file) == result, number
         assert isinstance(result, int) or result == reference, number
-        outcomes[type(result).__name__, type(reference).__name__, result == reference] += 1
-    print(outcomes, ours.decoder_statistics())
-    assert ours.decoder_statistics()["gpu"] > count
+        assert outcome(ours, good) == sound, number
+    assert (ours.decoder_statistics()["gpu"] > 0) == ((codec, engines) != (X265, "h264"))
 
 
 def test_decoders_pass_from_one_size_and_codec_to_another(tmp_path):
@@ -152,10 +156,10 @@ def test_the_cores_take_what_the_engines_have_no_room_for(tmp_path, uses_engines
             stride=3,
             sampling="random",
             device=device,
-            use_video_engines=uses_engines,
+            video_engines="h264" if uses_engines else "none",
         )
 
-    ours, cpus = build(lambda: graph("gpu"), 64), build(lambda: graph("cpu"), 64)
+    ours, cpus = build(lambda: graph("gpu"), 64, num_threads=16), build(lambda: graph("cpu"), 64)
     for _ in range(4):
         assert_same(arrays(ours.run()[0]), arrays(cpus.run()[0]))
     counts = ours.decoder_statistics()

@@ -121,7 +121,7 @@ def test_damaged_files_give_an_error_or_the_same_clip_every_time(tmp_path):
     def results(device, order):
         def define():
             file = fn.external_source(name="file")
-            return fn.decoders.video(file, stride=3, device=device, use_video_engines=False)
+            return fn.decoders.video(file, stride=3, device=device, video_engines="none")
 
         pipeline, found = build(define, 1), {}
         for number in order:

@@ -1,5 +1,5 @@
 /* Making a decoder takes as long as decoding a clip, so decoders are kept, and are reconfigured for
- * any stream of their codec and depth that is no larger than they were made for. */
+ * any stream of their codec and depth. */
 #include "device/cuda/nvdec/decoders.h"
 
 #include "device/backends.h"
@@ -13,14 +13,20 @@ enum { STREAMS_AN_ENGINE = 2, DEPTHS = 5 /* from 8 to 12 bits */ };
 
 hr_nvdec_library hr_nvdec;
 
+/* A codec at one depth. */
+typedef struct stream_kind {
+    bool knows_limits;
+    CUVIDDECODECAPS limits;
+    hr_nvdec_format largest; /* that has been asked for */
+} stream_kind;
+
 struct hr_video_engines {
     hr_device *device;
     int capacity;
     pthread_mutex_t lock;
-    hr_nvdec_decoder *idle; /* the latest first */
-    int decoder_count;      /* idle or not */
-    CUVIDDECODECAPS limits[cudaVideoCodec_NumCodecs][DEPTHS];
-    bool knows_limits[cudaVideoCodec_NumCodecs][DEPTHS];
+    hr_nvdec_decoder *idle;       /* the latest first */
+    int decoder_count;            /* idle or not */
+    stream_kind kinds[2][DEPTHS]; /* for H.264 and HEVC */
 };
 
 #define SYMBOL(name) {#name, &hr_nvdec.name},
@@ -52,18 +58,22 @@ const char *hr_video_engines_obstacle(void) {
     return obstacle;
 }
 
+static stream_kind *kind_of(hr_video_engines *engines, cudaVideoCodec codec, unsigned depth) {
+    return &engines->kinds[codec == cudaVideoCodec_HEVC][depth - 8];
+}
+
 static CUVIDDECODECAPS limits_of(hr_video_engines *engines, cudaVideoCodec codec, unsigned depth) {
-    CUVIDDECODECAPS *limits = &engines->limits[codec][depth - 8];
+    stream_kind *kind = kind_of(engines, codec, depth);
     pthread_mutex_lock(&engines->lock);
-    if (!engines->knows_limits[codec][depth - 8]) {
-        *limits = (CUVIDDECODECAPS){codec, cudaVideoChromaFormat_420, depth - 8};
+    if (!kind->knows_limits) {
+        kind->limits = (CUVIDDECODECAPS){codec, cudaVideoChromaFormat_420, depth - 8};
         hr_cuda_enter(engines->device);
-        if (hr_cuda_leave(hr_nvdec.cuvidGetDecoderCaps(limits)) != CUDA_SUCCESS)
-            limits->bIsSupported = false;
-        engines->knows_limits[codec][depth - 8] = true;
+        if (hr_cuda_leave(hr_nvdec.cuvidGetDecoderCaps(&kind->limits)) != CUDA_SUCCESS)
+            kind->limits.bIsSupported = false;
+        kind->knows_limits = true;
     }
     pthread_mutex_unlock(&engines->lock);
-    return *limits;
+    return kind->limits;
 }
 
 static bool can_decode(hr_video_engines *engines, hr_nvdec_format f) {
@@ -121,8 +131,7 @@ hr_device *hr_nvdec_device(const hr_video_engines *engines) {
 }
 
 /* Pictures are neither cropped nor scaled. */
-static hr_nvdec_decoder *create_decoder(hr_device *device, hr_nvdec_format f,
-                                        hr_nvdec_format largest) {
+static hr_nvdec_decoder *create_decoder(hr_device *device, hr_nvdec_format f) {
     CUVIDDECODECREATEINFO info = {
         .CodecType = f.codec,
         .ChromaFormat = cudaVideoChromaFormat_420,
@@ -130,8 +139,8 @@ static hr_nvdec_decoder *create_decoder(hr_device *device, hr_nvdec_format f,
         .OutputFormat = f.depth > 8 ? cudaVideoSurfaceFormat_P016 : cudaVideoSurfaceFormat_NV12,
         .ulWidth = f.width,
         .ulHeight = f.height,
-        .ulMaxWidth = largest.width,
-        .ulMaxHeight = largest.height,
+        .ulMaxWidth = f.width,
+        .ulMaxHeight = f.height,
         .ulTargetWidth = f.width,
         .ulTargetHeight = f.height,
         .display_area = {0, 0, (short)f.width, (short)f.height},
@@ -143,7 +152,7 @@ static hr_nvdec_decoder *create_decoder(hr_device *device, hr_nvdec_format f,
     hr_nvdec_decoder *decoder = malloc(sizeof *decoder);
     if (!decoder)
         return NULL;
-    *decoder = (hr_nvdec_decoder){.format = f, .largest = largest};
+    *decoder = (hr_nvdec_decoder){.format = f, .largest = f};
     hr_error *error = device->methods->create_stream(device, &decoder->stream);
     hr_cuda_enter(device);
     CUresult result = hr_cuda_leave(hr_nvdec.cuvidCreateDecoder(&decoder->handle, &info));
@@ -168,18 +177,30 @@ static bool reconfigure(hr_device *device, hr_nvdec_decoder *decoder, hr_nvdec_f
     return hr_cuda_leave(hr_nvdec.cuvidReconfigureDecoder(decoder->handle, &info)) == CUDA_SUCCESS;
 }
 
+/* Every decoder is made for the largest pictures so far, and the most. The pool's memory thus stops
+ * growing as soon as the data set's largest video has been seen. */
+static hr_nvdec_format largest_so_far(hr_video_engines *engines, hr_nvdec_format f) {
+    hr_nvdec_format *largest = &kind_of(engines, f.codec, f.depth)->largest;
+    pthread_mutex_lock(&engines->lock);
+    f.width = f.width > largest->width ? f.width : largest->width;
+    f.height = f.height > largest->height ? f.height : largest->height;
+    f.surfaces = f.surfaces > largest->surfaces ? f.surfaces : largest->surfaces;
+    *largest = f;
+    pthread_mutex_unlock(&engines->lock);
+    return f;
+}
+
+static bool is_same_format(hr_nvdec_format a, hr_nvdec_format b) {
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
 /* How well a decoder suits a format, from worst to best. */
-typedef enum fit { OTHER_KIND, TOO_SMALL, LARGE_ENOUGH, READY } fit;
+typedef enum fit { OTHER_KIND, SAME_KIND, READY } fit;
 
 static fit fit_of(const hr_nvdec_decoder *decoder, hr_nvdec_format f) {
-    const hr_nvdec_format now = decoder->format, largest = decoder->largest;
-    if (now.codec != f.codec || now.depth != f.depth)
+    if (decoder->format.codec != f.codec || decoder->format.depth != f.depth)
         return OTHER_KIND;
-    if (f.width > largest.width || f.height > largest.height)
-        return TOO_SMALL;
-    return now.width == f.width && now.height == f.height && now.surfaces >= f.surfaces
-               ? READY
-               : LARGE_ENOUGH;
+    return is_same_format(decoder->format, f) ? READY : SAME_KIND;
 }
 
 /* Takes the idle decoder that fits best. One of another kind is taken only to be replaced, when
@@ -205,21 +226,20 @@ static hr_nvdec_decoder *take_idle(hr_video_engines *engines, hr_nvdec_format fo
 hr_nvdec_decoder *hr_nvdec_lease(hr_video_engines *engines, hr_nvdec_format format) {
     if (!can_decode(engines, format))
         return NULL;
+    hr_nvdec_format largest = largest_so_far(engines, format);
+    format.surfaces = largest.surfaces;
+    if (!can_decode(engines, largest)) /* as wide as one video, and as high as another */
+        largest = format;
     hr_nvdec_decoder *decoder = take_idle(engines, format);
-    const fit fits = decoder ? fit_of(decoder, format) : OTHER_KIND;
-    if (fits == READY || (fits == LARGE_ENOUGH && reconfigure(engines->device, decoder, format)))
-        return decoder;
-    hr_nvdec_format largest = format;
-    if (fits != OTHER_KIND) {
-        largest.width = (unsigned)hr_max((int)format.width, (int)decoder->largest.width);
-        largest.height = (unsigned)hr_max((int)format.height, (int)decoder->largest.height);
+    if (!decoder || !is_same_format(decoder->largest, largest)) {
+        destroy_decoder(engines->device, decoder);
+        decoder = create_decoder(engines->device, largest);
     }
-    destroy_decoder(engines->device, decoder);
-    decoder =
-        create_decoder(engines->device, format, can_decode(engines, largest) ? largest : format);
-    if (!decoder)
-        hr_nvdec_give_back(engines, NULL, false);
-    return decoder;
+    if (decoder &&
+        (is_same_format(decoder->format, format) || reconfigure(engines->device, decoder, format)))
+        return decoder;
+    hr_nvdec_give_back(engines, decoder, false);
+    return NULL;
 }
 
 void hr_nvdec_give_back(hr_video_engines *engines, hr_nvdec_decoder *decoder, bool is_sound) {
