@@ -74,8 +74,10 @@ def dali_settings(task: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[s
     elif task["gpu"] and WORKLOADS[name].decodes:
         height, width = WORKLOADS[name].largest
         threads = WORKLOADS[name].threads or threads
+        # The load is the share of such files that the GPU's JPEG engine takes.
+        has_baseline_jpegs = WORKLOADS[name].data_set not in ("png", "masks", "webp", "progressive")
         for count, depth in ((threads, 2), (max(threads - 2, 1), 4)):
-            for load in (0.65, 0.75, 0.9):
+            for load in (0.65, 0.75, 0.9) if has_baseline_jpegs else (0.65,):
                 hints = {"preallocate_width_hint": width, "preallocate_height_hint": height}
                 settings = {"num_threads": count, "prefetch_queue_depth": depth}
                 yield settings, {"hw_decoder_load": load, **hints}

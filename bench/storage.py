@@ -137,10 +137,12 @@ def object_store(data: Path, shards: list[str], options: argparse.Namespace) -> 
     ]
     with (
         servers.s3_server(data.parent) as store,
-        servers.proxy(store, delay=0.02) as slow,
+        servers.proxy(store, delay=0.02, processes=len(os.sched_getaffinity(0)) // 4 or 1) as slow,
         servers.environment(s3=slow),
     ):
         for name, place, for_dali, target in cases if options.dali_python else ():
+            if name not in options.s3_cases:
+                continue
             task = {"batch": 64, "seconds": 4 * options.seconds, **place}
             (ours,) = run_elsewhere(
                 sys.executable,
@@ -235,6 +237,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    cases = ["files", "WebDataset"]  # of which DALI takes minutes to start the second
+    parser.add_argument("--s3-cases", choices=cases, nargs="+", default=cases)
     parser.add_argument("--dali-python", help="an interpreter that has DALI 2.4")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="for Parquet")
     parser.add_argument("--turns", type=int, default=5)

@@ -137,7 +137,7 @@ def gpu_used():
 
 
 def own_warnings(caught):
-    """Leaves out what other tests cause: JAX and Python warn of forks, and Python of dropped files."""
+    """Leaves out what other tests cause: warnings of forks, and of files that were left open."""
     return [
         warning
         for warning in caught

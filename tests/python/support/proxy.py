@@ -1,8 +1,9 @@
 """An HTTP proxy that delays requests and spoils replies. `servers.proxy` runs it in a process.
 
-    python proxy.py UPSTREAM_PORT DELAY SHARE SEED FAULT...
+    python proxy.py PORT UPSTREAM_PORT DELAY SHARE SEED FAULT...
 
-It prints its port, and ends when its input closes. A request for /_counts gets its counts as JSON.
+It prints its port, which others may share, and ends when its input closes.
+A request for /_counts gets its counts as JSON.
 """
 
 import asyncio
@@ -130,13 +131,15 @@ class Client(asyncio.Protocol):
             self.transport.abort()
 
 
-async def serve(rules):
+async def serve(port, rules):
     loop = asyncio.get_running_loop()
-    server = await loop.create_server(lambda: Client(rules), "127.0.0.1", 0, backlog=4096)
+    server = await loop.create_server(
+        lambda: Client(rules), "127.0.0.1", port, backlog=4096, reuse_port=True
+    )
     print(server.sockets[0].getsockname()[1], flush=True)
     await asyncio.to_thread(sys.stdin.read)
     os._exit(0)
 
 
 if __name__ == "__main__":
-    asyncio.run(serve(Rules(*sys.argv[1:])))
+    asyncio.run(serve(int(sys.argv[1]), Rules(*sys.argv[2:])))

@@ -142,12 +142,18 @@ def fast_http_server(root):
 
 
 @contextlib.contextmanager
-def proxy(server, *, delay=0.0, share=0.0, faults=FAULTS, seed=0):
-    """Adds `delay` seconds to each request, and gives a `share` of them one of the `faults`."""
-    script = Path(__file__).with_name("proxy.py")
-    command = [sys.executable, script, server.port, delay, share, seed, *faults]
-    with _running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield Server(int(process.stdout.readline()))
+def proxy(server, *, delay=0.0, share=0.0, faults=FAULTS, seed=0, processes=1):
+    """Adds `delay` seconds to each request, and gives a `share` of them one of the `faults`.
+
+    One process passes on some thousands of requests a second. Each keeps its own counts.
+    """
+    script, port = Path(__file__).with_name("proxy.py"), 0
+    with contextlib.ExitStack() as stack:
+        for _ in range(processes):
+            command = [sys.executable, script, port, server.port, delay, share, seed, *faults]
+            running = _running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            port = int(stack.enter_context(running).stdout.readline())
+        yield Server(port)
 
 
 class Request(http.server.BaseHTTPRequestHandler):
