@@ -74,7 +74,7 @@ static int choose_pngs(const batch *b) {
 /* The GPU walks all such files side by side, but takes longer over one than a core does. So it gets
  * those that it can finish before the workers would finish them all. */
 static int choose_progressive(const batch *b) {
-    enum { TIMES_SLOWER = 4 }; /* estimated from the walk's instructions */
+    enum { TIMES_SLOWER = 4 }; /* on an H200, against one of its host's cores */
     const size_t sharers =
         (size_t)TIMES_SLOWER * (size_t)hr_workers_count(b->call->workspace->workers);
     size_t total = 0;
