@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/process.h"
+#include "base/system/process.h"
 #include "exec/executor.h"
 
 struct hr_pipeline {

@@ -1,5 +1,5 @@
 #include "api/sized.h"
-#include "base/process.h"
+#include "base/system/process.h"
 #include "replay/plan.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "base/cpu.h"
 
-#include "base/cgroup.h"
 #include "base/portable.h"
+#include "base/system/cgroup.h"
 
 #include <sched.h>
 #include <stdint.h>

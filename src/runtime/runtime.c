@@ -1,7 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "base/cpu.h"
-#include "base/process.h"
+#include "base/system/process.h"
 
 #include <stdlib.h>
 

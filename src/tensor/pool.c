@@ -1,6 +1,6 @@
 #include "tensor/pool.h"
 
-#include "base/process.h"
+#include "base/system/process.h"
 #include "tensor/quarantine.h"
 
 #include <pthread.h>

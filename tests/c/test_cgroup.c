@@ -1,5 +1,5 @@
 /* CPU quotas, read from folders that imitate /proc and /sys. */
-#include "base/cgroup.h"
+#include "base/system/cgroup.h"
 #include "support.h"
 
 #include <ftw.h>

@@ -9,7 +9,7 @@
  * the test every barrier is cuCtxSynchronize. */
 #include "device/cuda/barrier.h"
 
-#include "base/process.h"
+#include "base/system/process.h"
 
 #include <pthread.h>
 #include <stdlib.h>

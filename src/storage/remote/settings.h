@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "storage/remote/environment.h"
+#include "base/system/environment.h"
 
 #define HR_SECOND INT64_C(1000000000)
 

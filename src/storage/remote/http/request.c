@@ -2,8 +2,8 @@
 #include "storage/remote/http/request.h"
 
 #include "base/portable.h"
+#include "base/system/environment.h"
 #include "storage/queue.h"
-#include "storage/remote/environment.h"
 #include "storage/remote/http/loop.h"
 #include "storage/waiting.h"
 

@@ -1,7 +1,7 @@
 /* The C library changes its array of variables with no lock that we could take. So the pointers in
  * it are only compared and copied, and a copy is used once the array has been seen to hold still.
  */
-#include "storage/remote/environment.h"
+#include "base/system/environment.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
