@@ -1,6 +1,7 @@
 #include "exec/statistics.h"
 
 #include "base/clock.h"
+#include "base/system/environment.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ typedef struct hr_step_meter {
 } hr_step_meter;
 
 hr_error *hr_statistics_init(hr_statistics *statistics, const hr_plan *plan) {
-    const char *choice = getenv("HEADRACE_STATISTICS");
+    const char *choice = HR_SETTING("HEADRACE_STATISTICS");
     pthread_mutex_init(&statistics->lock, NULL);
     statistics->is_on = !choice || strcmp(choice, "0") != 0;
     statistics->steps = calloc((size_t)plan->step_count, sizeof(hr_step_totals));

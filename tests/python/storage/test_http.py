@@ -281,6 +281,7 @@ def test_spoiled_replies_give_the_right_bytes_with_few_descriptors(tmp_path, pyt
 
 def test_the_environment_may_change_while_requests_run(python):
     script = """
+        read(sys.argv[1])  # which loads libcurl, whose TLS libraries call getenv as they start
         for number in range(4000):  # so that looking for a variable takes long
             os.putenv(f"H{number}", "1")
         reader = threading.Thread(target=lambda: [read_all([sys.argv[1]] * 200) for _ in range(5)])
