@@ -42,7 +42,10 @@ def pipeline(library: str, paths: list[str], threads: int, reader: str, **more: 
             **more,
         )
         frames = fn.random_resized_crop(frames, size=SIDE)
-        return fn.crop_mirror_normalize(frames, mean=MEAN, std=STD, mirror=fn.random.coin_flip())
+        mirror = fn.random.coin_flip()
+        return fn.crop_mirror_normalize(
+            frames, mean=MEAN, std=STD, mirror=mirror, output_layout="FCHW"
+        )
 
     return clips().run
 
