@@ -89,6 +89,10 @@ bool check_frame_size(int width, int height, hr_media_fault *fault);
 /* `*decoder` must be freed even after a failure. */
 bool open_video_decoder(const hr_video_coding *coding, const uint8_t *header,
                         AVCodecContext **decoder, hr_media_fault *fault);
+/* A decoder's get_buffer2, after which `has_gap` can tell that part of a picture was not written.
+ */
+int get_marked_buffer(AVCodecContext *decoder, AVFrame *frame, int flags);
+bool has_gap(const AVFrame *frame);
 hr_decoder_pool *create_pool(void);
 void destroy_pool(hr_decoder_pool *pool);
 bool decode_cut(hr_decoder_pool *pool, const hr_video_cut *cut, hr_picture_sink *sink,

@@ -17,15 +17,6 @@ bool check_frame_size(int width, int height, hr_media_fault *fault) {
                 height, HR_VIDEO_MAX_PIXELS, HR_VIDEO_MAX_SIDE);
 }
 
-/* FFmpeg's HEVC decoder does not notice a picture that ends early. The rest would show whatever its
- * memory last held, which may be another video. */
-static int get_cleared_buffer(AVCodecContext *decoder, AVFrame *frame, int flags) {
-    int code = avcodec_default_get_buffer2(decoder, frame, flags);
-    for (int i = 0; code >= 0 && i < AV_NUM_DATA_POINTERS && frame->buf[i]; i++)
-        memset(frame->buf[i]->data, 0, frame->buf[i]->size);
-    return code;
-}
-
 bool open_video_decoder(const hr_video_coding *coding, const uint8_t *header,
                         AVCodecContext **result, hr_media_fault *fault) {
     const AVCodecDescriptor *descriptor = avcodec_descriptor_get_by_name(coding->codec);
@@ -55,7 +46,7 @@ bool open_video_decoder(const hr_video_coding *coding, const uint8_t *header,
     if (codec->id == AV_CODEC_ID_H264)
         decoder->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     if (codec->id == AV_CODEC_ID_HEVC)
-        decoder->get_buffer2 = get_cleared_buffer;
+        decoder->get_buffer2 = get_marked_buffer;
     int code = avcodec_open2(decoder, codec, NULL);
     /* These two say nothing of damage otherwise. */
     if (codec->id == AV_CODEC_ID_HEVC || codec->id == AV_CODEC_ID_MJPEG)
@@ -181,8 +172,10 @@ static bool take_picture(decoding *d) {
     const hr_cut_packet *packet = &d->cut->packets[frame->pts];
     if (packet->may_fail)
         return true;
+    const enum AVCodecID codec = d->decoder->codec_id;
     if (frame->decode_error_flags ||
-        (frame->flags & AV_FRAME_FLAG_CORRUPT && d->decoder->codec_id != AV_CODEC_ID_H264))
+        (frame->flags & AV_FRAME_FLAG_CORRUPT && codec != AV_CODEC_ID_H264) ||
+        (codec == AV_CODEC_ID_HEVC && has_gap(frame)))
         return fail_at(d, packet);
     if (packet->frame < 0 || packet->frame == d->last_frame)
         return true;

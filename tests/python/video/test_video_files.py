@@ -98,6 +98,22 @@ def test_a_change_of_size_is_an_error(tmp_path):
         decode(tmp_path / "joined.mkv")
 
 
+@pytest.mark.parametrize("options", ["", "-pix_fmt yuv420p10le", "-s 202x150"])
+def test_an_hevc_picture_that_lacks_a_slice_is_damaged(tmp_path, options):
+    """FFmpeg gives such a picture without a word."""
+    sliced = f"{X265}:pools=2:ctu=16:slices=3 {options}"
+    path = make_video(tmp_path / "a.mp4", sliced, frames=1, size="200x152")
+    assert len(decode(path)) == 1
+    data = bytearray(path.read_bytes())
+    unit, end = data.index(b"mdat") + 4, data.index(b"moov") - 4
+    while (following := unit + 4 + int.from_bytes(data[unit : unit + 4])) < end:
+        unit = following
+    data[unit + 4] = 38 << 1  # the last slice becomes filler
+    path.write_bytes(data)
+    with pytest.raises(RuntimeError, match="the video is damaged at frame 0"):
+        decode(path)
+
+
 @pytest.mark.filterwarnings("ignore:.*skipp")
 def test_damaged_files_give_an_error_or_the_same_clip_every_time(tmp_path):
     """A clip that depended on what its decoder had seen before would differ between the runs.
