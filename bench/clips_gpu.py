@@ -90,33 +90,34 @@ def settings(library: str, paths: list[str]) -> Iterator[tuple[str, Step]]:
             yield f"{threads} threads", codec_threads(paths, threads)
 
 
-def measure(library: str, video: Path, seconds: float) -> dict[str, float]:
+def measure(library: str, folder: Path, seconds: float) -> dict[str, float]:
     wait, rates = gpu_waiter(), {}
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [f"{folder}/{number}{video.suffix}" for number in range(COPIES)]
-        for path in paths:
-            Path(path).symlink_to(video.resolve())
-        for name, step in settings(library, paths):
-            timed = time_steps(step, wait, seconds)
-            rates[name] = timed["batches_per_second"] * BATCH
-            cores = timed["cpu_seconds_per_batch"] * timed["batches_per_second"]
-            print(
-                f"  {library:16}{name:16}{rates[name]:8.1f} clips/s{cores:6.1f} cores busy",
-                file=sys.stderr,
-            )
-            del step
+    for name, step in settings(library, sorted(map(str, folder.iterdir()))):
+        timed = time_steps(step, wait, seconds)
+        rates[name] = timed["batches_per_second"] * BATCH
+        cores = timed["cpu_seconds_per_batch"] * timed["batches_per_second"]
+        print(
+            f"  {library:16}{name:16}{rates[name]:8.1f} clips/s{cores:6.1f} cores busy",
+            file=sys.stderr,
+        )
+        del step
     return rates
 
 
 def compare(video: Path, options: argparse.Namespace) -> bool:
     def rates(python: str, library: str) -> list[float]:
         more = ["--seconds", str(options.seconds), "--measure", library]
-        output = subprocess.check_output([python, __file__, python, video, *more])
+        output = subprocess.check_output([python, __file__, python, folder, *more])
         return list(json.loads(output.splitlines()[-1]).values())
 
     print(video.name, flush=True)
-    ours, with_few, _ = rates(sys.executable, "headrace")
-    dali, codec = (max(rates(options.peers, name)) for name in ("nvidia.dali", "PyNvVideoCodec"))
+    # The links outlast each library's process, since DALI hangs if they go while it reads ahead.
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(COPIES):
+            Path(folder, f"{number}{video.suffix}").symlink_to(video.resolve())
+        ours, with_few, _ = rates(sys.executable, "headrace")
+        dali = max(rates(options.peers, "nvidia.dali"))
+        codec = max(rates(options.peers, "PyNvVideoCodec"))
     print(f"  {ours / dali:.1f} times DALI (target {TIMES_DALI})")
     print(
         f"  with {FEW_THREADS} threads, {with_few / codec:.2f} times PyNvVideoCodec (target 1)",
