@@ -58,6 +58,18 @@ static PyObject *read_into(PyObject *module, PyObject *arguments) {
     return none_unless(error);
 }
 
+static PyObject *load(PyObject *module, PyObject *arguments) {
+    hr_table_call *call;
+    unsigned long long offset;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "O&Kn", to_call, &call, &offset, &size))
+        return NULL;
+    const void *bytes;
+    hr_error *error;
+    WITHOUT_GIL(error = hr_table_load(call, offset, (size_t)size, &bytes));
+    return error ? none_unless(error) : PyMemoryView_FromMemory((char *)bytes, size, PyBUF_READ);
+}
+
 static PyObject *add_row_group(PyObject *module, PyObject *arguments) {
     hr_table_call *call;
     long long rows;
@@ -71,22 +83,24 @@ static PyObject *add_column(PyObject *module, PyObject *arguments) {
     hr_table_call *call;
     hr_table_column column = {sizeof column};
     Py_ssize_t rows, count;
-    Py_buffer values, offsets, nulls;
-    if (!PyArg_ParseTuple(arguments, "O&ninz*z*z*", to_call, &call, &rows, &column.dtype, &count,
-                          &values, &offsets, &nulls))
+    Py_buffer values, offsets, ends, nulls;
+    if (!PyArg_ParseTuple(arguments, "O&ninz*z*z*z*", to_call, &call, &rows, &column.dtype, &count,
+                          &values, &offsets, &ends, &nulls))
         return NULL;
-    column = (hr_table_column){sizeof column, column.dtype, values.buf,  (size_t)count,
-                               offsets.buf,   nulls.buf,    (size_t)rows};
+    column = (hr_table_column){sizeof column, column.dtype, values.buf,   (size_t)count,
+                               offsets.buf,   nulls.buf,    (size_t)rows, ends.buf};
     hr_error *error;
     WITHOUT_GIL(error = hr_table_add_column(call, &column));
     PyBuffer_Release(&values);
     PyBuffer_Release(&offsets);
+    PyBuffer_Release(&ends);
     PyBuffer_Release(&nulls);
     return none_unless(error);
 }
 
 PyMethodDef table_functions[] = {
     {"table_read", read_into, METH_VARARGS},
+    {"table_load", load, METH_VARARGS},
     {"table_add_row_group", add_row_group, METH_VARARGS},
     {"table_add_column", add_column, METH_VARARGS},
     {NULL},

@@ -172,7 +172,16 @@ def screen_image(file: bytes, /) -> tuple[int, int, int, int, bool, bool] | None
 class TableCall: ...
 
 def table_read(call: TableCall, offset: int, to: Any, /) -> None: ...
+def table_load(call: TableCall, offset: int, size: int, /) -> memoryview: ...
 def table_add_row_group(call: TableCall, rows: int, size: int, /) -> None: ...
 def table_add_column(
-    call: TableCall, rows: int, dtype: int, count: int, values: Any, offsets: Any, nulls: Any, /
+    call: TableCall,
+    rows: int,
+    dtype: int,
+    count: int,
+    values: Any,
+    offsets: Any,
+    ends: Any,
+    nulls: Any,
+    /,
 ) -> None: ...

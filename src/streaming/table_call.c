@@ -1,10 +1,22 @@
 #include "streaming/table_call.h"
 
 #include "base/sizes.h"
+#include "storage/queue.h"
 #include "tensor/tensor.h"
 
 #include <inttypes.h>
 #include <pthread.h>
+
+/* One thread copies from the page cache, or one connection fetches, too slowly for a GPU. */
+enum { LOAD_PIECE_BYTES = 8 << 20 };
+
+/* What hr_table_load has read last. */
+typedef struct loaded {
+    hr_block *memory; /* or NULL */
+    uint64_t offset;
+    size_t size;
+    bool is_counted; /* in the part's bytes */
+} loaded;
 
 typedef struct call {
     hr_table_call public;
@@ -12,6 +24,7 @@ typedef struct call {
     hr_pool *pool;
     hr_table_part *part; /* NULL while row groups are listed */
     hr_error *fault;     /* the first of the storage's, which a parser would only disguise */
+    loaded loaded;
 } call;
 
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,6 +56,27 @@ hr_error *hr_table_read(hr_table_call *public, uint64_t offset, void *to, size_t
     return note_fault(c, hr_file_read(&c->table->file, offset, to, size));
 }
 
+static hr_error *load_piece(void *context, int piece, int worker) {
+    const call *c = context;
+    const size_t start = (size_t)piece * LOAD_PIECE_BYTES, left = c->loaded.size - start;
+    return hr_file_read(&c->table->file, c->loaded.offset + start,
+                        (char *)c->loaded.memory->data + start,
+                        left < LOAD_PIECE_BYTES ? left : LOAD_PIECE_BYTES);
+}
+
+hr_error *hr_table_load(hr_table_call *public, uint64_t offset, size_t size, const void **bytes) {
+    call *c = (call *)public;
+    if (!c->part)
+        return hr_fail(HR_ERROR_ARGUMENT, "nothing can be loaded while row groups are listed");
+    HR_TRY(hr_file_check_range(&c->table->file, offset, size));
+    hr_block_release(c->loaded.memory);
+    c->loaded = (loaded){NULL, offset, size};
+    HR_TRY(note_fault(c, hr_pool_take(c->pool, HR_MEMORY_HOST, size + 1, NULL, &c->loaded.memory)));
+    *bytes = c->loaded.memory->data;
+    const int pieces = (int)((size + LOAD_PIECE_BYTES - 1) / LOAD_PIECE_BYTES);
+    return note_fault(c, hr_io_for_each(HR_IO_BLOCKS, pieces, load_piece, c));
+}
+
 hr_error *hr_table_add_row_group(hr_table_call *public, int64_t rows, uint64_t bytes) {
     call *c = (call *)public;
     hr_table_file *table = c->table;
@@ -55,6 +89,10 @@ hr_error *hr_table_add_row_group(hr_table_call *public, int64_t rows, uint64_t b
     return NULL;
 }
 
+static const int64_t *ends_of(const hr_table_column *column) {
+    return column->ends ? column->ends : column->offsets + 1;
+}
+
 static hr_error *check_column(const call *c, const hr_table_column *column) {
     if (!c->part || c->part->column_count == c->public.column_count ||
         column->size < sizeof *column || !hr_dtype_size(column->dtype))
@@ -62,11 +100,11 @@ static hr_error *check_column(const call *c, const hr_table_column *column) {
     if (column->rows != (size_t)c->part->base.samples)
         return hr_fail(HR_ERROR_DATA, "it has %zu rows, but is listed with %" PRId64, column->rows,
                        c->part->base.samples);
-    bool fits = column->offsets ? column->offsets[0] >= 0 &&
-                                      (size_t)column->offsets[column->rows] <= column->value_count
-                                : column->value_count == column->rows;
-    for (size_t i = 0; column->offsets && i < column->rows; i++)
-        fits &= column->offsets[i] <= column->offsets[i + 1];
+    bool fits = column->offsets || column->value_count == column->rows;
+    const int64_t *ends = column->offsets ? ends_of(column) : NULL;
+    for (size_t i = 0; ends && i < column->rows; i++)
+        fits &= column->offsets[i] >= 0 && column->offsets[i] <= ends[i] &&
+                (size_t)ends[i] <= column->value_count;
     return fits ? NULL : hr_fail(HR_ERROR_DATA, "a column's offsets do not fit its values");
 }
 
@@ -76,22 +114,33 @@ static const void *append(char **to, const void *from, size_t bytes) {
     return from ? memcpy(copy, from, bytes) : NULL;
 }
 
+static bool lies_in(const loaded *l, const void *values, size_t bytes) {
+    return l->memory && bytes <= l->size &&
+           (uintptr_t)values - (uintptr_t)l->memory->data <= l->size - bytes;
+}
+
 hr_error *hr_table_add_column(hr_table_call *public, const hr_table_column *column) {
     call *c = (call *)public;
     HR_TRY(check_column(c, column));
-    size_t values = column->value_count * (size_t)hr_dtype_size(column->dtype);
-    size_t offsets = column->offsets ? (column->rows + 1) * sizeof(int64_t) : 0;
-    size_t nulls = column->is_null ? column->rows : 0;
-    hr_block **memory = &c->part->columns[c->part->column_count].memory;
-    HR_TRY(note_fault(
-        c, hr_pool_take(c->pool, HR_MEMORY_HOST, values + offsets + nulls + 16, NULL, memory)));
-    hr_table_column *view = &c->part->columns[c->part->column_count++].view;
-    char *to = (*memory)->data;
-    *view = *column;
-    view->values = append(&to, column->values ? column->values : "", values);
-    view->offsets = append(&to, column->offsets, offsets);
-    view->is_null = append(&to, column->is_null, nulls);
-    c->part->base.bytes += values + offsets + nulls;
+    const size_t values = column->value_count * (size_t)hr_dtype_size(column->dtype);
+    const bool is_loaded = lies_in(&c->loaded, column->values, values);
+    const size_t copied = is_loaded ? 0 : values, nulls = column->is_null ? column->rows : 0;
+    const size_t offsets = column->offsets ? column->rows * sizeof(int64_t) : 0;
+    const size_t bytes = copied + 2 * offsets + nulls;
+    hr_kept_column *kept = &c->part->columns[c->part->column_count];
+    HR_TRY(note_fault(c, hr_pool_take(c->pool, HR_MEMORY_HOST, bytes + 16, NULL, &kept->copies)));
+    c->part->column_count++;
+    char *to = kept->copies->data;
+    kept->view = *column;
+    if (is_loaded)
+        kept->loaded = hr_block_retain(c->loaded.memory);
+    else
+        kept->view.values = append(&to, column->values ? column->values : "", values);
+    kept->view.offsets = append(&to, column->offsets, offsets);
+    kept->view.ends = append(&to, column->offsets ? ends_of(column) : NULL, offsets);
+    kept->view.is_null = append(&to, column->is_null, nulls);
+    c->part->base.bytes += bytes + (is_loaded && !c->loaded.is_counted ? c->loaded.size : 0);
+    c->loaded.is_counted |= is_loaded;
     return NULL;
 }
 
@@ -103,6 +152,7 @@ static hr_error *call_parser(hr_table_parser parser, const hr_strings *columns, 
     c->public = (hr_table_call){sizeof c->public, parser.context,      names, (int)columns->count,
                                 c->table->number, c->table->file.size, group};
     hr_error *error = parser.callback(&c->public);
+    hr_block_release(c->loaded.memory);
     if (c->fault) {
         hr_error_free(error);
         return c->fault;

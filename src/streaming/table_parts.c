@@ -25,8 +25,10 @@ typedef struct source {
 
 static void destroy_part(hr_part *base) {
     hr_table_part *part = (hr_table_part *)base;
-    for (int i = 0; i < part->column_count; i++)
-        hr_block_release(part->columns[i].memory);
+    for (int i = 0; i < part->column_count; i++) {
+        hr_block_release(part->columns[i].loaded);
+        hr_block_release(part->columns[i].copies);
+    }
     hr_error_free(part->damage);
     free(part);
 }

@@ -6,16 +6,19 @@
 
 #include <headrace/tables.h>
 
+typedef struct hr_kept_column {
+    hr_table_column view; /* it has `ends` if it has offsets */
+    hr_block *loaded;     /* in which its values lie, or NULL if they were copied */
+    hr_block *copies;     /* of all the rest */
+} hr_kept_column;
+
 typedef struct hr_table_part {
     hr_part base;
     const char *path;
     int64_t first_row; /* in the file */
     hr_error *damage;  /* which makes every row a bad sample */
     int column_count;
-    struct {
-        hr_table_column view;
-        hr_block *memory;
-    } columns[];
+    hr_kept_column columns[];
 } hr_table_part;
 
 typedef struct hr_streamed_tables {

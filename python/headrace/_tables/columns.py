@@ -95,4 +95,10 @@ def hand_over(call: _core.TableCall, table: Any, path: list[str]) -> None:
             has_hole = np.diff(np.concatenate([[0], np.cumsum(holes)])[offsets]) > 0
             nulls = has_hole if nulls is None else nulls | has_hole
     dtype = types.to_dali_type(values.dtype)
-    _core.table_add_column(call, len(array), dtype, len(values), values, offsets, nulls)
+    _core.table_add_column(call, len(array), dtype, len(values), values, offsets, None, nulls)
+
+
+def hand_over_slices(call: _core.TableCall, data: memoryview, bounds: list[int]) -> None:
+    """Gives the library a column of bytes. `bounds` has each row's beginning and end, in turn."""
+    offsets, ends = np.array(bounds[::2], np.int64), np.array(bounds[1::2], np.int64)
+    _core.table_add_column(call, len(ends), types.UINT8, len(data), data, offsets, ends, None)

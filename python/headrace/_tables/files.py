@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import struct
 import threading
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .. import _core
-from . import columns
+from . import columns, pages
 
 _MOST_KEPT = 1024
 _MOST_HEADER_BYTES = 1 << 26
@@ -22,7 +23,7 @@ class _File(io.RawIOBase):
     """The file of one call, as pyarrow reads it."""
 
     def __init__(self, call: _core.TableCall, size: int) -> None:
-        self._call, self.size, self._place = call, size, 0
+        self.call, self.size, self._place = call, size, 0
 
     def readable(self) -> bool:
         return True
@@ -31,13 +32,21 @@ class _File(io.RawIOBase):
         self._place = (0, self._place, self.size)[whence] + offset
         return self._place
 
-    def read_at(self, offset: int, size: int) -> Any:
-        """Into pyarrow's pool, whose memory is used again and so costs no page faults."""
+    def _check_range(self, offset: int, size: int) -> None:
         if offset < 0 or size < 0 or offset + size > self.size:
             raise ValueError(f"it is truncated or damaged: it has no {size} bytes at {offset}")
+
+    def read_at(self, offset: int, size: int) -> Any:
+        """Into pyarrow's pool, whose memory is used again and so costs no page faults."""
+        self._check_range(offset, size)
         buffer = pa.allocate_buffer(size)
-        _core.table_read(self._call, offset, buffer)
+        _core.table_read(self.call, offset, buffer)
         return buffer
+
+    def load(self, offset: int, size: int) -> memoryview:
+        """As hr_table_load, so the result may not be used after the next load or this call."""
+        self._check_range(offset, size)
+        return _core.table_load(self.call, offset, size)
 
     def read(self, size: int = -1) -> Any:
         left = max(self.size - self._place, 0)
@@ -48,26 +57,58 @@ class _File(io.RawIOBase):
     read_buffer = read
 
 
+class _FoundInPlaceError(Exception):
+    """Stops pyarrow, which has nothing left to do."""
+
+
+class _ChunkFile(_File):
+    """The file, for a column of bytes. pyarrow's first read is of the column's whole chunk."""
+
+    def __init__(self, file: _File, rows: int, has_levels: bool) -> None:
+        super().__init__(file.call, file.size)
+        self._rows, self._has_levels, self._has_loaded = rows, has_levels, False
+
+    def read_at(self, offset: int, size: int) -> Any:
+        if self._has_loaded:
+            return super().read_at(offset, size)
+        data, self._has_loaded = self.load(offset, size), True
+        if bounds := pages.find_values(data, self._rows, self._has_levels):
+            columns.hand_over_slices(self.call, data, bounds)
+            raise _FoundInPlaceError
+        return pa.py_buffer(data)
+
+
 class _Parquet:
+    """It never asks pyarrow about a column chunk, which aborts the process if that is damaged."""
+
     def __init__(self, file: _File, names: list[str]) -> None:
         parsed = pq.ParquetFile(file)
         self._metadata = parsed.metadata
-        self.paths = [columns.find(parsed.schema_arrow, name) for name in names]
-        self._wanted = list(dict.fromkeys(".".join(path) for path in self.paths))
+        self._paths = [columns.find(parsed.schema_arrow, name) for name in names]
+        self._leaves = list(parsed.schema)
 
     def row_groups(self) -> Iterator[tuple[int, int]]:
-        prefixes = tuple(f"{name}." for name in self._wanted)
-        for group in map(self._metadata.row_group, range(self._metadata.num_row_groups)):
-            chunks = map(group.column, range(group.num_columns))
-            wanted = (c for c in chunks if f"{c.path_in_schema}.".startswith(prefixes))
-            yield group.num_rows, sum(max(chunk.total_uncompressed_size, 0) for chunk in wanted)
+        groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))
+        if sum(group.num_rows for group in groups) < self._metadata.num_rows:
+            raise ValueError("it is damaged: its row groups have fewer rows than it has")
+        return ((group.num_rows, max(group.total_byte_size, 0)) for group in groups)
 
-    def read(self, file: _File, index: int) -> Any:
+    def _hand_over_column(self, file: _File, index: int, path: list[str]) -> None:
+        name = ".".join(path)
+        leaves = [leaf for leaf in self._leaves if leaf.path == name]
+        if [leaf.physical_type for leaf in leaves] == ["BYTE_ARRAY"]:
+            rows = self._metadata.row_group(index).num_rows
+            file = _ChunkFile(file, rows, leaves[0].max_definition_level > 0)
         # Every read must come from this thread, which is the one that the library can cancel.
         parsed = pq.ParquetFile(
             file, metadata=self._metadata, pre_buffer=False, page_checksum_verification=True
         )
-        return parsed.read_row_group(index, self._wanted, use_threads=False)
+        columns.hand_over(file.call, parsed.read_row_group(index, [name], use_threads=False), path)
+
+    def hand_over(self, file: _File, index: int) -> None:
+        for path in self._paths:
+            with contextlib.suppress(_FoundInPlaceError):
+                self._hand_over_column(file, index, path)
 
 
 def _find_field(data: bytes, table: int, index: int) -> int | None:
@@ -101,7 +142,7 @@ class _Arrow:
                 raise columns.UnusableColumnError("Arrow files with dictionaries cannot be read")
         if self._schema is None:
             raise ValueError("it has no schema")
-        self.paths = [columns.find(self._schema, name) for name in names]
+        self._paths = [columns.find(self._schema, name) for name in names]
 
     def _messages(self, file: _File, offset: int) -> Iterator[tuple[int, int, int, int]]:
         while offset < file.size:
@@ -123,11 +164,12 @@ class _Arrow:
     def row_groups(self) -> Iterator[tuple[int, int]]:
         return ((rows, size) for _, size, rows in self._batches)
 
-    def read(self, file: _File, index: int) -> Any:
+    def hand_over(self, file: _File, index: int) -> None:
         offset, size, _ = self._batches[index]
-        batch = pa.ipc.read_record_batch(file.read_at(offset, size), self._schema)
+        batch = pa.ipc.read_record_batch(pa.py_buffer(file.load(offset, size)), self._schema)
         batch.validate(full=True)
-        return batch
+        for path in self._paths:
+            columns.hand_over(file.call, batch, path)
 
 
 _tables: dict[int, _Parquet | _Arrow] = {}  # the latest last
@@ -157,6 +199,4 @@ def parse(call: _core.TableCall, names: list[str], number: int, size: int, row_g
         for rows, group_size in table.row_groups():
             _core.table_add_row_group(call, rows, group_size)
     else:
-        rows_read = table.read(file, row_group)
-        for path in table.paths:
-            columns.hand_over(call, rows_read, path)
+        table.hand_over(file, row_group)

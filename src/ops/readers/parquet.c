@@ -55,7 +55,7 @@ static hr_error *read_cell(const hr_call *call, const hr_table_column *column, i
         return hr_fail(HR_ERROR_DATA, "its \"%s\" is null, or names a file in place of holding it",
                        hr_strings_at(hr_string_list(call, &columns), (size_t)output));
     size_t first = (size_t)(column->offsets ? column->offsets[row] : row);
-    size_t count = column->offsets ? (size_t)column->offsets[row + 1] - first : 1;
+    size_t count = column->offsets ? (size_t)column->ends[row] - first : 1;
     size_t size = (size_t)hr_dtype_size(column->dtype);
     void *data;
     HR_TRY(hr_call_allocate(call, count * size, &data));

@@ -1,6 +1,7 @@
 """Parquet and Arrow files, as pyarrow and Hugging Face's datasets write them."""
 
 import json
+import os
 import random
 import textwrap
 
@@ -111,6 +112,95 @@ def test_encodings(tmp_path, name, options):
         *range(35),
         *range(5),
     ]
+
+
+PLAIN = {"compression": "none", "use_dictionary": False}
+
+
+@pytest.fixture
+def read_by_pyarrow(monkeypatch):
+    """The names of the columns that were not found in place."""
+    names, read = set(), pq.ParquetFile.read_row_group
+
+    def note_and_read(file, index, columns, **options):
+        table = read(file, index, columns, **options)
+        names.update(columns)
+        return table
+
+    monkeypatch.setattr(pq.ParquetFile, "read_row_group", note_and_read)
+    return names
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"data_page_version": "2.0"},
+        {"write_page_checksum": True},
+        {"write_statistics": False, "write_page_index": True},
+    ],
+    ids=str,
+)
+def test_large_plain_values_are_found_in_place(tmp_path, read_by_pyarrow, options):
+    """The first row group is loaded in several pieces."""
+    sizes = [9_000_000, 0, 1, 3_000_000, *range(5000, 5019)]
+    values = [random.Random(size).randbytes(size) for size in sizes]
+    table = pa.table({"image": [{"bytes": value, "path": "a"} for value in values]})
+    table = table.append_column(pa.field("required", pa.binary(), False), [values[::-1]])
+    table = table.append_column("text", [[str(size) for size in sizes]])
+    pages = {"data_page_size": 12_000, "write_batch_size": 1}
+    pq.write_table(table, tmp_path / "a.parquet", 10, **PLAIN, **pages, **options)
+    outputs = pipeline_of(tmp_path / "a.parquet", 23, columns=["image", "text", "required"]).run()
+    images, words, required = ([row.tobytes() for row in arrays(batch)] for batch in outputs)
+    assert (images, required) == (values, values[::-1])
+    assert list(map(int, words)) == sizes
+    assert read_by_pyarrow == {"text"}
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd", "lz4"])
+@pytest.mark.parametrize("has_dictionary", [False, True])
+def test_large_values_that_do_not_compress(tmp_path, version, codec, has_dictionary):
+    values = [random.Random(n % 5).randbytes(9000) for n in range(7)]
+    options = {"data_page_version": version, "compression": codec, "use_dictionary": has_dictionary}
+    path = write(tmp_path / "a.parquet", {"data": values}, **options)
+    assert [row.tobytes() for row in arrays(pipeline_of(path, 7).run()[0])] == values
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_a_null_among_large_values_takes_no_other_rows_value(tmp_path, version):
+    values = [content(n, 9000) if n != 2 else None for n in range(6)]
+    path = write(tmp_path / "a.parquet", {"data": values}, data_page_version=version, **PLAIN)
+    with pytest.raises(RuntimeError, match='at row 2: its "data" is null'):
+        pipeline_of(path, 6).run()
+
+
+def test_damage_to_large_values_is_found_by_their_checksum(tmp_path):
+    values = [content(n, 9000) for n in range(4)]
+    path = write(tmp_path / "a.parquet", {"data": values}, write_page_checksum=True, **PLAIN)
+    path.write_bytes(path.read_bytes().replace(values[1], values[1][:-1] + b"?"))
+    with pytest.raises(RuntimeError, match=r"a\.parquet: row group 0: .*CRC"):
+        pipeline_of(path).run()
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_mutated_pages_give_an_error_or_the_true_values_or_pyarrows(tmp_path, version):
+    values, draw = [b"%d" % n + b"\xaa" * (4200 + n) for n in range(5)], random.Random(0)
+    options = {"data_page_version": version, "data_page_size": 8000, "write_batch_size": 1}
+    path = write(tmp_path / "a.parquet", {"data": values}, **PLAIN, **options)
+    data, errors = path.read_bytes(), 0
+    places = [at for at, byte in enumerate(data) if byte != 0xAA]
+    for _ in range(count := int(os.environ.get("HEADRACE_TEST_MUTANTS", 200))):
+        mutant = bytearray(data)
+        mutant[draw.choice(places)] = draw.randrange(256)
+        path.write_bytes(mutant)
+        try:
+            found = [row.tobytes() for row in arrays(pipeline_of(path, 5).run()[0])]
+        except RuntimeError:
+            errors += 1
+        else:
+            assert found == values or found == pq.read_table(path)["data"].to_pylist()
+    assert 0 < errors < count
 
 
 def test_a_dictionary_column_gives_its_values(tmp_path):
