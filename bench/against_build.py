@@ -53,7 +53,7 @@ def compare(options: argparse.Namespace, name: str, folder: Path) -> bool:
     (ours, theirs), (our_p99, their_p99) = medians("rate"), medians("p99_seconds")
     ratios = [a["rate"] / b["rate"] for a, b in zip(*runs, strict=True)]
     print(
-        f"{name:20}{ours:12,.0f}{theirs:12,.0f}{ours / theirs:8.2f}"
+        f"{name:24}{ours:12,.0f}{theirs:12,.0f}{ours / theirs:8.2f}"
         f"{min(ratios):8.2f}{max(ratios):6.2f}{our_p99 / their_p99:8.2f}",
         flush=True,
     )
@@ -62,7 +62,7 @@ def compare(options: argparse.Namespace, name: str, folder: Path) -> bool:
 
 def main() -> int:
     options = parse_arguments()
-    print(f"{'workload':20}{'images/s':>12}{'other':>12}{'ratio':>8}{'its range':>14}{'p99':>8}")
+    print(f"{'workload':24}{'images/s':>12}{'other':>12}{'ratio':>8}{'its range':>14}{'p99':>8}")
     verdicts = []
     for name in options.workloads:
         with tempfile.TemporaryDirectory() as folder:

@@ -50,7 +50,7 @@ def print_row(best: Result) -> None:
     in_process = best["library"] != "torchvision"  # its workers' time is not seen
     cpu = f"{best['cpu_seconds_per_batch'] / best['batch'] * 1e6:,.1f}" if in_process else "-"
     print(
-        f"{best['workload']:20}{best['batch']:6}  {best['library'] + ' ' + best['version']:27}"
+        f"{best['workload']:24}{best['batch']:6}  {best['library'] + ' ' + best['version']:27}"
         f"{best['rate']:10,.0f}{cpu:>12}"
         f"{best['median_seconds'] * 1e3:11.2f}{best['p99_seconds'] * 1e3:9.2f}",
         flush=True,
@@ -89,7 +89,7 @@ def judge(log: list[Result], device: str) -> list[tuple[bool, str]]:
         if ours and peers:
             verdicts.append(target.judge(ours[0], peers))
     for ours in results("train", True) if device == "gpu" else []:
-        row = f"{'train':20}{'GPU memory, MB':16}{ours['gpu_bytes'] / 1e6:12,.0f}{'':35}"
+        row = f"{'train':24}{'GPU memory, MB':16}{ours['gpu_bytes'] / 1e6:12,.0f}{'':35}"
         verdicts.append(
             (ours["gpu_bytes"] <= MOST_GPU_BYTES, f"{row}<= {MOST_GPU_BYTES / 1e6:,.0f}")
         )
@@ -99,7 +99,7 @@ def judge(log: list[Result], device: str) -> list[tuple[bool, str]]:
 def main() -> int:
     options = parse_arguments()
     print(
-        f"{'workload':20}{'batch':>6}  {'library':27}{'images/s':>10}"
+        f"{'workload':24}{'batch':>6}  {'library':27}{'images/s':>10}"
         f"{'CPU us/img':>12}{'median ms':>11}{'p99 ms':>9}"
     )
     log = []

@@ -22,7 +22,7 @@ class Target:
         ratio = ours[key] / peer[key]
         is_met = ratio >= self.bound if self.measure == "rate" else ratio <= self.bound
         return is_met, (
-            f"{self.workload:20}{unit:16}{ours[key] * scale:12,.{2 * is_latency}f}"
+            f"{self.workload:24}{unit:16}{ours[key] * scale:12,.{2 * is_latency}f}"
             f"{peer[key] * scale:12,.{2 * is_latency}f}  {peer['library']:13}{ratio:6.3g}"
             f"  {'>=' if self.measure == 'rate' else '<='} {self.bound:<5}"
         )
@@ -34,7 +34,7 @@ MEASURES = {
     "median": ("median_seconds", "median ms", 1e3),
     "p99": ("p99_seconds", "p99 ms", 1e3),
 }
-HEADING = f"{'workload':20}{'measure':16}{'Headrace':>12}{'peer':>12}  {'':13}{'ratio':>6}  target"
+HEADING = f"{'workload':24}{'measure':16}{'Headrace':>12}{'peer':>12}  {'':13}{'ratio':>6}  target"
 
 _NO_CLIFFS = [Target(name, "rate", 1) for name in AWKWARD]
 TARGETS = {
