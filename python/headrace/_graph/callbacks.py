@@ -102,6 +102,18 @@ def _write_netpbm(image: np.ndarray[Any, Any], stem: str) -> None:
     Path(f"{stem}.ppm").write_bytes(header.encode() + image.tobytes())
 
 
+def make_dumper(suffix: str, input_layout: str) -> Callable[[list[Any]], list[Any]]:
+    if input_layout != "HWC":
+        raise ValueError(f"dump_image: `input_layout` must be HWC, not {input_layout!r}")
+
+    def dump(batch: list[Any]) -> list[Any]:
+        for index, image in enumerate(batch):
+            _write_netpbm(image, f"{index}-{suffix}-0")
+        return batch
+
+    return dump
+
+
 def dump_image(
     images: Any,
     /,
@@ -116,14 +128,7 @@ def dump_image(
 
     The files are in the working directory, and each batch replaces those of the last.
     """
-    if input_layout != "HWC":
-        raise ValueError(f"dump_image: `input_layout` must be HWC, not {input_layout!r}")
-
-    def dump(batch: list[Any]) -> list[Any]:
-        for index, image in enumerate(batch):
-            _write_netpbm(image, f"{index}-{suffix}-0")
-        return batch
-
+    dump = make_dumper(suffix, input_layout)
     return add_callback(
         "dump_image", _HostCallback, [images], dump, 1, True, "HWC", device, name, hints
     )

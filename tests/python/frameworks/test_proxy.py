@@ -65,6 +65,16 @@ def test_loops_can_be_left_and_mixed_with_single_samples(server, image_folder):
     assert server.produce_data(dataset[0])["shape"].tolist() == [90, 260, 3]
 
 
+def test_a_collate_function_can_tell_samples_from_batches(server, image_folder):
+    samples = [Pairs(image_folder, server.proxy)[index] for index in range(2)]
+    for data, kind in [
+        (samples, proxy.DALIOutputSampleRef),
+        (torch.utils.data.default_collate(samples), proxy.DALIOutputBatchRef),
+    ]:
+        leaves = torch.utils._pytree.tree_leaves(data)
+        assert {type(leaf) for leaf in leaves if hasattr(leaf, "output_idx")} == {kind}
+
+
 def test_mistakes(server):
     with pytest.raises(TypeError, match="takes the pipeline's inputs: path, flip"):
         server.proxy(b"a", mirror=1)

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from headrace import fn
+from headrace.experimental import dynamic as ndd
 from helpers import apply, assert_same, picture
 
 IMAGES = [picture(9, 13), picture(20, 7)]
@@ -34,3 +35,12 @@ def test_dumped_images_open_in_pillow(tmp_path, monkeypatch, device):
         assert_same(files, images)
     with pytest.raises(ValueError, match="dump_image: expected gray or RGB uint8"):
         apply(fn.dump_image, [np.float32(IMAGES[0])])
+
+
+def test_dynamic_mode_dumps_at_once(tmp_path, monkeypatch, device):
+    monkeypatch.chdir(tmp_path)
+    batch = ndd.dump_image(ndd.batch(IMAGES, device=device), suffix="a")
+    assert_same([np.asarray(Image.open(f"{i}-a-0.ppm")) for i in range(2)], IMAGES)
+    assert_same(list(map(np.asarray, batch.cpu())), IMAGES)
+    assert ndd.dump_image(IMAGES[1]).shape == IMAGES[1].shape
+    assert_same([np.asarray(Image.open("0--0.ppm"))], IMAGES[1:])

@@ -18,7 +18,7 @@ from ._devices import (
     stream,
 )
 from ._making import as_batch, as_tensor, batch, tensor
-from ._operators import imread
+from ._operators import dump_image, imread
 from ._sources import ExternalSource
 from ._types import (
     DataType,
@@ -64,6 +64,7 @@ __all__ = [
     "checkpoint",
     "device",
     "dtype",
+    "dump_image",
     "float16",
     "float32",
     "float64",

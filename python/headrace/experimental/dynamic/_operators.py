@@ -5,8 +5,10 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from ..._graph import catalog, lacking, schema
-from . import _calling, _devices, _making, _readers, random
+import numpy as np
+
+from ..._graph import callbacks, catalog, lacking, schema
+from . import _calling, _data, _devices, _making, _readers, random
 
 # These run Python or make constants, which a dynamic program does by itself.
 _ONLY_IN_GRAPHS = (
@@ -62,6 +64,24 @@ def install(package: str) -> None:
     for name in lacking.AREAS:
         catalog.make_modules(f"{package}.{name}")
     vars(random)["__getattr__"] = functools.partial(catalog.missing, random.__name__)
+
+
+def dump_image(
+    images: Any,
+    /,
+    *,
+    batch_size: int | None = None,
+    device: Any = None,
+    input_layout: str | None = None,
+    suffix: str | None = None,
+) -> Any:
+    """Gives the images back, and at once writes sample `i` to `i-SUFFIX-0.ppm`."""
+    data = _making.adopt(images)
+    if batch_size is not None and isinstance(data, _data.Tensor):
+        data = _data.Batch.broadcast(data, batch_size)
+    samples = data.cpu() if isinstance(data, _data.Batch) else [data.cpu()]
+    callbacks.make_dumper(suffix or "", input_layout or "HWC")(list(map(np.asarray, samples)))
+    return data if device is None else data.to_device(device)
 
 
 def imread(filepaths: Any, /, device: Any = "cpu", **arguments: Any) -> Any:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import collections
 import dataclasses
 import itertools
+import os
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
@@ -23,34 +24,42 @@ from .._iterators import as_torch
 
 __all__ = ["DALIServer", "DataLoader"]
 
-_servers = itertools.count()
+_servers, _calls = itertools.count(), itertools.count()
 
 
 @dataclasses.dataclass(eq=False)
-class _Call:
-    server: int
-    inputs: dict[str, Any]
+class DALIPipelineRunRef:
+    """The inputs for one run of the pipeline: those of one call, until they are collated."""
+
+    batch_id: tuple[int, int, int]  # the numbers of the server, the process and its first call
+    calls: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(eq=False)
-class _Promise:
-    """An output for one call or, once collated, for a batch of them."""
+class DALIOutputSampleRef:
+    """Stands for one output of a call of the proxy."""
 
-    calls: list[_Call]
-    output: int
-    is_batch: bool = False
-
-
-# DALI's names for what travels from the workers, for `isinstance` in a `collate_fn`.
-DALIOutputSampleRef = DALIOutputBatchRef = _Promise
-DALIPipelineRunRef = _Call
+    proxy: _Proxy
+    pipe_run_ref: DALIPipelineRunRef
+    output_idx: int
+    sample_idx: int
 
 
-def _collate(samples: list[_Promise], *, collate_fn_map: Any = None) -> _Promise:
-    return _Promise([sample.calls[0] for sample in samples], samples[0].output, True)
+@dataclasses.dataclass(eq=False)
+class DALIOutputBatchRef:
+    """Stands for one output of a batch of calls."""
+
+    pipe_run_ref: DALIPipelineRunRef
+    output_idx: int
 
 
-default_collate_fn_map[_Promise] = _collate
+def _collate(samples: list[DALIOutputSampleRef], *, collate_fn_map: Any = None) -> Any:
+    calls = [sample.pipe_run_ref.calls[sample.sample_idx] for sample in samples]
+    run = DALIPipelineRunRef(samples[0].pipe_run_ref.batch_id, calls)
+    return DALIOutputBatchRef(run, samples[0].output_idx)
+
+
+default_collate_fn_map[DALIOutputSampleRef] = _collate
 
 
 @dataclasses.dataclass
@@ -68,12 +77,10 @@ class _Proxy:
             raise TypeError(f"the proxy takes the pipeline's inputs: {', '.join(self.names)}")
         inputs = dict(zip(self.names, arguments, strict=False)) | keywords
         # As arrays, or else each tensor would travel through a shared-memory file of its own.
-        call = _Call(
-            self.server,
-            {k: v if isinstance(v, bytes) else np.asarray(v) for k, v in inputs.items()},
-        )
-        promises = tuple(_Promise([call], output) for output in range(self.output_count))
-        return promises[0] if len(promises) == 1 else promises
+        call = {k: v if isinstance(v, bytes) else np.asarray(v) for k, v in inputs.items()}
+        run = DALIPipelineRunRef((self.server, os.getpid(), next(_calls)), [call])
+        outputs = tuple(DALIOutputSampleRef(self, run, i, 0) for i in range(self.output_count))
+        return outputs[0] if len(outputs) == 1 else outputs
 
 
 class DALIServer:
@@ -98,28 +105,30 @@ class DALIServer:
         self._owner: object = None  # the loop whose batches have been fed
         self.proxy = _Proxy(next(_servers), names, _internal.output_count(pipeline))
 
-    def _runs_in(self, data: Any) -> list[list[_Call]]:
+    def _runs_in(self, data: Any) -> list[DALIPipelineRunRef]:
         """Outputs of the same calls come from one run."""
-        promises = [leaf for leaf in _pytree.tree_leaves(data) if self._is_ours(leaf)]
-        return list({promise.calls[0]: promise.calls for promise in promises}.values())
+        runs = [leaf.pipe_run_ref for leaf in _pytree.tree_leaves(data) if self._is_ours(leaf)]
+        return list({run.batch_id: run for run in runs}.values())
 
     def _is_ours(self, leaf: Any) -> bool:
-        return isinstance(leaf, _Promise) and leaf.calls[0].server == self.proxy.server
+        is_output = isinstance(leaf, DALIOutputSampleRef | DALIOutputBatchRef)
+        return is_output and leaf.pipe_run_ref.batch_id[0] == self.proxy.server
 
     def _feed(self, data: Any) -> None:
-        for calls in self._runs_in(data):
+        for run in self._runs_in(data):
             for name in self.proxy.names:
-                self._pipeline.feed_input(name, [call.inputs[name] for call in calls])
+                self._pipeline.feed_input(name, [call[name] for call in run.calls])
         self._pipeline.schedule_run()
 
     def _fulfil(self, data: Any) -> Any:
-        results = {calls[0]: self._pipeline.run() for calls in self._runs_in(data)}
+        results = {run.batch_id: self._pipeline.run() for run in self._runs_in(data)}
 
         def replace(leaf: Any) -> Any:
             if not self._is_ours(leaf):
                 return leaf
-            tensor = as_torch(results[leaf.calls[0]][leaf.output], f"output {leaf.output}")
-            return tensor if leaf.is_batch else tensor[0]
+            batch = results[leaf.pipe_run_ref.batch_id][leaf.output_idx]
+            tensor = as_torch(batch, f"output {leaf.output_idx}")
+            return tensor if isinstance(leaf, DALIOutputBatchRef) else tensor[leaf.sample_idx]
 
         return _pytree.tree_map(replace, data)
 
