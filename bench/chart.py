@@ -8,7 +8,15 @@ import json
 import sys
 from pathlib import Path
 
-SHOWN = ["train", "train-png", "train-progressive", "train-webp", "val", "simclr", "resize"]
+SHOWN = [
+    "train",
+    "train-png",
+    "segmentation",
+    "train-progressive",
+    "train-webp",
+    "simclr",
+    "resize",
+]
 WIDTH, ROW, LEFT, LONGEST_BAR = 720, 22, 140, 400
 
 
