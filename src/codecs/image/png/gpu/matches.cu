@@ -75,6 +75,7 @@ HR_INLINE uint32_t follow_links(const uint8_t *tile, uint32_t size, link_space *
             uint32_t any = 0;
             HR_UNROLL_BY_8
             for (uint32_t i = thread; i < size; i += LINK_THREADS) {
+                /* NOLINTNEXTLINE(*uninitialized.Assign): link_tile has set all `size` links */
                 const int link = links[i], offset = link - LINK_TO_TILE;
                 any |= space->links[(round + 1) % 2][i] =
                     (uint16_t)(link < LINK_IS_VALUE_BELOW ? link
