@@ -152,6 +152,38 @@ HR_INLINE uint32_t hr_reverse_bits(uint32_t bits) {
 #endif
 }
 
+/* A place in shared memory. On the GPU it has half a pointer's size, and a load uses it as it is. */
+#ifdef __CUDACC__
+typedef uint32_t hr_shared_address;
+#else
+typedef const char *hr_shared_address;
+#endif
+
+HR_INLINE hr_shared_address hr_shared_address_of(const void *pointer) {
+#ifdef __CUDACC__
+    return (uint32_t)__cvta_generic_to_shared(pointer);
+#else
+    return pointer;
+#endif
+}
+
+HR_INLINE const void *hr_shared_pointer(hr_shared_address address) {
+#ifdef __CUDACC__
+    return __cvta_shared_to_generic(address);
+#else
+    return address;
+#endif
+}
+
+/* Loads from global memory that this launch does not write. */
+HR_INLINE uint32_t hr_load_word(const uint32_t *word) {
+#ifdef __CUDACC__
+    return __ldg(word);
+#else
+    return *word;
+#endif
+}
+
 /* The eight bytes from `offset` on. It may read four more. */
 HR_INLINE uint64_t hr_load_from_words(const uint32_t *words, uint32_t offset) {
 #ifdef __CUDACC__

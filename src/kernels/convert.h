@@ -38,11 +38,18 @@ HR_INLINE float hr_float_of_byte_in(uint32_t word, int index) {
 /* Ties round away from zero, as DALI's do. */
 HR_INLINE uint16_t hr_to_float16(float value) {
     uint32_t sign = hr_float_bits(value) >> 16 & 0x8000, size = hr_float_bits(value) & 0x7FFFFFFF;
+#ifdef __CUDACC__
+    /* The instruction rounds ties to even. With its lowest bit set, no value is a tie. */
+    uint16_t rounded;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(rounded) : "f"(hr_float_from_bits(hr_float_bits(value) | 1)));
+    return size < 0x7F800000 ? rounded : (uint16_t)(sign | (size > 0x7F800000 ? 0x7E00 : 0x7C00));
+#else
     if (size >= 0x477FF000) /* 65520 and above, or NaN */
         return (uint16_t)(sign | (size > 0x7F800000 ? 0x7E00 : 0x7C00));
     if (size < 0x38800000) /* subnormal: a multiple of 2^-24 */
         return (uint16_t)(sign | (uint32_t)roundf(hr_float_from_bits(size) * 16777216.0F));
     return (uint16_t)(sign | (size - 0x38000000 + 0x1000) >> 13);
+#endif
 }
 
 HR_INLINE float hr_from_float16(uint16_t half) {

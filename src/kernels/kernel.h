@@ -9,7 +9,7 @@
 #include "base/cpu.h"
 #include "device/launch.h"
 
-enum { HR_JOB_INPUTS = 6, HR_JOB_OUTPUTS = 2, HR_MAX_PASSES = 8 };
+enum { HR_JOB_INPUTS = 6, HR_JOB_OUTPUTS = 2, HR_MAX_PASSES = 9 };
 
 /* The first member of every job. The framework fills it in once the memory exists. */
 typedef struct hr_job {

@@ -21,11 +21,13 @@ HR_INLINE uint32_t jpeg_symbol_advance(uint32_t symbol) {
     return symbol >> 9;
 }
 
-/* `window` holds the 32 bits from the symbol's start. */
+/* `window` holds the 32 bits from the symbol's start. A value whose first bit is 0 is negative, in
+ * one's complement. */
 HR_INLINE int jpeg_symbol_value(uint32_t symbol, uint32_t window) {
-    uint32_t range = 1U << jpeg_symbol_value_bits(symbol);
-    uint32_t raw = window >> (32 - jpeg_symbol_bits(symbol)) & (range - 1);
-    return (int)(2 * raw >= range ? raw : raw - range + 1);
+    uint32_t bits = jpeg_symbol_value_bits(symbol);
+    uint32_t after_code = hr_funnel_left(window, 0, symbol - bits);
+    uint32_t sign = (uint32_t)((int32_t)~after_code >> 31);
+    return (int)(hr_funnel_left(sign, after_code, bits) - sign);
 }
 
 /* Looks for a code of `shortest` to `longest` bits. Gives 0 if there is none. */
@@ -40,22 +42,16 @@ HR_INLINE uint32_t jpeg_search_table(const jpeg_table *table, uint32_t window, u
     return table->symbols[table->first_symbol[length] + (int32_t)(window >> (32 - length))];
 }
 
-/* If the quick look-up gave 0, searches the longer codes. An invalid code still consumes bits, so
- * that a walk from a wrong guess moves on. */
-HR_INLINE uint32_t jpeg_complete(uint32_t symbol, const jpeg_table *table, uint32_t window) {
-    if (symbol)
-        return symbol;
-    symbol = jpeg_search_table(table, window, JPEG_QUICK_BITS + 1, 16);
+/* For where the quick look-up gave 0. An invalid code still consumes bits, so that a walk from a
+ * wrong guess moves on. */
+HR_INLINE uint32_t jpeg_look_up_long(const jpeg_table *table, uint32_t window) {
+    uint32_t symbol = jpeg_search_table(table, window, JPEG_QUICK_BITS + 1, 16);
     return symbol ? symbol : jpeg_symbol(16, 0, JPEG_NO_SUCH_CODE);
 }
 
 HR_INLINE uint32_t jpeg_look_up(const jpeg_table *table, uint32_t window) {
-    return jpeg_complete(table->quick[window >> (32 - JPEG_QUICK_BITS)], table, window);
-}
-
-HR_INLINE uint32_t jpeg_look_ahead(const jpeg_walking_table *table, uint32_t window, bool may_hop) {
-    const uint16_t *entries = may_hop ? table->hops : table->codes.quick;
-    return jpeg_complete(entries[window >> (32 - JPEG_QUICK_BITS)], &table->codes, window);
+    uint32_t symbol = table->quick[window >> (32 - JPEG_QUICK_BITS)];
+    return symbol ? symbol : jpeg_look_up_long(table, window);
 }
 
 HR_INLINE uint32_t jpeg_describe_symbol(uint32_t code_bits, uint32_t byte, bool is_ac) {
@@ -81,19 +77,6 @@ HR_INLINE void jpeg_describe_codes(jpeg_table *table, const uint8_t *counts, boo
     }
 }
 
-HR_INLINE uint32_t jpeg_make_hop(const jpeg_table *table, uint32_t index) {
-    uint32_t bits = 0, advance = 0;
-    while (bits < JPEG_QUICK_BITS && advance < JPEG_HOP_MARGIN) {
-        uint32_t symbol = table->quick[(index << bits) % (1 << JPEG_QUICK_BITS)];
-        uint32_t code_end = bits + jpeg_symbol_bits(symbol) - jpeg_symbol_value_bits(symbol);
-        if (!symbol || code_end > JPEG_QUICK_BITS)
-            break;
-        bits += jpeg_symbol_bits(symbol);
-        advance += jpeg_symbol_advance(symbol);
-    }
-    return jpeg_symbol(bits, 0, advance);
-}
-
 /* It has a barrier at each end. */
 HR_INLINE void jpeg_fill_quick(jpeg_table *table) {
     hr_barrier();
@@ -101,14 +84,6 @@ HR_INLINE void jpeg_fill_quick(jpeg_table *table) {
         table->quick[i] =
             (uint16_t)jpeg_search_table(table, i << (32 - JPEG_QUICK_BITS), 1, JPEG_QUICK_BITS);
     hr_barrier();
-}
-
-HR_INLINE void jpeg_build_table(jpeg_walking_table *table, const uint8_t *counts, bool is_ac) {
-    jpeg_table *codes = &table->codes;
-    jpeg_describe_codes(codes, counts, is_ac);
-    jpeg_fill_quick(codes);
-    HR_PARALLEL_FOR (i, 1 << JPEG_QUICK_BITS)
-        table->hops[i] = is_ac ? (uint16_t)jpeg_make_hop(codes, i) : codes->quick[i];
 }
 
 /* The stream is stored as words whose top bit comes first. Three more words follow its end. */
@@ -132,5 +107,30 @@ HR_INLINE void jpeg_move_to(jpeg_reader *reader, uint32_t position) {
         reader->high = reader->low;
         reader->low = reader->words[position / 32 + 1];
     }
+    reader->position = position;
+}
+
+/* The same, a word ahead, for the GPU's hottest loops. There a load would hold up the whole warp. */
+typedef struct jpeg_eager_reader {
+    const uint32_t *words;
+    uint32_t position, high, low, ahead;
+} jpeg_eager_reader;
+
+HR_INLINE jpeg_eager_reader jpeg_eager_reader_at(const uint32_t *words, uint32_t position) {
+    const uint32_t *word = words + position / 32;
+    jpeg_eager_reader reader = {words, position, hr_load_word(word), hr_load_word(word + 1),
+                                hr_load_word(word + 2)};
+    return reader;
+}
+
+HR_INLINE uint32_t jpeg_eager_peek(const jpeg_eager_reader *reader) {
+    return hr_funnel_left(reader->high, reader->low, reader->position);
+}
+
+HR_INLINE void jpeg_eager_move_to(jpeg_eager_reader *reader, uint32_t position) {
+    const uint32_t crosses = (position ^ reader->position) & 32;
+    reader->high = crosses ? reader->low : reader->high;
+    reader->low = crosses ? reader->ahead : reader->low;
+    reader->ahead = crosses ? hr_load_word(reader->words + position / 32 + 2) : reader->ahead;
     reader->position = position;
 }

@@ -30,6 +30,7 @@ typedef struct hr_jpeg_component {
 
     /* Set by hr_jpeg_job_plan. */
     uint8_t first_in_mcu;
+    uint8_t table_owner; /* the first component that has the same Huffman tables */
     hr_jpeg_upsampling upsampling;
     int x_ratio, y_ratio;
     int width, height; /* in samples */
@@ -53,15 +54,15 @@ typedef struct hr_jpeg_job {
 
     /* Set by hr_jpeg_job_plan. */
     uint32_t mcus_across, blocks_in_mcu, blocks_in_interval, interval_count;
-    uint32_t block_count, needed_blocks;
-    uint32_t dc_tables, ac_tables, block_components; /* 3 bits for each block of an MCU */
-    uint32_t table_period;                           /* in blocks */
+    uint32_t block_count, needed_mcus, needed_blocks;
+    uint32_t table_owners; /* 2 bits for each block of an MCU */
+    uint32_t table_period;     /* in blocks */
     uint32_t max_chunks, max_pieces;
+    uint32_t piece_bits; /* of the unstuffed stream, for one thread of the walking passes */
     uint32_t guesses;      /* for each piece */
     int output_components; /* gray output takes the luma alone */
     struct {
-        size_t tables, chunks, words, interval_ends, entries, exits, queue, first_blocks, dc_sums,
-            blocks, guesses, end;
+        size_t tables, chunks, words, interval_ends, entries, exits, queue, first_blocks, block_starts, dc_notes, dc_totals, guesses, end;
     } at; /* in the scratch memory */
 } hr_jpeg_job;
 
@@ -70,6 +71,6 @@ extern const hr_kernel hr_jpeg_kernel;
 
 /* Derives the rest of the job from its headers and its target, whose region is not empty. */
 void hr_jpeg_job_plan(hr_jpeg_job *job);
-/* Lets a planned job use the threads that a small launch leaves idle. */
+/* Suits a planned job to the size of its launch, as the sum of all its jobs' `max_pieces`. */
 void hr_jpeg_job_spread(hr_jpeg_job *job, uint64_t pieces_in_launch);
 #endif

@@ -8,14 +8,20 @@
 enum {
     JPEG_THREADS = 256,
     JPEG_CHUNK_BYTES = 16384, /* of the file, for one block of the unstuffing passes */
-    JPEG_PIECE_BITS = 1024,   /* of the unstuffed stream, for one thread of the walking passes */
+    JPEG_DC_GROUP = 1024, /* blocks of the image, for one thread block of the DC pass */
     JPEG_QUICK_BITS = 10,
     /* A hop passes over several symbols with one look-up. All but its last together advance by less
      * than this, so a hop that starts this far from a block's end cannot take a symbol of the next
      * block. */
     JPEG_HOP_MARGIN = 6,
+    /* The longest codes are the highest. So many of the highest 16-bit values have their own entry in
+     * a table of hops, where the rest share one for each JPEG_QUICK_BITS. */
+    JPEG_HOP_TAIL = 1024,
+    JPEG_HOP_HEAD = (65536 - JPEG_HOP_TAIL) >> (16 - JPEG_QUICK_BITS),
+    JPEG_HOP_ENTRIES = JPEG_HOP_HEAD + JPEG_HOP_TAIL,
     /* Room after the stream: the CPU looks for its end only after each MCU. */
     JPEG_STREAM_SLACK = HR_JPEG_MAX_BLOCKS_IN_MCU * 256 + 16,
+    JPEG_PLANE_SLACK = 4, /* a quad of pixels that is partly outside the region may read this far */
     /* libjpeg-turbo's SIMD transform adds pairs of values in 16 bits. No real image comes near the
      * point where that wraps, so a stream that does is left to it. */
     JPEG_LARGEST_SAFE_VALUE = 16383,
@@ -41,21 +47,23 @@ typedef struct __attribute__((aligned(16))) jpeg_table {
     uint16_t symbols[256];
 } jpeg_table;
 
-/* For a walk that wants no AC values, a hop describes as many symbols as one look-up can tell, as
- * if they were one. */
-typedef struct jpeg_walking_table {
-    uint16_t hops[1 << JPEG_QUICK_BITS];
-    jpeg_table codes;
-} jpeg_walking_table;
+/* For a walk that wants no values, a hop describes as many symbols as one look-up can tell, as if
+ * they were one. An entry is 0 if it can tell none. jpeg_hop_index gives the index. */
+typedef struct __attribute__((aligned(16))) jpeg_hop_tables {
+    uint16_t first[JPEG_HOP_ENTRIES]; /* from a block's start */
+    uint16_t middle[JPEG_HOP_ENTRIES];
+    uint16_t last[JPEG_HOP_ENTRIES]; /* single symbols, for within JPEG_HOP_MARGIN of its end */
+} jpeg_hop_tables;
 
-typedef union jpeg_block {
-    struct {
-        uint32_t ac_position;
-        uint16_t dc_sum;  /* of its component's differences since the start of the piece */
-        uint16_t dc_bits; /* between the block's start and ac_position */
-    };
-    uint64_t whole; /* for a single store */
-} jpeg_block;
+typedef struct jpeg_component_tables {
+    jpeg_table dc, ac;
+    jpeg_hop_tables hops;
+} jpeg_component_tables;
+
+typedef struct __attribute__((aligned(4))) jpeg_dc_note {
+    uint16_t sum;  /* of the differences in a block's group, up to and with its own */
+    uint16_t bits; /* of its DC symbol */
+} jpeg_dc_note;
 
 enum { JPEG_NOT_WALKED = 0xFFFF }; /* no real state has this value */
 
@@ -78,7 +86,7 @@ typedef struct jpeg_queued {
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-JPEG_ARRAY(jpeg_walking_table, tables)
+JPEG_ARRAY(jpeg_component_tables, tables) /* at each component's `table_owner` */
 JPEG_ARRAY(jpeg_chunk, chunks)
 JPEG_ARRAY(uint32_t, words)         /* the unstuffed stream */
 JPEG_ARRAY(uint32_t, interval_ends) /* in bits */
@@ -87,8 +95,13 @@ JPEG_ARRAY(uint16_t, exits)
 JPEG_ARRAY(jpeg_walk, guesses)     /* for each piece, if it has more than one */
 JPEG_ARRAY(jpeg_queued, queue)     /* the pieces to walk again */
 JPEG_ARRAY(uint32_t, first_blocks) /* each piece's count of blocks, then their running sum */
-JPEG_ARRAY(uint32_t, dc_sums)      /* likewise, for each component's DC differences */
-JPEG_ARRAY(jpeg_block, blocks)
+JPEG_ARRAY(uint32_t, block_starts) /* in bits */
+JPEG_ARRAY(jpeg_dc_note, dc_notes) /* for each component's blocks */
+JPEG_ARRAY(uint32_t, dc_totals) /* for each component's groups, then their running sum */
+
+HR_INLINE uint32_t jpeg_most_dc_groups(const hr_jpeg_job *job) {
+    return hr_divide_up(job->needed_blocks, JPEG_DC_GROUP);
+}
 
 HR_INLINE jpeg_progress *jpeg_progress_of(const hr_jpeg_job *job) {
     return (jpeg_progress *)job->base.scratch;
@@ -103,7 +116,7 @@ HR_INLINE bool jpeg_is_indexed(const hr_jpeg_job *job) {
 }
 
 HR_INLINE uint32_t jpeg_piece_count(const hr_jpeg_job *job) {
-    return hr_divide_up(jpeg_progress_of(job)->stream_bits, JPEG_PIECE_BITS);
+    return hr_divide_up(jpeg_progress_of(job)->stream_bits, job->piece_bits);
 }
 
 HR_INLINE const uint8_t *jpeg_file(const hr_jpeg_job *job) {

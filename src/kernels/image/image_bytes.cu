@@ -156,6 +156,17 @@ HR_INLINE band_column filter_rows(const uint32_t *under, const int16_t *weights,
     return column;
 }
 
+/* `dtype` is a constant. */
+HR_INLINE void store_reals(const row_target *t, uint32_t at, uint32_t row_stride,
+                           const band_column *column, int channels, hr_dtype dtype) {
+    HR_UNROLL
+    for (int i = 0; i < BAND_ROWS * channels; i++) {
+        uint32_t row = (uint32_t)(i / channels), c = (uint32_t)(i % channels);
+        hr_store_float(t->output, (size_t)(at + c * t->channel_stride) + (size_t)row * row_stride,
+                       dtype, normalized(t, column->levels[row][c], (int)c));
+    }
+}
+
 /* A whole band of the usual types is stored without a test for each value. */
 HR_INLINE void store_column(const hr_image_job *job, int top, int x, const band_column *column,
                             int channels) {
@@ -171,12 +182,11 @@ HR_INLINE void store_column(const hr_image_job *job, int top, int x, const band_
                 (uint8_t)column->levels[row][c];
         }
     } else if (rows >= BAND_ROWS && t.dtype == HR_FLOAT32) {
-        HR_UNROLL
-        for (int i = 0; i < BAND_ROWS * channels; i++) {
-            uint32_t row = (uint32_t)(i / channels), c = (uint32_t)(i % channels);
-            ((float *)t.output + (at + c * t.channel_stride))[(size_t)row * row_stride] =
-                normalized(&t, column->levels[row][c], (int)c);
-        }
+        store_reals(&t, at, row_stride, column, channels, HR_FLOAT32);
+    } else if (rows >= BAND_ROWS && t.dtype == HR_FLOAT16) {
+        store_reals(&t, at, row_stride, column, channels, HR_FLOAT16);
+    } else if (rows >= BAND_ROWS && t.dtype == HR_BFLOAT16) {
+        store_reals(&t, at, row_stride, column, channels, HR_BFLOAT16);
     } else {
         HR_UNROLL
         for (int row = 0; row < BAND_ROWS; row++, t.first += row_stride)

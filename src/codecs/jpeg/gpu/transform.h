@@ -12,8 +12,13 @@ typedef union coefficient_pair {
     uint32_t both;
 } coefficient_pair;
 
+typedef struct __attribute__((aligned(8))) zigzag_step {
+    int quantizer;
+    uint32_t offset; /* in bytes, from a thread's first coefficient */
+} zigzag_step;
+
 typedef struct block_space {
-    uint32_t steps[64]; /* for each zig-zag index: the quantiser times 64, plus the natural index */
+    zigzag_step steps[64];
     coefficient_pair coefficients[32][BLOCK_THREADS];
 } block_space;
 
@@ -22,11 +27,16 @@ HR_INLINE uint32_t excess_of(int value) {
     return (uint32_t)(value < 0 ? -value : value) & ~(uint32_t)JPEG_LARGEST_SAFE_VALUE;
 }
 
+HR_INLINE int16_t *coefficient_at(block_space *space, uint32_t thread, zigzag_step step) {
+    return (int16_t *)((char *)space + offsetof(block_space, coefficients) +
+                       thread * sizeof(coefficient_pair) + step.offset);
+}
+
 HR_INLINE uint32_t put_coefficient(block_space *space, uint32_t thread, uint32_t zigzag,
                                    int value) {
-    uint32_t step = space->steps[zigzag];
-    value *= (int)(step >> 6);
-    space->coefficients[step % 64 / 2][thread].values[step % 2] = (int16_t)value;
+    const zigzag_step step = space->steps[zigzag];
+    value *= step.quantizer;
+    *coefficient_at(space, thread, step) = (int16_t)value;
     return excess_of(value);
 }
 
@@ -87,8 +97,12 @@ HR_INLINE uint32_t find_group_component(const hr_jpeg_job *job, uint32_t *group)
 
 /* The caller adds the barrier. */
 HR_INLINE void load_steps(const hr_jpeg_job *job, const hr_jpeg_component *c, block_space *space) {
-    HR_PARALLEL_FOR (i, 64)
-        space->steps[i] = jpeg_quantizer(job, c, i) << 6 | jpeg_natural_order[i];
+    HR_PARALLEL_FOR (i, 64) {
+        const uint32_t natural = jpeg_natural_order[i];
+        space->steps[i].quantizer = (int)jpeg_quantizer(job, c, i);
+        space->steps[i].offset =
+            natural / 2 * (uint32_t)sizeof space->coefficients[0] + natural % 2 * 2;
+    }
 }
 
 HR_INLINE void transform_group(const hr_jpeg_job *job, const hr_jpeg_component *c, uint32_t first,

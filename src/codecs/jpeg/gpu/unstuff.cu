@@ -1,6 +1,6 @@
 /* Passes 1 and 2: take stuffed zeros and restart markers out of the scan, note where each restart
  * interval ends, and build the Huffman tables. */
-#include "codecs/jpeg/huffman.h"
+#include "codecs/jpeg/gpu/hops.h"
 
 /* Groups are aligned in memory, so the first and last may reach a little outside the scan. */
 enum { GROUP_BYTES = sizeof(hr_quad), CHUNK_GROUPS = JPEG_CHUNK_BYTES / GROUP_BYTES };
@@ -71,17 +71,7 @@ HR_INLINE uint32_t classify_chunk(const hr_jpeg_job *job, uint32_t chunk, chunk_
     return hr_block_scan(space->counts, CHUNK_GROUPS, &space->scan);
 }
 
-HR_INLINE uint32_t count_chunks_and_tables(const hr_jpeg_job *job) {
-    return job->max_chunks + (uint32_t)job->table_count;
-}
-
 HR_INLINE void measure_chunk(const hr_jpeg_job *job, uint32_t chunk, chunk_space *space) {
-    if (chunk >= job->max_chunks) {
-        uint32_t table = chunk - job->max_chunks;
-        jpeg_build_table(jpeg_tables(job) + table, jpeg_file(job) + job->tables[table].counts_at,
-                         job->tables[table].is_ac);
-        return;
-    }
     uint32_t total = classify_chunk(job, chunk, space);
     HR_PARALLEL_FOR (i, 1) {
         jpeg_chunk measured = {total & 0xFFFF, total >> 16, space->end < job->file_bytes};
@@ -92,8 +82,24 @@ HR_INLINE void measure_chunk(const hr_jpeg_job *job, uint32_t chunk, chunk_space
     }
 }
 
-HR_PASS(hr_jpeg_measure_pass, hr_jpeg_job, chunk_space, JPEG_THREADS, count_chunks_and_tables,
-        measure_chunk);
+typedef union measure_space {
+    code_space codes;
+    chunk_space chunk;
+} measure_space;
+
+HR_INLINE uint32_t count_tables_and_chunks(const hr_jpeg_job *job) {
+    return (uint32_t)job->component_count + job->max_chunks;
+}
+
+HR_INLINE void build_or_measure(const hr_jpeg_job *job, uint32_t block, measure_space *space) {
+    if (block < (uint32_t)job->component_count)
+        build_component_tables(job, block, &space->codes);
+    else
+        measure_chunk(job, block - (uint32_t)job->component_count, &space->chunk);
+}
+
+HR_PASS(hr_jpeg_measure_pass, hr_jpeg_job, measure_space, JPEG_THREADS, count_tables_and_chunks,
+        build_or_measure);
 
 enum { STREAM_PADDING = 12 };
 

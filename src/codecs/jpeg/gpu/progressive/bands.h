@@ -33,8 +33,7 @@ HR_INLINE band_reader band_reader_at(const hr_progressive_job *job, const hr_pro
 
 /* It is not yet dequantised. */
 HR_INLINE int16_t *progressive_value(block_space *space, uint32_t thread, uint32_t zigzag) {
-    const uint32_t natural = space->steps[zigzag] % 64;
-    return &space->coefficients[natural / 2][thread].values[natural % 2];
+    return coefficient_at(space, thread, space->steps[zigzag]);
 }
 
 HR_INLINE uint32_t progressive_bit(const uint32_t *words, uint32_t position) {
