@@ -1,11 +1,10 @@
 #include "device/backends.h"
 
 #include "base/clock.h"
-
-#include <stdlib.h>
+#include "base/system/environment.h"
 
 bool hr_device_is_emulated(void) {
-    const char *choice = getenv("HEADRACE_EMULATE_GPU");
+    const char *choice = HR_SETTING("HEADRACE_EMULATE_GPU");
     return choice && strcmp(choice, "1") == 0;
 }
 

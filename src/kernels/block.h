@@ -152,7 +152,8 @@ HR_INLINE uint32_t hr_reverse_bits(uint32_t bits) {
 #endif
 }
 
-/* A place in shared memory. On the GPU it has half a pointer's size, and a load uses it as it is. */
+/* A place in shared memory. On the GPU it has half a pointer's size, and a load uses it as it is.
+ */
 #ifdef __CUDACC__
 typedef uint32_t hr_shared_address;
 #else

@@ -41,7 +41,9 @@ HR_INLINE uint16_t hr_to_float16(float value) {
 #ifdef __CUDACC__
     /* The instruction rounds ties to even. With its lowest bit set, no value is a tie. */
     uint16_t rounded;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(rounded) : "f"(hr_float_from_bits(hr_float_bits(value) | 1)));
+    asm("cvt.rn.f16.f32 %0, %1;"
+        : "=h"(rounded)
+        : "f"(hr_float_from_bits(hr_float_bits(value) | 1)));
     return size < 0x7F800000 ? rounded : (uint16_t)(sign | (size > 0x7F800000 ? 0x7E00 : 0x7C00));
 #else
     if (size >= 0x477FF000) /* 65520 and above, or NaN */

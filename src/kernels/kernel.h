@@ -63,8 +63,9 @@ HR_INLINE void hr_barrier(void) {
     struct name##_entry
 #define HR_PASS(name, job_type, shared_type, threads, count_blocks, body)                          \
     HR_ENTRY(name, job_type, shared_type, body, threads)
-#define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
+#define HR_LIMITED_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)       \
     HR_ENTRY(name, job_type, shared_type, body, threads, HR_RESIDENT_THREADS(registers) / (threads))
+#define HR_WIDE_PASS HR_LIMITED_PASS
 
 #else
 
@@ -85,13 +86,17 @@ HR_INLINE void hr_barrier(void) {
     }                                                                                              \
     const hr_pass name = {#name, threads, name##_blocks, name##_on_host}
 
+/* The same, but the GPU's compiler is told how many `registers` a thread may have. With more, too
+ * few threads would run at once to hide their loads. */
+#define HR_LIMITED_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)       \
+    HR_PASS(name, job_type, shared_type, threads, count_blocks, body)
+
 /* The table of a wide pass has one entry, of this type. */
 typedef void hr_block_function(const void *job, uint32_t block, void *shared);
 
-/* Like HR_PASS, for a body whose loops the compiler can vectorise. On the GPU it is limited to
- * `registers`, so that enough threads run at once to hide their loads. On x86 it gets a second copy
- * for AVX2, and `flatten` inlines all that the body calls, so that all of it is compiled for AVX2.
- * On Arm, compilers use NEON anyway, so one copy is enough. */
+/* Like HR_LIMITED_PASS, for a body whose loops the compiler can vectorise. On x86 it gets a second
+ * copy for AVX2, and `flatten` inlines all that the body calls, so that all of it is compiled for
+ * AVX2. On Arm, compilers use NEON anyway, so one copy is enough. */
 #ifdef __x86_64__
 #define HR_WIDE_PASS(name, job_type, shared_type, threads, registers, count_blocks, body)          \
     static void name##_portable(const void *job, uint32_t block, void *shared) {                   \

@@ -129,15 +129,20 @@ static void pack_jobs(const package *p, const hr_kernel *kernel, hr_job *const *
     }
 }
 
-static hr_error *number_blocks(uint32_t *first_block, const hr_pass *pass, hr_job *const *jobs,
-                               size_t count) {
-    uint64_t total = first_block[0] = 0;
-    for (size_t i = 0; i < count; i++) {
-        total += pass->count_blocks(jobs[i]);
-        first_block[i + 1] = (uint32_t)total;
+/* Each pass has a row of `numbers`. A job is taken through all the passes while it is in the cache.
+ */
+static hr_error *number_blocks(uint32_t *numbers, const hr_kernel *kernel, int passes,
+                               hr_job *const *jobs, size_t count) {
+    uint64_t totals[HR_MAX_PASSES] = {0};
+    for (size_t i = 0; i <= count; i++) {
+        for (size_t pass = 0; pass < (size_t)passes; pass++) {
+            if (totals[pass] > INT32_MAX)
+                return hr_fail(HR_ERROR_DATA, "the batch is too large for one launch");
+            numbers[pass * (count + 1) + i] = (uint32_t)totals[pass];
+            totals[pass] += i < count ? kernel->passes[pass]->count_blocks(jobs[i]) : 0;
+        }
     }
-    return total > INT32_MAX ? hr_fail(HR_ERROR_DATA, "the batch is too large for one launch")
-                             : NULL;
+    return NULL;
 }
 
 hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, hr_job *const *jobs,
@@ -150,8 +155,7 @@ hr_error *hr_workspace_launch(hr_workspace *workspace, const hr_kernel *kernel, 
     p.target = block->data;
     pack_jobs(&p, kernel, jobs, count);
     uint32_t *numbers = (uint32_t *)(p.host + p.numbers_at);
-    for (size_t i = 0; i < (size_t)p.passes; i++)
-        HR_TRY(number_blocks(numbers + i * (count + 1), kernel->passes[i], jobs, count));
+    HR_TRY(number_blocks(numbers, kernel, p.passes, jobs, count));
     HR_TRY(hr_workspace_upload(workspace, p.target, p.host, p.uploaded_bytes));
 
     hr_device *device = workspace->device;

@@ -9,6 +9,20 @@ static void every_sampling_window_and_turn_matches_libjpeg(void **state) {
     assert_true(decoded_by_baseline > 700);
 }
 
+/* These span several tiles of pixels, groups of DC sums and long pieces. */
+static void large_files_match_too(void **state) {
+    for (int i = 0; i < 120; i++) {
+        jpeg_recipe recipe = draw_recipe();
+        const int longer = draw(500, 1700), shorter = draw(60, 150);
+        recipe.width = i % 4 ? longer : shorter;
+        recipe.height = i % 4 ? shorter : longer;
+        recipe.restart_interval *= draw(1, 150);
+        hr_bytes file = make_jpeg(recipe);
+        assert_int_equal(compare_decoders(file), DECODED);
+        free((void *)file.data);
+    }
+}
+
 static jpeg_recipe draw_progressive(void) {
     jpeg_recipe recipe = draw_recipe();
     recipe.luma_across = draw(1, 2);
@@ -63,6 +77,7 @@ static void damage_is_never_misread(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_sampling_window_and_turn_matches_libjpeg),
+        cmocka_unit_test(large_files_match_too),
         cmocka_unit_test(progressive_files_match_too),
         cmocka_unit_test(a_cut_file_is_refused),
         cmocka_unit_test(damage_is_never_misread),

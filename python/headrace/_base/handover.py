@@ -11,12 +11,13 @@ from __future__ import annotations
 import _thread
 import dataclasses
 import os
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 
-class _Lock(_thread.RLock):  # type: ignore[misc]
+class _CarefulLock(_thread.RLock):  # type: ignore[misc]
     """Python 3.14 may raise KeyboardInterrupt between a built-in `__enter__` and the block, which
     would leave the lock held. Here no call comes between taking it and the block."""
 
@@ -24,6 +25,9 @@ class _Lock(_thread.RLock):  # type: ignore[misc]
         for is_taken in map(self.acquire, [True]):
             return is_taken
         return False
+
+
+_Lock = _CarefulLock if sys.version_info >= (3, 14) else _thread.RLock
 
 
 class ProcessLock:

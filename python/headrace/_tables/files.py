@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import io
 import struct
@@ -85,7 +86,14 @@ class _Parquet:
         parsed = pq.ParquetFile(file)
         self._metadata = parsed.metadata
         self._paths = [columns.find(parsed.schema_arrow, name) for name in names]
-        self._leaves = list(parsed.schema)
+        leaves = list(parsed.schema)
+        counts = collections.Counter(leaf.path for leaf in leaves)
+        # For each column of bytes, whether it has definition levels.
+        self._byte_columns = {
+            leaf.path: leaf.max_definition_level > 0
+            for leaf in leaves
+            if leaf.physical_type == "BYTE_ARRAY" and counts[leaf.path] == 1
+        }
 
     def row_groups(self) -> Iterator[tuple[int, int]]:
         groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))
@@ -95,10 +103,9 @@ class _Parquet:
 
     def _hand_over_column(self, file: _File, index: int, path: list[str]) -> None:
         name = ".".join(path)
-        leaves = [leaf for leaf in self._leaves if leaf.path == name]
-        if [leaf.physical_type for leaf in leaves] == ["BYTE_ARRAY"]:
+        if name in self._byte_columns:
             rows = self._metadata.row_group(index).num_rows
-            file = _ChunkFile(file, rows, leaves[0].max_definition_level > 0)
+            file = _ChunkFile(file, rows, self._byte_columns[name])
         # Every read must come from this thread, which is the one that the library can cancel.
         parsed = pq.ParquetFile(
             file, metadata=self._metadata, pre_buffer=False, page_checksum_verification=True

@@ -110,7 +110,8 @@ HR_INLINE void jpeg_move_to(jpeg_reader *reader, uint32_t position) {
     reader->position = position;
 }
 
-/* The same, a word ahead, for the GPU's hottest loops. There a load would hold up the whole warp. */
+/* The same, a word ahead, for the GPU's hottest loops. There a load would hold up the whole warp.
+ */
 typedef struct jpeg_eager_reader {
     const uint32_t *words;
     uint32_t position, high, low, ahead;

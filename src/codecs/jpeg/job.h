@@ -56,13 +56,14 @@ typedef struct hr_jpeg_job {
     uint32_t mcus_across, blocks_in_mcu, blocks_in_interval, interval_count;
     uint32_t block_count, needed_mcus, needed_blocks;
     uint32_t table_owners; /* 2 bits for each block of an MCU */
-    uint32_t table_period;     /* in blocks */
+    uint32_t table_period; /* in blocks */
     uint32_t max_chunks, max_pieces;
-    uint32_t piece_bits; /* of the unstuffed stream, for one thread of the walking passes */
+    uint32_t piece_bits;   /* of the unstuffed stream, for one thread of the walking passes */
     uint32_t guesses;      /* for each piece */
     int output_components; /* gray output takes the luma alone */
     struct {
-        size_t tables, chunks, words, interval_ends, entries, exits, queue, first_blocks, block_starts, dc_notes, dc_totals, guesses, end;
+        size_t tables, chunks, words, interval_ends, entries, exits, queue, first_blocks,
+            block_starts, dc_notes, dc_totals, guesses, end;
     } at; /* in the scratch memory */
 } hr_jpeg_job;
 

@@ -95,7 +95,8 @@ void hr_jpeg_job_plan(hr_jpeg_job *job) {
     cut_into_pieces(job, SHORTEST_PIECE_BITS);
 
     size_t end = sizeof(jpeg_progress), pieces = job->max_pieces;
-    job->at.tables = reserve(&end, job->table_count ? (size_t)job->component_count : 0, sizeof(jpeg_component_tables));
+    job->at.tables = reserve(&end, job->table_count ? (size_t)job->component_count : 0,
+                             sizeof(jpeg_component_tables));
     job->at.chunks = reserve(&end, job->max_chunks, sizeof(jpeg_chunk));
     job->at.words = reserve(&end, scan_bytes + JPEG_STREAM_SLACK, 1);
     job->at.interval_ends = reserve(&end, job->interval_count, sizeof(uint32_t));
@@ -119,7 +120,8 @@ void hr_jpeg_job_plan(hr_jpeg_job *job) {
  * costs a round of settling. So a stream with long cycles gets long pieces. */
 static uint32_t suit_pieces_to_cycles(const hr_jpeg_job *job) {
     enum { CYCLES_A_PIECE = 3 };
-    const uint64_t cycle_bits = (uint64_t)most_stream_bits(job) * job->table_period / job->block_count;
+    const uint64_t cycle_bits =
+        (uint64_t)most_stream_bits(job) * job->table_period / job->block_count;
     const uint64_t bits = hr_align(CYCLES_A_PIECE * cycle_bits, 256);
     return (uint32_t)hr_saturate((int64_t)bits, SHORTEST_PIECE_BITS, LONGEST_PIECE_BITS);
 }
@@ -140,13 +142,13 @@ static size_t scratch_bytes(const void *job) {
 }
 
 extern const hr_pass hr_jpeg_measure_pass, hr_jpeg_unstuff_pass, hr_jpeg_guess_pass,
-    hr_jpeg_settle_pass, hr_jpeg_index_pass, hr_jpeg_dc_pass, hr_jpeg_totals_pass, hr_jpeg_blocks_pass,
-    hr_jpeg_pixels_pass;
+    hr_jpeg_settle_pass, hr_jpeg_index_pass, hr_jpeg_dc_pass, hr_jpeg_totals_pass,
+    hr_jpeg_blocks_pass, hr_jpeg_pixels_pass;
 
 const hr_kernel hr_jpeg_kernel = {
     .job_size = sizeof(hr_jpeg_job),
     .passes = {&hr_jpeg_measure_pass, &hr_jpeg_unstuff_pass, &hr_jpeg_guess_pass,
-               &hr_jpeg_settle_pass, &hr_jpeg_index_pass, &hr_jpeg_dc_pass, &hr_jpeg_totals_pass, &hr_jpeg_blocks_pass,
-               &hr_jpeg_pixels_pass},
+               &hr_jpeg_settle_pass, &hr_jpeg_index_pass, &hr_jpeg_dc_pass, &hr_jpeg_totals_pass,
+               &hr_jpeg_blocks_pass, &hr_jpeg_pixels_pass},
     .scratch_bytes = scratch_bytes,
 };

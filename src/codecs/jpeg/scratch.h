@@ -8,14 +8,14 @@
 enum {
     JPEG_THREADS = 256,
     JPEG_CHUNK_BYTES = 16384, /* of the file, for one block of the unstuffing passes */
-    JPEG_DC_GROUP = 1024, /* blocks of the image, for one thread block of the DC pass */
+    JPEG_DC_GROUP = 1024,     /* blocks of the image, for one thread block of the DC pass */
     JPEG_QUICK_BITS = 10,
     /* A hop passes over several symbols with one look-up. All but its last together advance by less
      * than this, so a hop that starts this far from a block's end cannot take a symbol of the next
      * block. */
     JPEG_HOP_MARGIN = 6,
-    /* The longest codes are the highest. So many of the highest 16-bit values have their own entry in
-     * a table of hops, where the rest share one for each JPEG_QUICK_BITS. */
+    /* The longest codes are the highest. So many of the highest 16-bit values have their own entry
+     * in a table of hops, where the rest share one for each JPEG_QUICK_BITS. */
     JPEG_HOP_TAIL = 1024,
     JPEG_HOP_HEAD = (65536 - JPEG_HOP_TAIL) >> (16 - JPEG_QUICK_BITS),
     JPEG_HOP_ENTRIES = JPEG_HOP_HEAD + JPEG_HOP_TAIL,
@@ -97,7 +97,7 @@ JPEG_ARRAY(jpeg_queued, queue)     /* the pieces to walk again */
 JPEG_ARRAY(uint32_t, first_blocks) /* each piece's count of blocks, then their running sum */
 JPEG_ARRAY(uint32_t, block_starts) /* in bits */
 JPEG_ARRAY(jpeg_dc_note, dc_notes) /* for each component's blocks */
-JPEG_ARRAY(uint32_t, dc_totals) /* for each component's groups, then their running sum */
+JPEG_ARRAY(uint32_t, dc_totals)    /* for each component's groups, then their running sum */
 
 HR_INLINE uint32_t jpeg_most_dc_groups(const hr_jpeg_job *job) {
     return hr_divide_up(job->needed_blocks, JPEG_DC_GROUP);

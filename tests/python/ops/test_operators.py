@@ -101,6 +101,16 @@ def test_images_without_channels(device):
     assert_same(plain, [image[..., 0] for image in apply(graph, gray)])
 
 
+def test_float16_ties_round_away_from_zero(device):
+    halves = np.arange(0x7C01, dtype=np.uint16).view(np.float16)  # the last is infinity
+    steps = np.append(halves[:-1].astype(np.float32), np.float32(65536))
+    ties = (steps[:-1] + steps[1:]) / 2
+    values = np.stack([np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf)])
+    expected = np.stack([halves[:-1], halves[1:], halves[1:]])
+    cast = apply(lambda x: fn.cast(x, dtype=types.FLOAT16), [values, -values], device=device)
+    assert_same(cast, [expected, -expected])
+
+
 def test_every_float16_survives_a_round_trip(device):
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     assert_same(

@@ -279,6 +279,15 @@ def test_a_bad_file_is_named_or_skipped(tmp_path, name, spoil):
     assert pipeline.epoch_size("reader") == 30
 
 
+def test_row_groups_that_lack_some_rows_are_refused(tmp_path):
+    path = numbered(tmp_path / "a.parquet", range(1000), rows=700)
+    before, _, after = path.read_bytes().rpartition(b"\x16\xd0\x0f")  # Thrift's 1000
+    path.write_bytes(before + b"\x16\xd2\x0f" + after)
+    assert pq.read_metadata(path).num_rows == 1001
+    with pytest.raises(RuntimeError, match=r"a\.parquet: .*row groups have fewer rows"):
+        pipeline_of(path).build()
+
+
 def test_a_damaged_row_group_makes_its_rows_bad(tmp_path):
     path = numbered(tmp_path / "a.parquet", range(60), compression="none", write_page_checksum=True)
     path.write_bytes(path.read_bytes().replace(content(25), content(25)[:-1] + b"?", 1))

@@ -31,10 +31,12 @@ HR_INLINE void sum_dc_group(const hr_jpeg_job *job, uint32_t group, dc_space *sp
     const uint32_t *words = jpeg_words(job), *starts = jpeg_block_starts(job) + c->first_in_mcu;
     const uint32_t in_mcu = blocks_in_mcu_of(c), others_in_mcu = job->blocks_in_mcu - in_mcu;
     const uint32_t first = group * JPEG_DC_GROUP;
-    const uint32_t count = (uint32_t)hr_min((int)(job->needed_mcus * in_mcu - first), JPEG_DC_GROUP);
+    const uint32_t count =
+        (uint32_t)hr_min((int)(job->needed_mcus * in_mcu - first), JPEG_DC_GROUP);
     HR_PARALLEL_FOR (i, count) {
         const uint32_t rank = first + i;
-        const jpeg_reader reader = jpeg_reader_at(words, starts[rank + rank / in_mcu * others_in_mcu]);
+        const jpeg_reader reader =
+            jpeg_reader_at(words, starts[rank + rank / in_mcu * others_in_mcu]);
         const uint32_t window = jpeg_peek(&reader), symbol = jpeg_look_up(table, window);
         const jpeg_dc_note own = {(uint16_t)jpeg_symbol_value(symbol, window),
                                   (uint16_t)jpeg_symbol_bits(symbol)};
@@ -44,7 +46,8 @@ HR_INLINE void sum_dc_group(const hr_jpeg_job *job, uint32_t group, dc_space *sp
     const uint32_t total = hr_block_scan(space->sums, count, &space->scan);
     jpeg_dc_note *notes = dc_notes_of(job, c) + first;
     HR_PARALLEL_FOR (i, count) {
-        const jpeg_dc_note note = {(uint16_t)(space->sums[i] + space->own[i].sum), space->own[i].bits};
+        const jpeg_dc_note note = {(uint16_t)(space->sums[i] + space->own[i].sum),
+                                   space->own[i].bits};
         notes[i] = note;
     }
     HR_PARALLEL_FOR (i, 1)

@@ -63,8 +63,8 @@ HR_INLINE void upsample_quad(const plane *p, int y, int x, int values[QUAD]) {
         HR_UNROLL
         for (int i = 0; i < QUAD; i++) {
             const int sum = 3 * around[1 + i / 2] + around[i / 2 + i % 2 * 2];
-            values[i] = p->upsampling == HR_JPEG_SMOOTH_X ? (sum + 1 + i % 2) >> 2
-                                                          : (sum + 8 - i % 2) >> 4;
+            values[i] =
+                p->upsampling == HR_JPEG_SMOOTH_X ? (sum + 1 + i % 2) >> 2 : (sum + 8 - i % 2) >> 4;
         }
     } else {
         HR_UNROLL
@@ -206,7 +206,8 @@ HR_INLINE void store_tile_rows(hr_decode_target target, uint8_t *output, pixel_t
     HR_PARALLEL_FOR (i, rows * grid.columns) {
         const uint32_t row = row_of_item(grid, i);
         uint8_t *start = corner + (int64_t)row * target.row_step;
-        const uint32_t at = (uint32_t)-(uintptr_t)start % GROUP + (i - row * grid.columns) * GROUP;
+        const uint32_t at =
+            (uint32_t) - (uintptr_t)start % GROUP + (i - row * grid.columns) * GROUP;
         if (at + GROUP > bytes)
             continue;
         const uint32_t from = staged_row(tile, row, target.channels) + at;
@@ -220,10 +221,11 @@ HR_INLINE void store_tile_rows(hr_decode_target target, uint8_t *output, pixel_t
     HR_PARALLEL_FOR (i, rows * 2 * GROUP) {
         const uint32_t row = i / (2 * GROUP), k = i % (2 * GROUP);
         uint8_t *start = corner + (int64_t)row * target.row_step;
-        const uint32_t head = (uint32_t)-(uintptr_t)start % GROUP;
+        const uint32_t head = (uint32_t) - (uintptr_t)start % GROUP;
         const uint32_t at = k < head || bytes < head ? k : k + (bytes - head) / GROUP * GROUP;
         if (at < bytes)
-            start[at] = ((const uint8_t *)space->words)[staged_row(tile, row, target.channels) + at];
+            start[at] =
+                ((const uint8_t *)space->words)[staged_row(tile, row, target.channels) + at];
     }
 }
 
@@ -233,8 +235,9 @@ HR_INLINE void store_turned_tile(hr_decode_target target, uint8_t *output, pixel
     const tile_grid grid = grid_of((uint32_t)(pixels.right - pixels.left));
     HR_PARALLEL_FOR (i, (uint32_t)(pixels.bottom - pixels.top) * grid.columns) {
         const uint32_t row = row_of_item(grid, i), x = i - row * grid.columns;
-        const uint8_t *from = (const uint8_t *)space->words +
-                              (staged_row(tile, row, target.channels) + x * (uint32_t)target.channels);
+        const uint8_t *from =
+            (const uint8_t *)space->words +
+            (staged_row(tile, row, target.channels) + x * (uint32_t)target.channels);
         uint8_t *to = hr_target_pixel(&target, output, pixels.top + (int)row, pixels.left + (int)x);
         for (int c = 0; c < target.channels; c++)
             to[c] = from[c];
@@ -247,8 +250,12 @@ HR_INLINE void make_pixel_tile(const hr_jpeg_job *job, uint32_t index, pixel_spa
         *(uint32_t *)job->base.output[1] = decoded;
     if (!decoded)
         return;
-    const picture p = {plane_of(job, 0),   plane_of(job, 1),            plane_of(job, 2),
-                       job->target.colour, job->output_components == 1, job->stores_rgb};
+    const picture p = {plane_of(job, 0),
+                       plane_of(job, 1),
+                       plane_of(job, 2),
+                       job->target.colour,
+                       job->output_components == 1,
+                       job->stores_rgb};
     const pixel_tile tile = place_pixel_tile(job->target.region, index);
     if (!convert_usual(p, HR_JPEG_FULL_SIZE, tile, space) &&
         !convert_usual(p, HR_JPEG_SMOOTH_XY, tile, space))
@@ -260,5 +267,5 @@ HR_INLINE void make_pixel_tile(const hr_jpeg_job *job, uint32_t index, pixel_spa
         store_turned_tile(job->target, (uint8_t *)job->base.output[0], tile, space);
 }
 
-HR_WIDE_PASS(hr_jpeg_pixels_pass, hr_jpeg_job, pixel_space, JPEG_THREADS, 40, count_pixel_tiles,
-        make_pixel_tile);
+HR_LIMITED_PASS(hr_jpeg_pixels_pass, hr_jpeg_job, pixel_space, JPEG_THREADS, 40, count_pixel_tiles,
+                make_pixel_tile);

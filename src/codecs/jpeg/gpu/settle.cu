@@ -1,8 +1,9 @@
 /* Passes 3 and 4: find the true state at the start of each piece, and how many blocks come before.
  *
- * A walk from a wrong guess soon falls into step with the true one. So every piece is walked from a guess, and
- * again whenever the state that it was entered with differs from its predecessor's exit. Where
- * threads are to spare, a piece is walked from many guesses, and a second walk is seldom needed. */
+ * A walk from a wrong guess soon falls into step with the true one. So every piece is walked from a
+ * guess, and again whenever the state that it was entered with differs from its predecessor's exit.
+ * Where threads are to spare, a piece is walked from many guesses, and a second walk is seldom
+ * needed. */
 #include "codecs/jpeg/gpu/walker.h"
 
 enum {
@@ -61,8 +62,8 @@ HR_INLINE void guess_pieces(const hr_jpeg_job *job, uint32_t group, table_space 
     }
 }
 
-HR_WIDE_PASS(hr_jpeg_guess_pass, hr_jpeg_job, table_space, WALK_THREADS, 40, count_guess_groups,
-        guess_pieces);
+HR_LIMITED_PASS(hr_jpeg_guess_pass, hr_jpeg_job, table_space, WALK_THREADS, 40, count_guess_groups,
+                guess_pieces);
 
 typedef struct settle_space {
     table_space tables;
@@ -136,4 +137,5 @@ HR_INLINE void settle_pieces(const hr_jpeg_job *job, uint32_t block, settle_spac
         jpeg_progress_of(job)->unsettled = space->queued || blocks < job->block_count;
 }
 
-HR_WIDE_PASS(hr_jpeg_settle_pass, hr_jpeg_job, settle_space, WALK_THREADS, 40, one_block, settle_pieces);
+HR_LIMITED_PASS(hr_jpeg_settle_pass, hr_jpeg_job, settle_space, WALK_THREADS, 40, one_block,
+                settle_pieces);

@@ -15,7 +15,7 @@ typedef struct __attribute__((aligned(8))) cycle_place {
 } cycle_place;
 
 typedef struct table_space {
-    jpeg_hop_tables hops[3]; /* at each component's `table_owner` */
+    jpeg_hop_tables hops[3];                          /* at each component's `table_owner` */
     cycle_place following[HR_JPEG_MAX_BLOCKS_IN_MCU]; /* after each block of the cycle */
 } table_space;
 
@@ -79,15 +79,14 @@ HR_INLINE walker walker_at(const hr_jpeg_job *job, const table_space *space, uin
         else
             high = middle;
     }
-    walker w = {job,      space,           jpeg_words(job),
-                low,      ends[low],       position,
-                state >> 5 & 63, state >> 11};
+    walker w = {job,       space,    jpeg_words(job), low,
+                ends[low], position, state >> 5 & 63, state >> 11};
     return w;
 }
 
 HR_INLINE uint32_t hop_table_offset(uint32_t zigzag) {
     const uint32_t in_block = zigzag > 64 - JPEG_HOP_MARGIN ? offsetof(jpeg_hop_tables, last)
-                                         : offsetof(jpeg_hop_tables, middle);
+                                                            : offsetof(jpeg_hop_tables, middle);
     return zigzag ? in_block : offsetof(jpeg_hop_tables, first);
 }
 
@@ -124,8 +123,8 @@ HR_INLINE void hop_to(walker *w, uint32_t end, bool takes_notes) {
                         (uint32_t)sizeof(cycle_place);
 }
 
-/* Returns false at the limit of blocks, or at the interval's end. An interval is padded with 1 bits,
- * which are never a whole code: a symbol that would cross its end is that padding. */
+/* Returns false at the limit of blocks, or at the interval's end. An interval is padded with 1
+ * bits, which are never a whole code: a symbol that would cross its end is that padding. */
 HR_INLINE bool take_symbol(walker *w, bool takes_notes) {
     const jpeg_component_tables *tables =
         &jpeg_tables(w->job)[table_owner_in_mcu(w->job, w->block_in_cycle)];
@@ -150,8 +149,8 @@ HR_INLINE bool take_symbol(walker *w, bool takes_notes) {
     return true;
 }
 
-/* Walks until bit `end`, the interval's end or the limit of blocks. A hop could hide the padding, so
- * an interval's last word is walked symbol by symbol. */
+/* Walks until bit `end`, the interval's end or the limit of blocks. A hop could hide the padding,
+ * so an interval's last word is walked symbol by symbol. */
 HR_INLINE void walk_in_interval(walker *w, uint32_t end, bool takes_notes) {
     const int hops_end = hr_min((int)end, (int)w->interval_end - 32);
     do {
