@@ -3,7 +3,8 @@
  * cuCtxSynchronize and cuCtxRecordEvent are made for this, but both ruin a CUDA graph that any
  * thread is capturing, and nothing tells whether one is. Freeing memory also waits for all earlier
  * work, but blocks every other thread's CUDA calls meanwhile. Unloading a module waits in the same
- * way and has neither drawback, so a barrier loads an empty module and unloads it.
+ * way, leaves captures alone and blocks others for only part of the time, so a barrier loads an
+ * empty module and unloads it.
  *
  * CUDA does not promise that wait. So the first barrier tests for it, and on a driver that fails
  * the test every barrier is cuCtxSynchronize. */

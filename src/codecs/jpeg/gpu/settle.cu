@@ -9,9 +9,9 @@
 enum {
     /* A periodic stream, or one of full blocks, may never fall into step. Then each round settles
      * only one piece, and past either of these limits the CPU is faster. */
-    MAX_ROUNDS = 512,
+    MAX_SERIAL_BITS = 1 << 19, /* walked one round after another */
     MAX_WALKS_A_PIECE = 64,
-    LOOK_UPS_A_WALK = 12, /* rounds of look-ups that take about as long as one round of walks */
+    LOOK_UP_BITS = 85, /* a round of look-ups takes about as long as walking so many */
 };
 
 HR_INLINE jpeg_walk walk_piece(walker *w, uint32_t piece) {
@@ -122,13 +122,12 @@ HR_INLINE uint32_t one_block(const hr_jpeg_job *job) {
 HR_INLINE void settle_pieces(const hr_jpeg_job *job, uint32_t block, settle_space *space) {
     if (jpeg_progress_of(job)->bad_markers)
         return;
-    uint32_t pieces = jpeg_piece_count(job), effort = 0, walks = 0;
+    uint32_t pieces = jpeg_piece_count(job), serial_bits = 0, walks = 0;
     load_tables(job, &space->tables);
     for (queue_unsettled(job, space); space->queued; queue_unsettled(job, space)) {
-        if (effort >= MAX_ROUNDS * LOOK_UPS_A_WALK ||
-            walks > MAX_WALKS_A_PIECE * (pieces + WALK_THREADS))
+        if (serial_bits >= MAX_SERIAL_BITS || walks > MAX_WALKS_A_PIECE * (pieces + WALK_THREADS))
             break;
-        effort += space->guessed ? 1 : LOOK_UPS_A_WALK;
+        serial_bits += space->guessed ? LOOK_UP_BITS : job->piece_bits;
         walks += space->guessed ? 0 : space->queued;
         settle_queued(job, space);
     }
