@@ -120,7 +120,8 @@ class Prefetcher:
     def start(self, turns: Sequence[Turn]) -> None:
         """`turns` are the next ones, in order."""
         if self._threads is None or self._threads[0] != os.getpid():
-            self._threads = os.getpid(), concurrent.futures.ThreadPoolExecutor(DEPTH + 1, "headrace")
+            count = DEPTH + 1  # with the turn that is about to begin
+            self._threads = os.getpid(), concurrent.futures.ThreadPoolExecutor(count, "headrace")
         for turn, forecast in zip(turns, self._forecasts(len(turns)), strict=True):
             turn.capture()
             if forecast == turn.forecast or not turn.data:
