@@ -50,8 +50,7 @@ typedef struct hr_device_methods {
 struct hr_device {
     const hr_device_methods *methods;
     int index;
-    hr_stream stream;    /* the stream that hr_gpu_stream returns */
-    size_t memory_bytes; /* 0 if it is emulated */
+    hr_stream stream; /* the stream that hr_gpu_stream returns */
 };
 
 /* `index` may be HR_GPU_CURRENT. With HEADRACE_EMULATE_GPU=1 in the environment, the only GPU is

@@ -5,11 +5,9 @@
 
 #include <stdlib.h>
 
-/* A barrier keeps a core busy while it waits, and near its end holds up other threads' launches. So
- * each is followed by a rest of REST_FACTOR times its length. The rest ends early once so many
- * blocks are waiting, or a share of the GPU's memory. */
-enum { REST_FACTOR = 100, GATHERED_BLOCKS = 128, GATHERED_SHARE = 128 };
-enum { LEAST_GATHERED_BYTES = 128 << 20, MOST_GATHERED_BYTES = 512 << 20 };
+/* A barrier keeps a core busy while it waits, so each is followed by a rest of REST_FACTOR times
+ * its length. The rest ends early once GATHERED_BYTES or GATHERED_BLOCKS are waiting. */
+enum { REST_FACTOR = 100, GATHERED_BYTES = 128 << 20, GATHERED_BLOCKS = 128 };
 enum { SHORTEST_REST_NANOSECONDS = 5000000 };
 enum { THROTTLING_BYTES = 1 << 30 };
 /* Throttling has a time limit, because the GPU's work may itself be waiting for the next batch, as
@@ -28,7 +26,6 @@ struct hr_quarantine {
     pthread_t thread;
     bool has_thread, is_wanted, is_closed;
     block_list gathered, cleared;
-    size_t bytes_to_gather;
     size_t bytes_at_barrier; /* of the blocks that a barrier is under way for */
     int64_t last_length, end_of_rest;
 };
@@ -96,10 +93,6 @@ hr_error *hr_quarantine_create(hr_device *device, hr_quarantine **result) {
     if (!q)
         return hr_out_of_memory();
     q->device = device;
-    const size_t share = device->memory_bytes / GATHERED_SHARE;
-    q->bytes_to_gather = share < MOST_GATHERED_BYTES
-                             ? (size_t)hr_max((int)share, LEAST_GATHERED_BYTES)
-                             : MOST_GATHERED_BYTES;
     pthread_mutex_init(&q->lock, NULL);
     hr_timed_condition_init(&q->changed);
     return NULL;
@@ -125,7 +118,7 @@ void hr_quarantine_add(hr_quarantine *q, hr_block *block) {
     pthread_mutex_lock(&q->lock);
     push(&q->gathered, block);
     bool has_rested = !q->bytes_at_barrier && hr_now() >= q->end_of_rest;
-    if (q->is_closed || has_rested || q->gathered.bytes >= q->bytes_to_gather ||
+    if (q->is_closed || has_rested || q->gathered.bytes >= GATHERED_BYTES ||
         q->gathered.count >= GATHERED_BLOCKS)
         ask_for_barrier(q);
     pthread_mutex_unlock(&q->lock);

@@ -210,7 +210,6 @@ hr_error *hr_cuda_open(int index, hr_device **result) {
     hr_error *error = NULL;
     if (!device->module) {
         device->base = (hr_device){&methods, index};
-        hr_cuda.cuDeviceTotalMem(&device->base.memory_bytes, handle);
         error = load_kernels(device, handle);
     }
     if (!error && !device->base.stream)
