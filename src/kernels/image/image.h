@@ -73,6 +73,8 @@ extern const hr_kernel hr_image_kernel;
 void hr_image_job_init(hr_image_job *job, hr_image_view view);
 /* Shows `size` indices from `start` on, of an axis that has `extent`; backwards if `flip`. */
 void hr_image_axis_set_window(hr_image_axis *axis, int extent, int start, int size, bool flip);
+/* The same for an axis that is still shown whole, and stays so. */
+void hr_image_axis_flip(hr_image_axis *axis, bool flip);
 /* Resamples input coordinates [from, to) of an axis that has `extent` to `size` indices. */
 void hr_image_axis_set_resampling(hr_image_axis *axis, int extent, float from, float to, int size,
                                   hr_filter filter, bool antialias);

@@ -18,6 +18,10 @@ void hr_image_axis_set_window(hr_image_axis *axis, int extent, int start, int si
     axis->end = flip ? size - begin : end;
 }
 
+void hr_image_axis_flip(hr_image_axis *axis, bool flip) {
+    hr_image_axis_set_window(axis, axis->end, 0, axis->end, flip);
+}
+
 void hr_image_axis_set_resampling(hr_image_axis *axis, int extent, float from, float to, int size,
                                   hr_filter filter, bool antialias) {
     static const float radii[] = {

@@ -13,13 +13,10 @@ static const hr_parameter depthwise =
 static hr_error *prepare(const hr_call *call, void *opaque) {
     hr_image_job *job = opaque;
     HR_TRY(hr_begin_image_job(call, job));
-    int height = job->input.height, width = job->input.width;
-    hr_image_axis_set_window(&job->y, height, 0, height, hr_flag(call, &vertical));
-    hr_image_axis_set_window(&job->x, width, 0, width, hr_flag(call, &horizontal));
     hr_depth depth = hr_depth_of(call->inputs[0]);
-    if (depth.is_spatial)
-        hr_image_axis_set_window(&depth.axis, depth.extent, 0, depth.extent,
-                                 hr_flag(call, &depthwise));
+    hr_image_axis_flip(&job->x, hr_flag(call, &horizontal));
+    hr_image_axis_flip(&job->y, hr_flag(call, &vertical));
+    hr_image_axis_flip(&depth.axis, depth.is_spatial && hr_flag(call, &depthwise));
     return hr_finish_image_job(call, job, &depth, NULL);
 }
 
