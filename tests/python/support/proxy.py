@@ -8,6 +8,7 @@ A request for /_counts gets its counts as JSON.
 
 import asyncio
 import collections
+import itertools
 import json
 import os
 import random
@@ -25,15 +26,19 @@ def whole_reply(status, body):
 
 
 class Rules:
+    """The seed alone decides which requests are spoiled, and the faults take turns.
+
+    Replies come back in any order, so the places where they break have a generator of their own.
+    """
+
     def __init__(self, port, delay, share, seed, *faults):
         self.port, self.delay, self.share = int(port), float(delay), float(share)
-        self.faults = faults
-        self.random = random.Random(int(seed))
+        self.faults = itertools.cycle(faults)
+        self.requests, self.places = random.Random(int(seed)), random.Random(int(seed) + 1)
         self.counts = collections.Counter()
 
     def choose_fault(self):
-        is_spoiled = self.random.random() < self.share
-        fault = self.random.choice(self.faults) if is_spoiled else None
+        fault = next(self.faults) if self.requests.random() < self.share else None
         self.counts.update(["requests", fault] if fault else ["requests"])
         return fault
 
@@ -108,7 +113,7 @@ class Client(asyncio.Protocol):
         """A quarter of the faults come before the reply's first byte, and the rest anywhere."""
         length = LENGTH.search(start)
         size = start.find(b"\r\n\r\n") + 4 + int(length[1]) if length else len(start)
-        return 0 if self.rules.random.random() < 0.25 else self.rules.random.randrange(size)
+        return 0 if self.rules.places.random() < 0.25 else self.rules.places.randrange(size)
 
     def relay(self, data):
         if self.fault:
