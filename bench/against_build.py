@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import awkward_sets
-from run import measure
+from measure import measure
 from workloads import WORKLOADS, list_photos
 
 MOST_LOSS = 0.05

@@ -16,8 +16,7 @@ from typing import Any
 
 import numpy as np
 
-import run
-from measure import gpu_waiter, time_steps
+from measure import gpu_waiter, measure, time_steps
 from workloads import MEAN, STD, WORKLOADS, list_photos
 
 MOST_SHARE_OF_CPU = 1 / 20
@@ -49,7 +48,7 @@ def print_training(options: argparse.Namespace, folder: Path) -> bool:
     task |= {"threads": len(os.sched_getaffinity(0)), "seconds": options.seconds}
     rates = {
         f"{library}'s pipeline": max(
-            r["rate"] for r in run.measure(python, task | {"library": library})
+            r["rate"] for r in measure(python, task | {"library": library})
         )
         for library, python in [("nvidia.dali", options.dali), ("headrace", sys.executable)]
     }

@@ -1,12 +1,13 @@
 """Times one library on one workload, at each of its settings, and prints JSON lines.
 
-run.py starts this in a process of its own, since a peer may need another interpreter.
+`measure` starts this in a process of its own, since a peer may need another interpreter.
 """
 
 import ctypes
 import gc
 import importlib
 import json
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from peer_workloads import MAKERS
+from targets import Result
 from workloads import WORKLOADS, Setup, Step
 
 WARM_UP_SECONDS = 0.7
@@ -101,6 +103,15 @@ def candidates(task: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], Step
         if gpu and name.startswith("resize") and task["library"] != "headrace":
             setup.uses_cv_cuda = True
             yield library.__version__, {**pipeline, "cv_cuda": True}, WORKLOADS[name].make(setup)
+
+
+def measure(python: str, task: Result, environment: dict[str, str] | None = None) -> list[Result]:
+    command = [python, __file__, json.dumps(task)]
+    process = subprocess.run(command, capture_output=True, text=True, env=environment)
+    if process.returncode:
+        sys.exit(f"{task['library']} failed on {task['workload']}:\n{process.stderr[-3000:]}")
+    lines = [line for line in process.stdout.splitlines() if line.startswith("{")]
+    return [{**task, **json.loads(line)} for line in lines]
 
 
 def main() -> None:

@@ -7,12 +7,12 @@ The `step` workloads need PyTorch beside each library. Their peer `torch` trains
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import awkward_sets
+from measure import measure
 from targets import HEADING, MOST_GPU_BYTES, TARGETS, Result
 from workloads import WORKLOADS, list_photos
 
@@ -35,15 +35,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--opencv", metavar="PYTHON", help="one that has OpenCV")
     parser.add_argument("--json", type=Path, help="where to write every measurement")
     return parser.parse_args()
-
-
-def measure(python: str, task: Result, environment: dict[str, str] | None = None) -> list[Result]:
-    command = [python, str(Path(__file__).with_name("measure.py")), json.dumps(task)]
-    process = subprocess.run(command, capture_output=True, text=True, env=environment)
-    if process.returncode:
-        sys.exit(f"{task['library']} failed on {task['workload']}:\n{process.stderr[-3000:]}")
-    lines = [line for line in process.stdout.splitlines() if line.startswith("{")]
-    return [{**task, **json.loads(line)} for line in lines]
 
 
 def print_row(best: Result) -> None:
