@@ -29,8 +29,9 @@ def _is_ours(module: str) -> bool:
     return module.partition(".")[0] == "headrace"
 
 
-def _user_line() -> str:
-    frame = sys._getframe(1)
+def _user_line(depth: int = 1) -> str:
+    """The nearest line outside Headrace, looking outwards from the frame at `depth`."""
+    frame = sys._getframe(depth)
     while _is_ours(frame.f_globals.get("__name__", "")) and (caller := frame.f_back):
         frame = caller
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"

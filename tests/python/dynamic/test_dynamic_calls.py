@@ -11,6 +11,7 @@ import pytest
 import headrace
 from headrace import fn, types
 from headrace._graph.schema import OPERATORS
+from headrace._sources import standalone
 from headrace.experimental import dynamic as ndd
 from headrace.experimental.dynamic import _plans
 from helpers import arrays, assert_same, build, picture
@@ -72,6 +73,24 @@ def test_a_loop_is_one_job_with_one_plan(image_folder, device, shapes):
     assert (len(shapes), len(set(shapes)), len(shapes[0].steps)) == (3, 1, 4)
     plan = headrace._core.op_pipeline(_plans._plans.by_shape[shapes[0]])
     assert "resize(%1) + crop_mirror_normalize" in headrace._core.pipeline_describe(plan)[1]
+
+
+def test_one_line_serves_every_batch_size_and_pool(device, shapes):
+    for size, threads in [(2, 1), (3, 1), (3, 2), (2, 1)]:
+        numbers = np.arange(size * 4, dtype=np.int32).reshape(size, 4)
+        batch = ndd.batch(numbers, device=device).evaluate()
+        with ndd.EvalContext(num_threads=threads):
+            squares = (batch * batch).evaluate()
+        assert shapes[-1].runtime is standalone.runtime(threads)
+        assert_same(samples(squares), list(numbers**2))
+
+
+def test_the_plans_that_were_used_last_are_kept(shapes, monkeypatch):
+    monkeypatch.setattr(_plans, "MOST_PLANS", 2)
+    monkeypatch.setattr(_plans._plans, "by_shape", {})
+    for addend in (1, 2, 1, 3):
+        assert (ndd.tensor(10) + addend).item() == 10 + addend
+    assert list(_plans._plans.by_shape) == [shapes[0], shapes[3]]
 
 
 def test_what_several_calls_read_is_computed_once(shapes):

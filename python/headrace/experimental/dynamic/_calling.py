@@ -62,7 +62,9 @@ def _as_input(value: Any, is_for_batch: bool) -> Any:
     if isinstance(value, _NUMPY):
         if is_for_batch and value.nbytes <= SMALL_BYTES:
             return _small_tensor(value.tobytes(), value.shape, value.dtype)
-        return _data.Tensor._holding(standalone.copy_array(value))
+        copy = Result(1, None, (False,))
+        copy.batches, copy.is_private = [standalone.copy_array(value)], True
+        return _data.Tensor._of(copy)
     is_ready = isinstance(value, (_data.Data, _NUMBERS))
     return value if is_ready else _making.adopt(value)
 
@@ -109,7 +111,7 @@ def _find_step(
     function: Callable[..., Any], count: int, names: tuple[str, ...], given: Sequence[Any]
 ) -> Step:
     """`given` is `count` inputs, and then the arguments that have these names."""
-    origin = nodes._user_line()
+    origin = nodes._user_line(3)  # past this function and `call`
     key: tuple[Any, ...] = (function, origin, names)
     for value in given:
         is_data = isinstance(value, _data.Data)
@@ -157,28 +159,31 @@ def call(
 
     `draw` gives the key, if the function makes a random node.
     """
+    # Plain loops, since each comprehension adds a few percent to the cost of a small call.
     name = function.__name__
     has_batch = batch_size is not None or _data.Batch in map(type, inputs)
-    given = [_as_input(value, has_batch) for value in inputs]
+    given = []
+    for value in inputs:
+        given.append(_as_input(value, has_batch))
     if arguments:
         given += map(_as_argument, arguments.values())
     batch_size = _agreed_size(name, batch_size, given)
     step = _find_step(function, len(inputs), tuple(arguments), given)
     samples = batch_size or 1
-    operands = [
-        (value._result, value._index)
-        if value._result.samples == samples
-        else _repeated(value, samples)
-        for value in given
-        if isinstance(value, _data.Data)
-    ]
+    operands = []
+    for value in given:
+        if isinstance(value, _data.Data):
+            fits = value._result.samples == samples
+            operands.append((value._result, value._index) if fits else _repeated(value, samples))
     result = Result(samples, _choose_gpu(name, gpu, operands, step.uses_gpu), step.on_gpu)
     result.step, result.key = step, draw() if draw else None
     scopes = _context.scopes
     if not result.depend_on(operands) or scopes.runs_at_once:
         result.evaluate()
     kind = _data.Tensor if batch_size is None else _data.Batch
-    outputs = [kind._of(result, index) for index in range(len(step.on_gpu))]
-    if len(scopes.contexts) > 1:
-        scopes.contexts[-1]._pending.update({id(output): output for output in outputs})
+    outputs = []
+    for index in range(len(step.on_gpu)):
+        outputs.append(output := kind._of(result, index))
+        if len(scopes.contexts) > 1:
+            scopes.contexts[-1]._pending[id(output)] = output
     return outputs[0] if len(outputs) == 1 else tuple(outputs)

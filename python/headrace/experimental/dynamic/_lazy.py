@@ -32,6 +32,7 @@ class Result:
     uses = 0  # by later calls
     has_run = False  # perhaps without being kept
     is_exported = False  # another library has its address, and may write there
+    is_private = False  # a copy that only one call has, so that nothing can export it
     turn: Callable[[], Any] | None = None  # a weak reference to its `Turn` of a captured loop
     repeated: dict[tuple[int, int], Result] | None = None  # by output and batch size
     _readers: list[weakref.ref[Result]] | None = None
@@ -55,7 +56,8 @@ class Result:
             operand.uses += 1
             calls += operand.calls
             may_wait &= not operand.is_exported
-            operand._add_reader(self)
+            if not operand.is_private:
+                operand._add_reader(self)
         self.calls = calls
         return may_wait and calls < MOST_WAITING_CALLS
 
@@ -76,7 +78,9 @@ class Result:
         self.is_exported, self.repeated, self._readers = True, None, None
 
     def evaluate(self) -> list[_core.Batch]:
-        if self.batches is None:
+        if self.calls == 1:
+            _evaluate_alone(self)
+        elif self.batches is None:
             _evaluate(self)
         assert self.batches is not None
         return self.batches
@@ -141,7 +145,18 @@ def _evaluate(wanted: Result) -> None:
         result.has_run = True
 
 
-def _turn_of(inputs: list[Value]) -> Any:
+def _evaluate_alone(wanted: Result) -> None:
+    """The short way for a call whose inputs are ready, which needs no search for its graph."""
+    step, operands = wanted.step, wanted.operands
+    if step is None or wanted.batches is not None:  # another thread has just finished it
+        return
+    shape = step.alone(wanted.samples, wanted.gpu, _context.scopes.contexts[-1]._runtime())
+    inputs = tuple([result.evaluate()[index] for result, index in operands])
+    job, turn = Job(shape, inputs, (wanted.key,) if wanted.key else ()), _turn_of(operands)
+    _finish([wanted], turn.run(job) if turn else job.run(), turn)
+
+
+def _turn_of(inputs: Sequence[Value]) -> Any:
     """The turn of a captured loop that may already have run a job with these inputs."""
     turn = None
     for result, _ in inputs:
@@ -159,5 +174,5 @@ def _finish(results: list[Result], batches: list[_core.Batch], turn: Any) -> Non
             result.turn = weakref.ref(turn) if turn else None
             result.batches = batches[first:end]
         result.operands, result.calls, first = (), 0, end
-        if not any(result.on_gpu):
+        if result.gpu is not None and not any(result.on_gpu):
             result.gpu = None

@@ -6,7 +6,6 @@ has the same shape each time round, so it is planned only once.
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import dataclasses
 import os
@@ -59,6 +58,18 @@ class Step:
         _graph.lower(nodes, [output._edge for output in outputs])
         self.on_gpu = [output.device == "gpu" for output in outputs]
         self.uses_gpu = any(node.device != "cpu" for node in nodes)
+        self._places = tuple(operand.device == "gpu" for operand in operands)
+        self._alone: Shape | None = None
+
+    def alone(self, samples: int, gpu: int | None, runtime: _core.Runtime) -> Shape:
+        """The shape of a graph that has only this step."""
+        shape = self._alone
+        if shape is None or shape[3:] != (samples, gpu, runtime):
+            count = len(self._places)
+            steps = ((self, tuple(range(count))),)
+            outputs = tuple(range(count, count + len(self.on_gpu)))
+            shape = self._alone = Shape(self._places, steps, outputs, samples, gpu, runtime)
+        return shape
 
     def add(self, operands: list[DataNode], nodes: list[_graph.Node]) -> list[DataNode]:
         """Makes the step's nodes, which the current pipeline appends to `nodes`."""
@@ -101,7 +112,7 @@ class _Plans(threading.local):
     """Only one thread at a time may run a plan, so each has its own."""
 
     def __init__(self) -> None:
-        self.by_shape: collections.OrderedDict[Shape, _core.Op] = collections.OrderedDict()
+        self.by_shape: dict[Shape, _core.Op] = {}  # the most recently used is last
 
 
 _plans = _Plans()
@@ -120,5 +131,5 @@ class Job(NamedTuple):
         plan = plans.pop(shape, None) or _plan(shape)
         plans[shape] = plan
         if len(plans) > MOST_PLANS:
-            plans.popitem(last=False)
+            del plans[next(iter(plans))]
         return _core.op_run_whole(plan, shape.samples, self.inputs, self.keys)
