@@ -42,16 +42,13 @@ HR_INLINE uint32_t jpeg_search_table(const jpeg_table *table, uint32_t window, u
     return table->symbols[table->first_symbol[length] + (int32_t)(window >> (32 - length))];
 }
 
-/* For where the quick look-up gave 0. An invalid code still consumes bits, so that a walk from a
- * wrong guess moves on. */
-HR_INLINE uint32_t jpeg_look_up_long(const jpeg_table *table, uint32_t window) {
-    uint32_t symbol = jpeg_search_table(table, window, JPEG_QUICK_BITS + 1, 16);
-    return symbol ? symbol : jpeg_symbol(16, 0, JPEG_NO_SUCH_CODE);
-}
-
+/* An invalid code still consumes bits, so that a walk from a wrong guess moves on. */
 HR_INLINE uint32_t jpeg_look_up(const jpeg_table *table, uint32_t window) {
     uint32_t symbol = table->quick[window >> (32 - JPEG_QUICK_BITS)];
-    return symbol ? symbol : jpeg_look_up_long(table, window);
+    if (symbol)
+        return symbol;
+    symbol = jpeg_search_table(table, window, JPEG_QUICK_BITS + 1, 16);
+    return symbol ? symbol : jpeg_symbol(16, 0, JPEG_NO_SUCH_CODE);
 }
 
 HR_INLINE uint32_t jpeg_describe_symbol(uint32_t code_bits, uint32_t byte, bool is_ac) {

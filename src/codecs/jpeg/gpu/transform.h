@@ -6,7 +6,8 @@
 
 enum { BLOCK_THREADS = 128 };
 
-/* Element [i][thread], so that each thread keeps to one bank. */
+/* Element [i][thread], so that each thread keeps to one bank. `values` is what makes it lawful to
+ * write one half through `coefficient_at`, and read both as a word. */
 typedef union coefficient_pair {
     int16_t values[2];
     uint32_t both;
