@@ -6,22 +6,17 @@ import itertools
 import json
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from .. import _core, fn, types
-from .._graph import calling
+from .. import _core, fn
 from ..pipeline import Pipeline, _internal
-from . import check_audio, data_sets, videos
+from . import check_audio, check_images, check_videos, data_sets
 from .arguments import pixel_count, thread_count
-from .common import spread
-
-_BATCH = 128
-_VIDEO_BATCH = 8  # each file is in memory whole
-_LISTED = 10
+from .common import MOST_LISTED, Medium, listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,26 +27,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
 
 
-def _make_pipeline(options: argparse.Namespace, coco_by_name: bool = False) -> Pipeline:
-    kind, paths = data_sets.identify(options)
-    with Pipeline(
-        _VIDEO_BATCH if options.video else _BATCH, options.threads, on_error="skip"
-    ) as pipeline:
+def _choose_medium(options: argparse.Namespace) -> Medium:
+    if not options.video and check_audio.applies(options):
+        return check_audio.SOUNDS
+    options.video = data_sets.has_videos(*data_sets.identify(options), options)
+    return check_videos.VIDEOS if options.video else check_images.IMAGES
+
+
+def _make_pipeline(medium: Medium, options: argparse.Namespace) -> tuple[Pipeline, list[str]]:
+    """The pipeline, which is built, and the names of its labels' classes."""
+    with Pipeline(medium.batch_size, options.threads, on_error="skip") as pipeline:
         indices = fn.external_source(name="indices")
-        images, labels = data_sets.read(kind, paths, options, coco_by_name, name="reader")
-        if options.video:
-            facts, text, _ = calling.call("_inspect_video", images, work="decode")
-        else:
-            facts, text = calling.call("_inspect_image", images, max_pixels=options.max_pixels)
+        facts, text, labels = medium.inspect(options)
         # What is fed sets the batch's size, and means that bad samples are not replaced.
         pipeline.set_outputs(indices, facts, text, *([] if labels is None else [labels]))
     _internal.always_skip(pipeline)
-    return pipeline
+    pipeline.build()
+    return pipeline, [] if labels is None else pipeline.reader_contents().classes
 
 
 class _Findings:
-    def __init__(self, classes: list[str], are_videos: bool) -> None:
-        self.are_videos = are_videos
+    def __init__(self, classes: list[str], medium: Medium) -> None:
+        self.medium = medium
         self._class_names = classes
         self.classes: Counter[str] = Counter(dict.fromkeys(filter(None, classes), 0))
         self.facts: Counter[tuple[Any, ...]] = Counter()
@@ -67,11 +64,10 @@ class _Findings:
         return [str(label).removesuffix(".0") for label in labels]
 
     def add_good(self, facts: Any, texts: Any, labels: Any = ()) -> None:
-        """A text names a video's codec, or says what damage an image has."""
         for row, sample in zip(facts.as_array().tolist(), texts, strict=True):
             text = np.asarray(sample).tobytes().decode(errors="replace")
-            self.facts[(*row, text) if self.are_videos else tuple(row)] += 1
-            if text and not self.are_videos:
+            self.facts[(*row, text) if self.medium.text_is_fact else tuple(row)] += 1
+            if text and not self.medium.text_is_fact:
                 self.damaged.append({"source": sample.source_info(), "reason": text})
         for sample in labels:
             self.classes.update(self._names_of(np.asarray(sample)))
@@ -88,8 +84,8 @@ def _inspect(pipeline: Pipeline, findings: _Findings) -> None:
     """A stream's length is learnt on the way, so that it is read only once."""
     reader = _internal.reader(pipeline, "reader")
     findings.add_bad(pipeline)
-    size, unit = pipeline.max_batch_size, "video" if findings.are_videos else "image"
-    with tqdm(unit=unit, leave=False, disable=None) as progress:
+    size = pipeline.max_batch_size
+    with tqdm(unit=findings.medium.name, leave=False, disable=None) as progress:
         for start in itertools.count(-size, size):  # one batch is fed ahead
             known = reader.meta(enough=start + 2 * size)["epoch_size"]
             progress.total = None if reader.may_have_more else known
@@ -105,56 +101,29 @@ def _inspect(pipeline: Pipeline, findings: _Findings) -> None:
     _internal.warn_of_streams(pipeline)
 
 
-def _summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
-    codecs = [description.partition(":")[0] for description in _core.codecs()]
-    formats: Counter[str] = Counter()
-    pixels: Counter[str] = Counter()
-    heights: Counter[int] = Counter()
-    widths: Counter[int] = Counter()
-    turned = 0
-    for (codec, height, width, channels, dtype, orientation), count in facts.items():
-        formats[codecs[codec]] += count
-        pixels[f"{channels} x {types.DALIDataType(dtype).name.lower()}"] += count
-        heights[height] += count
-        widths[width] += count
-        turned += count * (orientation != 1)
-    return {
-        "decoded": facts.total(),
-        "formats": dict(formats.most_common()),
-        "pixels": dict(pixels.most_common()),
-        "height": spread(heights),
-        "width": spread(widths),
-        "turned_by_exif": turned,
-    }
-
-
-def _build(options: argparse.Namespace) -> Pipeline:
+def _build(medium: Medium, options: argparse.Namespace) -> tuple[Pipeline, list[str]]:
     """COCO's classes go by their ids, or by their names if the ids cannot be labels."""
-    pipeline = _make_pipeline(options)
     try:
-        pipeline.build()
+        return _make_pipeline(medium, options)
     except RuntimeError as error:
         if "`avoid_class_remapping`" not in str(error):
             raise
-        return _make_pipeline(options, coco_by_name=True)
-    return pipeline
+        options.coco_by_name = True
+        return _make_pipeline(medium, options)
 
 
-def _make_report(options: argparse.Namespace) -> dict[str, Any]:
-    is_audio = not options.video and check_audio.applies(options)
-    options.video = not is_audio and data_sets.has_videos(*data_sets.identify(options), options)
+def _make_report(medium: Medium, options: argparse.Namespace) -> dict[str, Any]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        pipeline = check_audio.make_pipeline(options) if is_audio else _build(options)
+        pipeline, classes = _build(medium, options)
         contents = pipeline.reader_contents()
         _internal.silence_skip_warning(pipeline)
-        findings = _Findings([] if is_audio else contents.classes, options.video)
+        findings = _Findings(classes, medium)
         _inspect(pipeline, findings)
-    summarize = videos.summarize if options.video else _summarize
     return {
         "samples": pipeline.epoch_size("reader"),
         "classes": dict(findings.classes),
-        **(check_audio.summarize if is_audio else summarize)(findings.facts),
+        **medium.summarize(findings.facts),
         "warnings": [str(warning.message) for warning in caught],
         "left_out": {"count": contents.left_out, "names": contents.left_out_names},
         "damaged": findings.damaged,
@@ -162,33 +131,16 @@ def _make_report(options: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def _counts(counts: Mapping[str, int]) -> str:
-    more = f", and {len(counts) - _LISTED:,} more" if len(counts) > _LISTED else ""
-    return ", ".join(f"{name} {n:,}" for name, n in list(counts.items())[:_LISTED]) + more
-
-
-def _lines(report: dict[str, Any]) -> Iterator[str]:
+def _lines(medium: Medium, report: dict[str, Any]) -> Iterator[str]:
     yield f"Samples:  {report['samples']:,}, of which {report['decoded']:,} decode"
     if classes := report["classes"]:
         sizes = f"{min(classes.values()):,} to {max(classes.values()):,}"
-        yield f"Classes:  {len(classes):,}, of {sizes} samples: {_counts(classes)}"
-    if report["decoded"] and "hours" in report:
-        yield from check_audio.lines(report, _counts)
-    elif report["decoded"]:
-        yield f"Formats:  {_counts(report['formats'])}"
-        yield f"Pixels:   {_counts(report['pixels'])}"
-        yield f"Height:   {_counts(report['height'])}"
-        yield f"Width:    {_counts(report['width'])}"
-        if "frames" in report:
-            yield f"Frames:   {_counts(report['frames'])}"
-            yield f"Seconds:  {_counts(report['seconds'])}"
-            yield f"GOP:      {_counts(report['frames_a_keyframe'])} frames a keyframe"
-            yield f"Turned:   {report['turned']:,} by their display matrix"
-        else:
-            yield f"Turned:   {report['turned_by_exif']:,} by their EXIF orientation"
+        yield f"Classes:  {len(classes):,}, of {sizes} samples: {listed(classes)}"
+    if report["decoded"]:
+        yield from medium.lines(report)
     yield from (f"Warning:  {warning}" for warning in report["warnings"])
     yield f"Left out: {report['left_out']['count']:,}"
-    yield from (f"  {name}" for name in report["left_out"]["names"][:_LISTED])
+    yield from (f"  {name}" for name in report["left_out"]["names"][:MOST_LISTED])
     for title, key in (("Damaged: ", "damaged"), ("Bad:     ", "bad")):
         yield f"{title} {len(report[key]):,}"
         for entry in report[key]:
@@ -197,10 +149,11 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
 
 
 def run(options: argparse.Namespace) -> int:
-    report = _make_report(options)
+    medium = _choose_medium(options)
+    report = _make_report(medium, options)
     if options.json:
         print(json.dumps(report, indent=1))
     else:
-        for line in _lines(report):  # a file's name may hold any byte
+        for line in _lines(medium, report):  # a file's name may hold any byte
             print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
     return 1 if report["bad"] else 0

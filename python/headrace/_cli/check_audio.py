@@ -1,18 +1,17 @@
-"""What `headrace check` does differently for sound."""
+"""What `headrace check` does for sounds."""
 
 import argparse
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import fn, types
 from .._graph import calling
-from ..pipeline import Pipeline, _internal
 from . import data_sets
-from .common import has_extension
+from .common import Medium, has_extension, listed
 
 _BATCH = 16  # a file may hold hours
 _EXTENSIONS = "wav;flac;ogg;oga;opus;mp3;m4a;aac;aif;aiff;mka;sph"
@@ -75,7 +74,7 @@ def _read_files(kind: str, paths: list[str], options: argparse.Namespace) -> Any
         patterns = [f"*.{extension}" for extension in extensions.split(";")]
         return fn.readers.file(file_root=paths[0], file_filters=patterns, name="reader")[0]
     named = argparse.Namespace(**{**vars(options), "image": options.audio})
-    return data_sets.read(kind, paths, named, coco_by_name=False, name="reader")[0]
+    return data_sets.read(kind, paths, named, name="reader")[0]
 
 
 def _facts(options: argparse.Namespace) -> Any:
@@ -95,16 +94,12 @@ def _facts(options: argparse.Namespace) -> Any:
     return calling.call("_inspect_audio", _read_files(kind, paths, options))
 
 
-def make_pipeline(options: argparse.Namespace) -> Pipeline:
-    """Its outputs are like those for images. No damage is put up with, so that one is empty."""
-    with Pipeline(_BATCH, options.threads, on_error="skip") as pipeline:
-        indices = fn.external_source(name="indices")
-        pipeline.set_outputs(indices, _facts(options), calling.constant(np.zeros(0, np.uint8)))
-    _internal.always_skip(pipeline)
-    return pipeline
+def _inspect(options: argparse.Namespace) -> tuple[Any, Any, None]:
+    """No damage is put up with, so the text is empty."""
+    return _facts(options), calling.constant(np.zeros(0, np.uint8)), None
 
 
-def summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
+def _summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
     rates: Counter[str] = Counter()
     channels: Counter[str] = Counter()
     for (_, channel_count, rate), count in facts.items():
@@ -123,8 +118,11 @@ def summarize(facts: Counter[tuple[int, ...]]) -> dict[str, Any]:
     }
 
 
-def lines(report: dict[str, Any], counts: Callable[[Mapping[str, int]], str]) -> Iterator[str]:
+def _lines(report: dict[str, Any]) -> Iterator[str]:
     yield f"Hours:    {report['hours']:,.3f}"
-    yield f"Seconds:  {counts(report['seconds'])}"
-    yield f"Rates:    {counts({f'{rate} Hz:': n for rate, n in report['rates'].items()})}"
-    yield f"Channels: {counts({f'{number}:': n for number, n in report['channels'].items()})}"
+    yield f"Seconds:  {listed(report['seconds'])}"
+    yield f"Rates:    {listed({f'{rate} Hz:': n for rate, n in report['rates'].items()})}"
+    yield f"Channels: {listed({f'{number}:': n for number, n in report['channels'].items()})}"
+
+
+SOUNDS = Medium("sound", _BATCH, _inspect, _summarize, _lines)

@@ -31,6 +31,7 @@ def _path(text: str) -> str:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(coco_by_name=False)  # whether its classes go by their names or their ids
     add = parser.add_argument
     add(
         "paths",
@@ -96,7 +97,7 @@ def has_videos(kind: str, paths: list[str], options: argparse.Namespace) -> bool
 
 
 def read(
-    kind: str, paths: list[str], options: argparse.Namespace, coco_by_name: bool, **common: Any
+    kind: str, paths: list[str], options: argparse.Namespace, **common: Any
 ) -> tuple[Any, Any]:
     """Nodes for the images' bytes, and for their labels if there are any."""
     if kind == "tar":
@@ -123,7 +124,7 @@ def read(
         images, _, labels = fn.readers.coco(
             annotations_file=paths[0],
             file_root=root,
-            avoid_class_remapping=not coco_by_name,
+            avoid_class_remapping=not options.coco_by_name,
             **common,
         )
     elif kind == "images":

@@ -1,13 +1,9 @@
-"""Telling a data set of videos from one of images, and what `check` says of videos."""
+"""Telling a data set of videos from one of images."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-
-from .common import has_extension, spread
+from .common import has_extension
 
 EXTENSIONS = "mp4;m4v;mov;3gp;mkv;webm;avi;ts;mts;m2ts;mpg;mpeg;flv"
 PATTERNS = [f"*.{extension}" for extension in EXTENSIONS.split(";")]
@@ -32,20 +28,3 @@ def are_videos(paths: list[str], image_extensions: str) -> bool:
             return False
         has_video |= has_extension(name, EXTENSIONS)
     return has_video
-
-
-def summarize(facts: Counter[tuple[Any, ...]]) -> dict[str, Any]:
-    """`facts` counts the rows of `_inspect_video`, each with the codec's name at its end."""
-    rows = np.array([row[:-1] for row in facts.elements()]).reshape(facts.total(), 7)
-    frames, heights, widths, seconds, keyframes, turned, bits = rows.T
-    return {
-        "decoded": facts.total(),
-        "formats": dict(Counter(row[-1] for row in facts.elements()).most_common()),
-        "pixels": dict(Counter(f"{depth:.0f} bits" for depth in bits).most_common()),
-        "height": spread(Counter(map(int, heights))),
-        "width": spread(Counter(map(int, widths))),
-        "frames": spread(Counter(map(int, frames))),
-        "seconds": spread(Counter(seconds.round(2).tolist())),
-        "frames_a_keyframe": spread(Counter(map(round, frames / np.maximum(keyframes, 1)))),
-        "turned": int(turned.sum()),
-    }
