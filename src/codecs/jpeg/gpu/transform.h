@@ -6,8 +6,8 @@
 
 enum { BLOCK_THREADS = 128 };
 
-/* Element [i][thread], so that each thread keeps to one bank. `values` is what makes it lawful to
- * write one half through `coefficient_at`, and read both as a word. */
+/* Element [i][thread], so that each thread keeps to one bank. It is a union because each value is
+ * written by itself, through `coefficient_at`, and both are read as one word. */
 typedef union coefficient_pair {
     int16_t values[2];
     uint32_t both;
