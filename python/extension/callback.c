@@ -27,7 +27,9 @@ static hr_error *read_result(const hr_callback_call *call, PyObject *result) {
 }
 
 hr_error *call_python(const hr_callback_call *call) {
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state;
+    if (!enter_python_until_it_ends(&state))
+        return hr_error_create(HR_ERROR_DATA, "Python has exited");
     bool was_calling_back = calling_back; /* hr_op_run calls back on its caller's thread */
     calling_back = true;
     PyObject *inputs = PyList_New(0);

@@ -41,6 +41,9 @@ hr_table_callback parse_table;
 bool install_gate(void);
 /* Takes the GIL, unless Python is exiting. */
 hr_error *enter_python(PyGILState_STATE *state);
+/* Takes the GIL, unless Python has run all its atexit handlers, which may themselves use a
+ * pipeline. After those, only work that a daemon thread began is still going on. */
+bool enter_python_until_it_ends(PyGILState_STATE *state);
 /* Adds 1 or -1 to the calls that the exit waits a few seconds for. Python ends a thread by
  * unwinding its stack, which aborts the process if C++ is on it. */
 void hold_up_exit(int change);

@@ -1,5 +1,4 @@
-/* The way into Python for the library's threads that are never joined. It closes as Python exits.
- */
+/* The ways into Python from the library. They close as Python exits. */
 #include "extension.h"
 
 #include <pthread.h>
@@ -26,6 +25,13 @@ hr_error *enter_python(PyGILState_STATE *state) {
         *state = PyGILState_Ensure();
     pthread_mutex_unlock(&gate);
     return is_open ? NULL : hr_error_create(HR_ERROR_STORAGE, "Python is exiting");
+}
+
+bool enter_python_until_it_ends(PyGILState_STATE *state) {
+    if (!Py_IsInitialized())
+        return false;
+    *state = PyGILState_Ensure();
+    return true;
 }
 
 void hold_up_exit(int change) {

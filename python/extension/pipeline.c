@@ -28,7 +28,9 @@ int to_pipeline(PyObject *capsule, void *pipeline) {
 
 /* A signal handler's exception stays set, for raise_error to find. */
 static bool is_interrupted(void *context) {
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state;
+    if (!enter_python_until_it_ends(&state))
+        return false;
     bool has_raised = PyErr_CheckSignals() < 0;
     PyGILState_Release(state);
     return has_raised;

@@ -68,6 +68,46 @@ held = pipeline.run()
     assert process.stderr == ""
 
 
+@pytest.mark.parametrize("reader", ["files=['held']", "file_list='held'"])
+def test_work_that_outlasts_python_does_not_enter_it(python, reader):
+    """A lease keeps the run, or the build, from opening a file until Python has ended."""
+    text = f"""
+import ctypes, fcntl, os, signal, threading, time
+from headrace import fn, pipeline_def
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+held = os.open("held", os.O_CREAT | os.O_WRONLY)
+os.write(held, b"held 0")
+fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+libc = ctypes.CDLL(None)
+for call in [(libc.usleep, 200_000), (libc.close, held), (libc.usleep, 200_000)]:
+    libc["__cxa_atexit"](*call, None)  # to run after Python has ended
+
+@pipeline_def(batch_size=1)
+def graph():
+    return fn.python_function(fn.readers.file({reader})[0], function=lambda data: data)
+
+threading.Thread(target=lambda: graph().run(), daemon=True).start()
+while fcntl.fcntl(held, fcntl.F_GETLEASE) == fcntl.F_WRLCK:
+    time.sleep(0.001)
+"""
+    assert python("-c", text).stderr == ""
+
+
+def test_a_handler_that_runs_after_headraces_can_still_call_python(python):
+    text = """
+import atexit
+def last():
+    pipeline = headrace.Pipeline(1)
+    with pipeline:
+        pipeline.set_outputs(headrace.fn.python_function(function=lambda: numpy.int32(7)))
+    print(pipeline.run()[0].at(0))
+atexit.register(last)
+import headrace, numpy
+"""
+    process = python("-c", text)
+    assert (process.stdout, process.stderr) == ("7\n", "")
+
+
 def test_dropped_iterators_leave_nothing_behind(script):
     pytest.importorskip("torch")
     script("""
