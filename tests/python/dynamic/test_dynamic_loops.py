@@ -219,3 +219,20 @@ def test_torchdata_nodes(image_folder, stop):
     resumed.load_state_dict(loader.state_dict())
     expected = [images.numpy() for images, _ in (list(epoch) or loader)]
     assert_same([images.numpy() for images, _ in resumed], expected)
+
+
+def test_a_captured_loop_may_outlive_the_main_thread(python, image_folder):
+    script = f"""
+import threading
+import headrace.experimental.dynamic as ndd
+
+def train():
+    threading.main_thread().join()
+    reader = ndd.readers.File(file_root={str(image_folder)!r})
+    turns = reader.next_epoch(batch_size=2, capture=True)
+    print(sum(label.item() for _, labels in turns for label in labels + 1))
+
+threading.Thread(target=train).start()
+"""
+    process = python("-c", script)
+    assert (process.stdout, process.stderr) == ("48\n", "")

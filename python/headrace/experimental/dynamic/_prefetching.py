@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import collections
 import concurrent.futures
+import contextlib
 import os
 import weakref
 from collections.abc import Sequence
@@ -117,19 +118,22 @@ class Prefetcher:
                 before, last = last, following or last
         return forecasts
 
-    def start(self, turns: Sequence[Turn]) -> None:
-        """`turns` are the next ones, in order."""
+    def _submit(self, turn: Turn) -> None:
         if self._threads is None or self._threads[0] != os.getpid():
             count = DEPTH + 1  # with the turn that is about to begin
             self._threads = os.getpid(), concurrent.futures.ThreadPoolExecutor(count, "headrace")
+        turn.ahead = self._threads[1].submit(_run_ahead, turn.forecast, turn.batches)
+
+    def start(self, turns: Sequence[Turn]) -> None:
+        """`turns` are the next ones, in order."""
         for turn, forecast in zip(turns, self._forecasts(len(turns)), strict=True):
             turn.capture()
             if forecast == turn.forecast or not turn.data:
                 continue
             if turn.ahead:
                 turn.ahead.cancel()
-            has_work = any(isinstance(recipe, Recipe) for recipe in forecast)
-            turn.forecast = forecast
-            turn.ahead = (
-                self._threads[1].submit(_run_ahead, forecast, turn.batches) if has_work else None
-            )
+            turn.ahead, turn.forecast = None, forecast
+            if any(isinstance(recipe, Recipe) for recipe in forecast):
+                # Python's pools take no work once the main thread has ended.
+                with contextlib.suppress(RuntimeError):
+                    self._submit(turn)
