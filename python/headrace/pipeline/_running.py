@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import dataclasses
 import itertools
+import threading
 import warnings
 import weakref
 from collections.abc import Callable
@@ -22,9 +23,16 @@ from ._skips import SkipLog
 _alive: weakref.WeakSet[Running] = weakref.WeakSet()
 
 
+class _StoppedError(RuntimeError):
+    """A pipeline was used after `_stop_all`."""
+
+
 @atexit.register
 def _stop_all() -> None:
     """Threads must not be at work while Python and the GPU driver shut down."""
+    # A daemon thread that is still using a pipeline gets an error, which is not worth a traceback.
+    report = threading.excepthook
+    threading.excepthook = lambda raised: raised.exc_type is _StoppedError or report(raised)
     for running in list(_alive):
         running.close()
 
@@ -68,7 +76,7 @@ class Running:
 
     def check_open(self) -> _core.Pipeline:
         if self._handle is None:
-            raise RuntimeError(
+            raise _StoppedError(
                 "the pipeline was stopped as Python began to exit; an atexit handler that uses it "
                 "must be registered after headrace is imported"
             )

@@ -93,6 +93,24 @@ while fcntl.fcntl(held, fcntl.F_GETLEASE) == fcntl.F_WRLCK:
     assert python("-c", text).stderr == ""
 
 
+def test_a_daemon_thread_ends_quietly_when_its_pipeline_is_stopped(python):
+    text = """
+import atexit, threading
+atexit.register(lambda: thread.join())
+from headrace import fn, pipeline_def
+
+def loop():
+    while True:
+        pipeline.run()
+
+pipeline = pipeline_def(lambda: fn.random.uniform(), batch_size=1)()
+pipeline.run()
+thread = threading.Thread(target=loop, daemon=True)
+thread.start()
+"""
+    assert python("-c", text).stderr == ""
+
+
 def test_a_handler_that_runs_after_headraces_can_still_call_python(python):
     text = """
 import atexit
