@@ -153,7 +153,8 @@ def test_ray(python, image_folder, tmp_path):
     root = shutil.copytree(image_folder, tmp_path / "images")
     (root / "class1/bad.jpg").write_bytes(b"<html>")
     quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    output = python(EXAMPLES / "ray_inference.py", root, env=NO_GPU | quiet).stdout
+    fair = {"RAY_worker_niceness": "0"}  # or the tests beside this one starve Ray's workers
+    output = python(EXAMPLES / "ray_inference.py", root, env=NO_GPU | quiet | fair).stdout
     paths = sorted(image_folder.glob("*/*"))
     expected = apply(
         lambda f: fn.resize(fn.decoders.image(f), size=32), [path.read_bytes() for path in paths]
