@@ -19,13 +19,18 @@ typedef struct loop {
     pthread_cond_t finished;
 } loop;
 
+typedef struct worker_thread {
+    pthread_t thread;
+    bool is_busy;
+} worker_thread;
+
 struct hr_workers {
     pthread_mutex_t lock;
     pthread_cond_t work_arrived;
     loop *queue;
     bool stopping;
     int started, numbered;
-    pthread_t threads[];
+    worker_thread threads[];
 };
 
 int hr_workers_count(const hr_workers *workers) {
@@ -71,9 +76,11 @@ static void *serve(void *context) {
             continue;
         }
         work->active_workers++;
+        workers->threads[worker].is_busy = true;
         pthread_mutex_unlock(&workers->lock);
         take_tasks(workers, work, worker);
         pthread_mutex_lock(&workers->lock);
+        workers->threads[worker].is_busy = false;
         if (!work->exhausted)
             leave_queue(workers, work);
         if (--work->active_workers == 0)
@@ -125,6 +132,14 @@ hr_error *hr_workers_share(hr_workers *workers, uint64_t order, int count, hr_ta
         workers, &(loop){.order = order, .task = task, .context = context, .count = count}, true);
 }
 
+void hr_workers_visit_idle(hr_workers *workers, void (*visit)(void *, int), void *context) {
+    pthread_mutex_lock(&workers->lock);
+    for (int i = 0; i < workers->started; i++)
+        if (!workers->threads[i].is_busy)
+            visit(context, i);
+    pthread_mutex_unlock(&workers->lock);
+}
+
 static hr_error *start_thread(pthread_t *thread, const pthread_attr_t *attributes,
                               void *(*run)(void *), void *context) {
     sigset_t all, previous;
@@ -157,14 +172,14 @@ hr_error *hr_thread_start_detached(const char *name, void *(*run)(void *), void 
 }
 
 hr_error *hr_workers_create(int count, hr_workers **result) {
-    hr_workers *workers = calloc(1, sizeof *workers + (size_t)count * sizeof(pthread_t));
+    hr_workers *workers = calloc(1, sizeof *workers + (size_t)count * sizeof(worker_thread));
     if (!workers)
         return hr_out_of_memory();
     pthread_mutex_init(&workers->lock, NULL);
     pthread_cond_init(&workers->work_arrived, NULL);
     for (; workers->started < count; workers->started++) {
-        hr_error *error =
-            hr_thread_start(&workers->threads[workers->started], "headrace-work", serve, workers);
+        hr_error *error = hr_thread_start(&workers->threads[workers->started].thread,
+                                          "headrace-work", serve, workers);
         if (error) {
             hr_workers_destroy(workers);
             return error;
@@ -182,7 +197,7 @@ void hr_workers_destroy(hr_workers *workers) {
     pthread_cond_broadcast(&workers->work_arrived);
     pthread_mutex_unlock(&workers->lock);
     for (int i = 0; i < workers->started; i++)
-        pthread_join(workers->threads[i], NULL);
+        pthread_join(workers->threads[i].thread, NULL);
     pthread_cond_destroy(&workers->work_arrived);
     pthread_mutex_destroy(&workers->lock);
     free(workers);

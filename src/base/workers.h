@@ -31,3 +31,7 @@ hr_error *hr_workers_share(hr_workers *workers, uint64_t order, int count, hr_ta
 hr_error *hr_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context);
 /* The same for one that is never joined, and has a stack of only 1 MiB. */
 hr_error *hr_thread_start_detached(const char *name, void *(*run)(void *), void *context);
+
+/* Calls `visit` with the number of each worker that has no task. None starts one meanwhile. */
+void hr_workers_visit_idle(hr_workers *workers, void (*visit)(void *context, int worker),
+                           void *context);

@@ -103,7 +103,7 @@ hr_task hr_run_sample; /* its context is the iteration */
 hr_job *hr_bind_job(hr_iteration *iteration, const hr_step *step, int sample, int index);
 /* Notes in each of the sample's jobs how much scratch memory it needs, and gives the most. */
 size_t hr_measure_scratch(const hr_iteration *iteration, const hr_step *step, int sample);
-/* The worker's scratch memory, which is valid until it next asks. */
+/* The worker's scratch memory, which is valid until it next asks or its task ends. */
 hr_error *hr_take_scratch(hr_iteration *iteration, int worker, size_t bytes, char **memory);
 /* Idle workers help if there are several jobs. */
 hr_error *hr_run_jobs(hr_iteration *iteration, const hr_step *step, int sample, char *scratch);

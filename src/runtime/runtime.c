@@ -10,15 +10,17 @@
 enum { FIRST_SCRATCH_BYTES = 2 << 20 };
 /* A worker keeps up to this much scratch memory however little it needs. */
 enum { SCRATCH_KEPT_BYTES = 16 << 20 };
+/* A larger block goes back to the pool if its worker has had no task for this many batches. */
+enum { SCRATCH_IDLE_TICKS = 16 };
 
 static hr_error *start(hr_runtime *runtime) {
     HR_TRY(hr_workers_create(runtime->threads, &runtime->workers));
     HR_TRY(hr_pool_create(NULL, &runtime->host_pool));
-    if (!(runtime->scratch = calloc((size_t)runtime->threads, sizeof(hr_block *))))
+    if (!(runtime->scratch = calloc((size_t)runtime->threads, sizeof *runtime->scratch)))
         return hr_out_of_memory();
     for (int i = 0; i < runtime->threads; i++)
         HR_TRY(hr_pool_take(runtime->host_pool, HR_MEMORY_HOST, FIRST_SCRATCH_BYTES, NULL,
-                            &runtime->scratch[i]));
+                            &runtime->scratch[i].block));
     return NULL;
 }
 
@@ -55,7 +57,7 @@ void hr_runtime_release(hr_runtime *runtime) {
         return;
     hr_workers_destroy(runtime->workers);
     for (int i = 0; runtime->scratch && i < runtime->threads; i++)
-        hr_block_release(runtime->scratch[i]);
+        hr_block_release(runtime->scratch[i].block);
     for (int i = 0; i < HR_MAX_GPUS; i++)
         hr_pool_close(runtime->gpu_pools[i]);
     hr_pool_close(runtime->host_pool);
@@ -82,20 +84,34 @@ hr_error *hr_runtime_pool(hr_runtime *runtime, hr_device *device, hr_pool **resu
 
 hr_error *hr_runtime_scratch(hr_runtime *runtime, int worker, hr_block **own, size_t bytes,
                              char **memory) {
-    hr_block **block = worker == HR_CALLING_THREAD ? own : &runtime->scratch[worker];
+    hr_block **block = worker == HR_CALLING_THREAD ? own : &runtime->scratch[worker].block;
     size_t capacity = *block ? (*block)->capacity : 0;
     if (!*block || capacity < bytes || (capacity > SCRATCH_KEPT_BYTES && capacity / 4 > bytes)) {
         hr_block_release(*block);
         *block = NULL;
         HR_TRY(hr_pool_take(runtime->host_pool, HR_MEMORY_HOST, bytes, NULL, block));
     }
+    if (worker != HR_CALLING_THREAD && (*block)->capacity > SCRATCH_KEPT_BYTES)
+        runtime->scratch[worker].was_used = true;
     *memory = (*block)->data;
     return NULL;
+}
+
+static void release_unused_scratch(void *runtime, int worker) {
+    hr_worker_scratch *scratch = &((hr_runtime *)runtime)->scratch[worker];
+    if (scratch->was_used) {
+        scratch->was_used = false;
+    } else if (scratch->block && scratch->block->capacity > SCRATCH_KEPT_BYTES) {
+        hr_block_release(scratch->block);
+        scratch->block = NULL;
+    }
 }
 
 void hr_runtime_tick(hr_runtime *runtime, hr_pool *pool, uint64_t batch) {
     if (atomic_exchange(&runtime->last_batch, batch) == batch)
         return;
+    if (++runtime->ticks % SCRATCH_IDLE_TICKS == 0)
+        hr_workers_visit_idle(runtime->workers, release_unused_scratch, runtime);
     hr_pool_tick(pool);
     if (pool != runtime->host_pool)
         hr_pool_tick(runtime->host_pool);

@@ -166,15 +166,16 @@ def test_two_pipelines_in_two_threads(image_folder, decoder):
             assert_same(together, batches(seed))
 
 
-def test_memory_returns_after_one_huge_image(script):
-    script("""
+@pytest.mark.parametrize("count", [4, 1], ids=["busy workers", "idle workers"])
+def test_memory_returns_after_one_huge_image(script, count):
+    script(f"""
 small, huge = encode(picture(64, 64)), encode(np.zeros((8000, 8000, 3), np.uint8), "PNG")
 images = fn.decoders.image(fn.external_source(name="f"), device=decoder)
 pipeline = build(lambda: fn.resize(images, size=8), 4)
 
 def settled():
     for _ in range(300):
-        pipeline.run(f=[small] * 4)
+        pipeline.run(f=[small] * {count})
     return resident_mib()
 
 before = settled()
