@@ -14,12 +14,13 @@ enum { SLACK_SAMPLES = 4096 };
 enum { LONGEST_VORBIS_ERROR = 2048 };
 enum { OGG_HEADER_BYTES = 27, MOST_OGG_PAGE_BYTES = OGG_HEADER_BYTES + 255 * 256 };
 
-static const char demuxers[] = "aac,aiff,au,avi,caf,matroska,mov,mp3,nistsphere,ogg,w64,wav";
+static const char demuxers[] =
+    "aac,aiff,au,avi,caf,flv,matroska,mov,mp3,mpeg,mpegts,nistsphere,ogg,w64,wav";
 static const char *const decoders[] = {
-    "aac",       "ac3",       "adpcm_ima_wav", "adpcm_ms",  "alac",      "eac3",
-    "flac",      "gsm_ms",    "mp2float",      "mp3float",  "opus",      "pcm_alaw",
-    "pcm_f32be", "pcm_f32le", "pcm_mulaw",     "pcm_s16be", "pcm_s16le", "pcm_s24be",
-    "pcm_s24le", "pcm_s32be", "pcm_s32le",     "pcm_u8",    "vorbis",    NULL};
+    "aac",       "ac3",       "adpcm_ima_wav", "adpcm_ms",  "alac",      "eac3",      "flac",
+    "gsm_ms",    "mp2float",  "mp3float",      "opus",      "pcm_alaw",  "pcm_f32be", "pcm_f32le",
+    "pcm_mulaw", "pcm_s16be", "pcm_s16le",     "pcm_s24be", "pcm_s24le", "pcm_s32be", "pcm_s32le",
+    "pcm_s8",    "pcm_u8",    "vorbis",        NULL};
 
 typedef struct sound {
     container file;
@@ -34,11 +35,14 @@ typedef struct sound {
     int64_t first;      /* the first position that is wanted */
     int64_t position;   /* of the next frame, by counting samples */
     int64_t timed_end;  /* the same, by the timestamps */
+    int64_t failed_packets;
     bool is_in_lead_in; /* after a seek, so only the timestamps tell the position */
     bool has_just_sought, has_lost_packet, is_done;
 } sound;
 
 static bool open_stream(sound *s) {
+    if (!find_streams(&s->file, decoders, s->fault))
+        return false;
     const AVFormatContext *format = s->file.format;
     for (unsigned i = 0; i < format->nb_streams; i++) {
         if (!s->stream && format->streams[i]->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
@@ -137,10 +141,10 @@ static bool fail_damaged(const sound *s, const char *cause) {
 }
 
 /* FFmpeg drops a damaged page of Ogg or cluster of Matroska, which leaves a gap in the timestamps.
- * Opus in Matroska may also pause for 0.4 seconds in silence. */
+ * So does a lost part of a stream. Opus in Matroska may also pause for 0.4 seconds in silence. */
 static bool is_gap(const sound *s, int64_t jump) {
     return (jump > LONGEST_VORBIS_ERROR && is_format(&s->file, "ogg")) ||
-           (jump > s->rate / 2 && is_format(&s->file, "matroska"));
+           (jump > s->rate / 2 && is_format(&s->file, "matroska,flv,mpeg,mpegts"));
 }
 
 /* Moves `position` and `timed_end` to the frame's start. FFmpeg stamps a Vorbis frame too late
@@ -181,7 +185,14 @@ static bool take_frame(sound *s) {
 }
 
 /* An MP3 file often has tags or other bytes before and after its frames, which look like damaged
- * ones. They are a fault only between two frames. */
+ * ones. An MPEG stream may start and stop inside a frame, but more failures than those two mean
+ * damage, or that FFmpeg guessed the wrong codec. */
+static bool may_be_at_an_edge(const sound *s) {
+    return is_format(&s->file, "mp3") ||
+           (is_format(&s->file, "mpeg,mpegts") && s->failed_packets <= 2);
+}
+
+/* A packet that may be at an edge is a fault only if it turns out to lie between two frames. */
 static bool decode_packet(sound *s, const AVPacket *packet) {
     int code = avcodec_send_packet(s->decoder, packet);
     while (code >= 0 && !s->is_done && (code = avcodec_receive_frame(s->decoder, s->frame)) >= 0)
@@ -190,7 +201,8 @@ static bool decode_packet(sound *s, const AVPacket *packet) {
     if (code >= 0 || code == AVERROR(EAGAIN) || code == AVERROR_EOF)
         return true;
     s->has_lost_packet = s->rate && !s->is_in_lead_in;
-    return is_format(&s->file, "mp3") ||
+    s->failed_packets++;
+    return may_be_at_an_edge(s) ||
            fail_with_code(s->fault, NULL, code, "the sound is damaged or cut short");
 }
 
@@ -220,29 +232,40 @@ static bool check_last_ogg_page(const sound *s) {
            fail(s->fault, "the file is cut short: its last page is incomplete");
 }
 
-static bool check_index(const sound *s) {
-    const int count = avformat_index_get_entries_count(s->stream);
-    const AVIndexEntry *last = count ? avformat_index_get_entry(s->stream, count - 1) : NULL;
-    return !last || (uint64_t)last->pos + (uint64_t)last->size <= s->file.source.size ||
-           fail(s->fault, "the file is cut short: its last packets are missing");
-}
-
 /* A file's length may be counted from its first timestamp or from 0. */
-static bool check_length(const sound *s) {
+static bool reaches(const sound *s, int64_t length) {
     const int64_t start = s->origin > 0 ? count_samples(s, s->origin, s->stream->time_base) : 0;
-    const int64_t length = FFMAX(s->position, s->timed_end), stated = stated_length(s);
-    return start + length + SLACK_SAMPLES >= stated ||
-           fail(s->fault, "the file is cut short: it has %.2f of its %.2f seconds",
-                (double)length / s->rate, (double)stated / s->rate);
+    return start + FFMAX(s->position, s->timed_end) + SLACK_SAMPLES >= length;
 }
 
-/* The length that an MP4 or AVI file states is too often wrong, but those have an index. */
+static bool check_length(const sound *s) {
+    const int64_t stated = stated_length(s);
+    return reaches(s, stated) ||
+           fail(s->fault, "the file is cut short: it has %.2f of its %.2f seconds",
+                (double)FFMAX(s->position, s->timed_end) / s->rate, (double)stated / s->rate);
+}
+
+/* A file that has lost only its index, or has stray bytes at its end, has all its sound. FFmpeg
+ * shortens a cut AVI file's duration to match, but not its count of frames. The duration of a
+ * fragmented MP4 file is that of the fragments that are left. */
+static bool has_last_sample(const sound *s) {
+    if (!s->rate || is_format(&s->file, "mov"))
+        return false;
+    const int64_t length = is_format(&s->file, "avi")
+                               ? count_samples(s, s->stream->nb_frames, s->stream->time_base)
+                               : count_samples(s, s->file.format->duration, AV_TIME_BASE_Q);
+    return length > 0 && reaches(s, length);
+}
+
+/* The length that an MP4 or AVI file states is too often wrong, and for FLV and MPEG streams FFmpeg
+ * may only have guessed it. */
 static bool check_end(const sound *s) {
-    if (is_format(&s->file, "mov,avi"))
-        return check_index(s);
+    if (!has_last_sample(s) && !check_file_end(&s->file, s->fault))
+        return false;
     if (is_format(&s->file, "ogg") && !check_last_ogg_page(s))
         return false;
-    return !s->rate || s->has_just_sought || check_length(s);
+    return !s->rate || s->has_just_sought || is_format(&s->file, "mov,avi,flv,mpeg,mpegts") ||
+           check_length(s);
 }
 
 static bool decode_stream(sound *s) {

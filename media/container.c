@@ -144,6 +144,18 @@ bool is_format(const container *file, const char *names) {
     return av_match_list(file->format->iformat->name, names, ',') > 0;
 }
 
+bool find_streams(container *file, const char *const *decoders, hr_media_fault *fault) {
+    if (!is_format(file, "flv,mpeg,mpegts"))
+        return true;
+    char names[512] = "";
+    for (; *decoders; decoders++)
+        av_strlcatf(names, sizeof names, "%s,", *decoders);
+    if (!(file->format->codec_whitelist = av_strdup(names)))
+        return fail_for_memory(fault);
+    int code = avformat_find_stream_info(file->format, NULL);
+    return code >= 0 || fail_with_code(fault, file, code, "its streams cannot be found");
+}
+
 bool read_packet(container *file, int stream, AVPacket *packet, bool *has_ended,
                  hr_media_fault *fault) {
     int code;
@@ -165,7 +177,8 @@ const AVCodec *find_decoder(enum AVCodecID id, const char *const *decoders, hr_m
         if (codec && codec->id == id)
             return codec;
     }
-    fail(fault, "its codec, %s, is not supported", avcodec_get_name(id));
+    fail(fault, "its codec, %s, is not supported",
+         id == AV_CODEC_ID_NONE ? "which FFmpeg does not know" : avcodec_get_name(id));
     return NULL;
 }
 

@@ -25,6 +25,12 @@ void close_container(container *file);
 /* Whether the container is of one of these formats, which are named as the demuxers are. */
 bool is_format(const container *file, const char *names);
 
+/* Reads on to find the streams, if the format has no header that lists them. FFmpeg may use the
+ * `decoders`, which are as for make_decoder. */
+bool find_streams(container *file, const char *const *decoders, hr_media_fault *fault);
+/* Fails if an MP4, Matroska, AVI or FLV file has lost its end, whichever stream that held. */
+bool check_file_end(const container *file, hr_media_fault *fault);
+
 /* Reads the next packet of one stream. At the end of the file, `*has_ended` is set instead. A
  * packet that the file holds only a part of is a fault. */
 bool read_packet(container *file, int stream, AVPacket *packet, bool *has_ended,

@@ -4,55 +4,27 @@
 
 #include "codecs/video/nal_interface.h"
 
-#include <inttypes.h>
 #include <libavutil/avstring.h>
-#include <libavutil/intreadwrite.h>
 #include <libavutil/murmur3.h>
 
 static const char demuxers[] = "mov,matroska,avi,mpegts,mpeg,flv";
 
-/* Reads one of Matroska's numbers, whose first byte gives its length. All ones, which stands for an
- * unknown size, becomes 0. */
-static uint64_t read_ebml_number(const uint8_t **at) {
-    int length = **at ? 8 - av_log2(**at) : 8;
-    uint64_t all_ones = ((uint64_t)1 << 7 * length) - 1;
-    uint64_t number = AV_RB64(*at) >> (64 - 8 * length) & all_ones;
-    *at += length;
-    return number == all_ones ? 0 : number;
-}
-
-/* The size that a Matroska or AVI file says it has, or 0. Their demuxers take a cut for the end. */
-static uint64_t declared_size(const hr_video *video, const uint8_t *start, size_t size) {
-    enum { SEGMENT = 0x18538067 };
-    if (is_format(&video->file, "avi"))
-        return AV_RL32(start + 4) == UINT32_MAX ? 0 : AV_RL32(start + 4);
-    const uint8_t *at = start + 4;
-    uint64_t header = read_ebml_number(&at);
-    if (header > size - 24 || AV_RB32(at + header) != SEGMENT)
-        return 0;
-    at += header + 4;
-    uint64_t segment = read_ebml_number(&at);
-    return (uint64_t)(at - start) + segment;
-}
-
-/* An AVI file that has lost only its index, or whose size was never put right, has its frames. */
+/* An AVI file that has lost only its index, or whose size was never put right, has its frames. So
+ * has an FLV file with stray bytes at its end. */
 static bool has_last_frame(const hr_video *video) {
-    return is_format(&video->file, "avi") && video->packet_count && video->stream->nb_frames &&
-           video->packets[video->packet_count - 1].time >= video->stream->nb_frames - 1;
+    if (!video->packet_count)
+        return false;
+    const int64_t time = video->packets[video->packet_count - 1].time;
+    if (is_format(&video->file, "flv"))
+        return av_rescale_q(time, video->stream->time_base, AV_TIME_BASE_Q) >=
+               av_sat_sub64(video->file.format->duration, AV_TIME_BASE / 2);
+    return is_format(&video->file, "avi") && video->stream->nb_frames &&
+           time >= video->stream->nb_frames - 1;
 }
 
 static bool check_whole(hr_video *video, hr_media_fault *fault) {
-    const hr_media_source *source = &video->file.source;
-    uint8_t start[128] = {0};
-    if (!is_format(&video->file, "matroska,avi") || video->file.has_failed_read ||
-        has_last_frame(video))
-        return true;
-    if (!source->read(source->context, 0, start, FFMIN(sizeof start, source->size)))
-        return fail_for_callback(fault);
-    uint64_t declared = declared_size(video, start, sizeof start);
-    return declared <= source->size ||
-           fail(fault, "the file is cut short: it has %" PRIu64 " of its %" PRIu64 " bytes",
-                source->size, declared);
+    return video->file.has_failed_read || has_last_frame(video) ||
+           check_file_end(&video->file, fault);
 }
 
 static bool choose_stream(hr_video *video, hr_media_fault *fault) {
@@ -73,25 +45,13 @@ static bool choose_stream(hr_video *video, hr_media_fault *fault) {
     return video->stream;
 }
 
-/* These formats have no header that lists their streams, so FFmpeg reads on to find them. */
-static bool find_streams(hr_video *video, hr_media_fault *fault) {
-    AVFormatContext *format = video->file.format;
-    char names[256] = "";
-    for (const char *const *name = video_decoders; *name; name++)
-        av_strlcatf(names, sizeof names, "%s,", *name);
-    if (!(format->codec_whitelist = av_strdup(names)))
-        return fail_for_memory(fault);
-    int code = avformat_find_stream_info(format, NULL);
-    return code >= 0 || fail_with_code(fault, &video->file, code, "its streams cannot be found");
-}
-
 static bool start_demuxing(hr_video *video, hr_media_source source, hr_media_fault *fault) {
     video->next_packet = 0;
     if (!open_container(&video->file, &source, demuxers, fault))
         return false;
     if (is_format(&video->file, "mov,matroska"))
         video->file.format->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
-    else if (!is_format(&video->file, "avi") && !find_streams(video, fault))
+    else if (!find_streams(&video->file, video_decoders, fault))
         return false;
     return choose_stream(video, fault);
 }

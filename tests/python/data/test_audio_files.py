@@ -251,11 +251,76 @@ def test_a_hole_is_not_passed_over(extension, clicks, ffmpeg, media_module):
         decode(bytes(data))
 
 
-def test_a_rare_codec_in_wav_and_a_silent_video(ffmpeg, media_module):
-    data = ffmpeg(WAV, "a.wav", "-c:a", "adpcm_ms")
+@pytest.mark.parametrize(("name", "codec"), [("a.wav", "adpcm_ms"), ("a.aiff", "pcm_s8")])
+def test_a_rare_codec(name, codec, ffmpeg, media_module):
+    data = ffmpeg(WAV, name, "-c:a", codec)
     assert_same(decode(data)[:1], [decode_with_ffmpeg(ffmpeg, data, 2)])
+
+
+@pytest.fixture
+def video(clicks, ffmpeg, media_module):
+    """Makes a video of the clicks, in the format that an extension stands for."""
+
+    def make(extension, *options, seconds=5):
+        picture = ["-f", "lavfi", "-i", f"testsrc2=size=96x64:duration={seconds}"]
+        codecs = ["-c:v", "libvpx", "-c:a", "libvorbis"] if extension == "webm" else []
+        return ffmpeg(clicks, f"a.{extension}", *picture, "-ar", "44100", *codecs, *options)
+
+    return make
+
+
+VIDEO_SOUNDS = [
+    *[("mkv", "libvorbis"), ("webm", "libvorbis"), ("avi", "mp3"), ("avi", "pcm_s16le")],
+    *[("flv", "mp3"), ("flv", "aac"), ("mpg", "mp2"), ("vob", "ac3")],
+    *[("ts", "aac"), ("ts", "mp2"), ("ts", "ac3")],
+]
+
+
+@pytest.mark.parametrize(("extension", "codec"), VIDEO_SOUNDS)
+def test_a_video_gives_its_sound_though_the_pictures_go_on(extension, codec, video, ffmpeg):
+    data = video(extension, "-c:a", codec, seconds=7)
+    whole, rate = decode(data)
+    assert rate == 44100
+    np.testing.assert_allclose(whole, decode_with_ffmpeg(ffmpeg, data, 1), 0, 1e-4)
+    assert_same(decode(data, offset=3, duration=1)[:1], [whole[3 * 44100 : 4 * 44100]])
+
+
+@pytest.mark.parametrize("extension", ["mkv", "webm", "avi", "flv"])
+def test_a_cut_video_does_not_give_part_of_its_sound(extension, video):
+    data = video(extension)
+    for percent in range(30, 90, 3):
+        with pytest.raises(RuntimeError, match="cut short"):
+            decode(data[: len(data) * percent // 100])
+
+
+@pytest.mark.parametrize("extension", ["mkv", "avi", "flv"])
+def test_a_video_that_is_spoiled_only_after_its_packets_gives_all_its_sound(extension, video):
+    data = video(extension)
+    spoiled = data + b"\r\n" if extension == "flv" else data[:-20]
+    assert_same(decode(spoiled), decode(data))
+
+
+@pytest.mark.parametrize("extension", ["ts", "mpg", "flv"])
+def test_a_lost_part_of_a_stream_is_not_passed_over(extension, video):
+    data = video(extension)
+    third = len(data) // 3 // 188 * 188
+    with pytest.raises(RuntimeError, match="damaged"):
+        decode(data[:third] + data[2 * third :])
+
+
+def test_a_stream_may_start_with_a_broken_frame_but_not_with_many(video):
+    def with_broken(count):
+        return video("ts", "-c:a", "aac", "-bsf:a", f"noise=amount=lt(n\\,{count})")
+
+    assert len(decode(with_broken(1))[0]) == len(decode(with_broken(0))[0]) - 1024
+    with pytest.raises(RuntimeError, match="damaged"):
+        decode(with_broken(20))
+
+
+@pytest.mark.parametrize("extension", ["mp4", "ts", "flv"])
+def test_a_silent_video(extension, video):
     with pytest.raises(RuntimeError, match="the file has no sound"):
-        decode(ffmpeg(WAV, "a.mp4", "-f", "lavfi", "-i", "color=size=16x16:duration=1", "-an"))
+        decode(video(extension, "-an"))
 
 
 def test_without_the_media_module_only_its_formats_ask_for_it(python, tmp_path):

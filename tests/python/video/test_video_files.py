@@ -66,6 +66,20 @@ def test_a_bad_file_is_named_with_its_cause(bad_files, sampling, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.flv", "-c:v flv"), ("a.mov", f"{X264} -movflags frag_keyframe+empty_moov")],
+)
+def test_a_file_that_is_cut_in_its_sound(tmp_path, name, options):
+    sources = "-f lavfi -i testsrc2=size=32x32:rate=10:d=4 -f lavfi -i anoisesrc=d=4:r=44100"
+    ffmpeg(sources, "-c:a pcm_s16le", options, tmp_path / name)
+    data = (tmp_path / name).read_bytes()
+    assert len(decode(data + b"\r\n")) == 40
+    for percent in range(30, 80, 7):
+        with pytest.raises(RuntimeError, match="cut short"):
+            decode(data[: len(data) * percent // 100])
+
+
 @pytest.mark.filterwarnings("ignore:.*skipp")
 @pytest.mark.parametrize("sampling", ["windows", "random"])
 def test_bad_files_can_be_skipped(bad_files, tmp_path, sampling, device):
