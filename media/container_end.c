@@ -51,7 +51,7 @@ static bool check_last_flv_tag(const container *file, hr_media_fault *fault) {
     const bool fits = size >= HEADER_BYTES && size <= end;
     if (fits && !source->read(source->context, end - size, header, sizeof header))
         return fail_for_callback(fault);
-    return (fits && AV_RB24(header + 1) == size - HEADER_BYTES) ||
+    return (fits && (uint32_t)AV_RB24(header + 1) == size - HEADER_BYTES) ||
            fail(fault, "the file is cut short: its last packet is incomplete");
 }
 
