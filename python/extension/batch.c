@@ -17,6 +17,11 @@ int to_batch(PyObject *capsule, void *batch) {
     return (*(void **)batch = PyCapsule_GetPointer(capsule, capsule_name)) != NULL;
 }
 
+static PyObject *size(PyObject *module, PyObject *capsule) {
+    hr_batch *batch;
+    return to_batch(capsule, &batch) ? PyLong_FromLong(hr_batch_size(batch)) : NULL;
+}
+
 static PyObject *describe(PyObject *module, PyObject *capsule) {
     hr_batch *batch;
     if (!to_batch(capsule, &batch))
@@ -158,15 +163,10 @@ static PyObject *read_out(PyObject *module, PyObject *arguments) {
 }
 
 PyMethodDef batch_functions[] = {
-    {"batch_create", create, METH_VARARGS},
-    {"batch_read", read_out, METH_VARARGS},
-    {"batch_describe", describe, METH_O},
-    {"batch_sample", sample, METH_VARARGS},
-    {"batch_export", export_batch, METH_O},
-    {"batch_is_ready", is_ready, METH_O},
-    {"batch_clone", clone_part, METH_VARARGS},
-    {"batch_wait", wait_for, METH_O},
-    {"batch_to_host", to_host, METH_VARARGS},
-    {"address_of", address_of, METH_O},
-    {NULL},
+    {"batch_create", create, METH_VARARGS}, {"batch_read", read_out, METH_VARARGS},
+    {"batch_size", size, METH_O},           {"batch_describe", describe, METH_O},
+    {"batch_sample", sample, METH_VARARGS}, {"batch_export", export_batch, METH_O},
+    {"batch_is_ready", is_ready, METH_O},   {"batch_clone", clone_part, METH_VARARGS},
+    {"batch_wait", wait_for, METH_O},       {"batch_to_host", to_host, METH_VARARGS},
+    {"address_of", address_of, METH_O},     {NULL},
 };

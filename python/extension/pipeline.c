@@ -135,17 +135,14 @@ static PyObject *start(PyObject *module, PyObject *capsule) {
     return Py_NewRef(Py_None);
 }
 
-/* An interrupted wait loses nothing. */
-static PyObject *wait_for(PyObject *module, PyObject *capsule) {
-    hr_pipeline *pipeline;
-    if (!to_pipeline(capsule, &pipeline))
-        return NULL;
+/* Returns false if a signal's handler has raised. An interrupted wait loses nothing. */
+static bool await_batch(hr_pipeline *pipeline) {
     for (bool ready = false; !ready;) {
         WITHOUT_GIL(ready = hr_pipeline_poll(pipeline, SIGNAL_CHECK_MILLISECONDS));
         if (PyErr_CheckSignals() < 0)
-            return NULL;
+            return false;
     }
-    return Py_NewRef(Py_None);
+    return true;
 }
 
 static PyObject *next_outputs(hr_pipeline *pipeline) {
@@ -162,12 +159,13 @@ static PyObject *next_outputs(hr_pipeline *pipeline) {
     return list;
 }
 
-/* Appends the outputs, or the exception, to a list. A returned value would be lost if Ctrl-C struck
- * as this returns. */
+/* Waits for a batch, and appends the outputs, or the exception, to a list. A returned value would
+ * be lost if Ctrl-C struck as this returns. */
 static PyObject *run(PyObject *module, PyObject *arguments) {
     hr_pipeline *pipeline;
     PyObject *results, *type = NULL, *traceback = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&O!", to_pipeline, &pipeline, &PyList_Type, &results))
+    if (!PyArg_ParseTuple(arguments, "O&O!", to_pipeline, &pipeline, &PyList_Type, &results) ||
+        !await_batch(pipeline))
         return NULL;
     PyObject *result = next_outputs(pipeline);
     if (!result) {
@@ -182,13 +180,8 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
 }
 
 PyMethodDef pipeline_functions[] = {
-    {"pipeline_create", create, METH_VARARGS},
-    {"pipeline_describe", describe, METH_O},
-    {"pipeline_progress", progress, METH_O},
-    {"pipeline_resume", resume, METH_VARARGS},
-    {"pipeline_feed", feed, METH_VARARGS},
-    {"pipeline_start", start, METH_O},
-    {"pipeline_wait", wait_for, METH_O},
-    {"pipeline_run", run, METH_VARARGS},
-    {NULL},
+    {"pipeline_create", create, METH_VARARGS}, {"pipeline_describe", describe, METH_O},
+    {"pipeline_progress", progress, METH_O},   {"pipeline_resume", resume, METH_VARARGS},
+    {"pipeline_feed", feed, METH_VARARGS},     {"pipeline_start", start, METH_O},
+    {"pipeline_run", run, METH_VARARGS},       {NULL},
 };

@@ -116,7 +116,7 @@ class Inputs:
     def _convert(self, name: str, data: Any, layout: str | None, stream: Any) -> _core.Batch:
         what = self._described[name]
         batch = feeding.make_batch(self._pipeline, data, what, layout, stream, self._originals)
-        if (size := _core.batch_describe(batch)[0]) > self._batch_size:
+        if (size := _core.batch_size(batch)) > self._batch_size:
             raise RuntimeError(
                 f"{what}: it has {size} samples, but a batch has from 1 to {self._batch_size}"
             )
@@ -147,8 +147,10 @@ class Inputs:
             self.owes_answer |= wants_answer
             _core.pipeline_feed(self._pipeline, outbox)
 
-    def _draw_from(self, feeder: Feeder, place: SourcePlace) -> _Batches:
-        drawn = self._drawers[feeder].draw(place.epoch, place.iteration)
+    def _convert_drawn(self, feeder: Feeder, drawn: Any) -> _Batches:
+        if feeder.num_outputs is None:
+            name = feeder.names[0]
+            return [(name, self._convert(name, drawn, None, feeder.cuda_stream))]
         outputs = feeder.split(drawn, self._described_feeders[feeder])
         batches = []
         for number, name in enumerate(feeder.names):
@@ -160,10 +162,10 @@ class Inputs:
         """Every source moves on, so that they stay in step. If one fails, none is fed."""
         step = _Step(None, SourcePlace(place.epoch, place.iteration + 1, ()))
         batches: _Batches = []
-        for number, feeder in enumerate(self._drawers):
+        for number, (feeder, drawer) in enumerate(self._drawers.items()):
             draws = place.draws[number] + 1
             try:
-                batches += self._draw_from(feeder, place)
+                batches += self._convert_drawn(feeder, drawer.draw(place.epoch, place.iteration))
             except Exception as error:
                 if isinstance(error, StopIteration):
                     draws = 0

@@ -31,7 +31,7 @@ class Value:
 
     @staticmethod
     def whole(batch: _core.Batch) -> Value:
-        return Value(batch, np.ones(_core.batch_describe(batch)[0], bool))
+        return Value(batch, np.ones(_core.batch_size(batch), bool))
 
     def cut(self, size: int) -> Value:
         if size == len(self.mask) or not self.can_be_cut:

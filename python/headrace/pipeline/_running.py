@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import dataclasses
-import itertools
 import threading
 import warnings
 import weakref
@@ -102,8 +101,9 @@ class Running:
     def place(self) -> Place:
         """The place before the next result. It takes no lock, so a signal handler may call it."""
         waiting, progress, sources = [*self._handover.waiting], self._progress, self.inputs.place
-        place: Place = waiting[0].before if waiting else Place(*progress, sources)
-        return place
+        if waiting:
+            progress, sources = waiting[0].before
+        return Place(*progress, sources)
 
     def seek(self, batch: int, sample: int, excess_of_bad: int | None = None) -> None:
         with self._handover.lock.current:
@@ -129,28 +129,24 @@ class Running:
     def is_empty(self) -> bool:
         return self.inputs.is_empty() and not self._handover.waiting
 
-    def _wrap(self, taken: list[_core.Batch] | Exception) -> Result:
-        if self._is_skipping:
-            self.skips.add(_core.pipeline_skipped(self.handle), self.clock.batches)
-        if isinstance(taken, Exception):
-            return Result(None, error=original_exception(taken))
-        return Result(None, tuple(map(tensors._wrap, taken, itertools.repeat(self.clock))))
-
     def _receive(self, check: Callable[[Any], Any]) -> Result:
         """Waits for the library's next batch."""
         if not self._taken:
             handle = self.check_open()
             self.inputs.await_inputs()
             self.clock.switch(timing.WAITING)
-            _core.pipeline_wait(handle)
             _core.pipeline_run(handle, self._taken)
-        result = self._wrap(self._taken[0])
-        if result.error is None:
-            try:
-                check(result.value)
-            except RuntimeError as error:
-                return Result(None, error=error.with_traceback(None))
-        return result
+        if self._is_skipping:
+            self.skips.add(_core.pipeline_skipped(self.handle), self.clock.batches)
+        if isinstance(taken := self._taken[0], Exception):
+            return Result(None, error=original_exception(taken))
+        outputs: tuple[Any, ...] = ()
+        for batch in taken:
+            outputs += (tensors._wrap(batch, self.clock),)
+        try:
+            return Result(None, check(outputs))
+        except RuntimeError as error:
+            return Result(None, error=error.with_traceback(None))
 
     def _commit_next(
         self, setup: Callable[[], None], feeds_itself: bool, check: Callable[[Any], Any]
@@ -166,7 +162,7 @@ class Running:
             inputs.top_up(setup)
             error = inputs.next_error()
             result = self._receive(check) if error is None else Result(None, error=error)
-            result.before = Place(*self._progress, inputs.place)
+            result.before = self._progress, inputs.place
             result.is_answer = inputs.owes_answer
             is_passed_over = isinstance(result.error, _core.AllSkippedError) and (
                 feeds_itself or not inputs.needs_feeding
