@@ -1,8 +1,6 @@
 import gc
-import os
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -232,16 +230,27 @@ def test_waiting_releases_the_gil():
     assert any(start + quarter < moment < start + 3 * quarter for moment in ticks)
 
 
-def test_dropped_pipelines_leave_no_threads_or_descriptors(image_folder, decoder):
-    def usage():
-        build(lambda: training(image_folder, decoder), 2).run()
-        names = [Path(f"/proc/self/task/{task}/comm") for task in os.listdir("/proc/self/task")]
-        threads = sum(name.read_text().startswith("headrace") for name in names)
-        return threads, len(os.listdir("/proc/self/fd"))
-
-    gc.collect()
-    before = usage()
-    assert [usage() for _ in range(20)][-1] == before
+def test_dropped_pipelines_leave_no_threads_or_descriptors(python, image_folder, decoder):
+    """The threads that read files belong to the process, and end after some idle seconds."""
+    script = f"""
+import os, subprocess, sys, time
+sys.path.insert(0, {str(SUPPORT)!r})
+from helpers import build, training
+def threads():
+    return subprocess.getoutput(f"cat /proc/{{os.getpid()}}/task/*/comm").count("headrace")
+descriptors = set()
+for _ in range(20):
+    pipeline = build(lambda: training({str(image_folder)!r}, {decoder!r}), 2)
+    pipeline.run()
+    assert threads()
+    del pipeline
+    descriptors.add(len(os.listdir("/proc/self/fd")))
+deadline = time.monotonic() + 20
+while threads() and time.monotonic() < deadline:
+    time.sleep(0.1)
+print(threads(), len(descriptors))
+"""
+    assert python("-c", script).stdout.split() == ["0", "1"]
 
 
 def test_fork_and_exit_with_batches_in_flight(python, image_folder, decoder):
