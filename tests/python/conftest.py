@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -22,6 +23,12 @@ if not REAL_GPU:
 
 def pytest_report_header():
     return f"GPU: {_core.describe_gpu(0)[0]}; SIMD: {_core.simd()}; {', '.join(_core.codecs())}"
+
+
+def pytest_collection_finish():
+    """Spares each later collection, here and in forked workers, a walk through all the imports."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(params=["cpu", "gpu"])
