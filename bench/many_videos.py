@@ -1,4 +1,4 @@
-"""Times the first batch from 100,000 videos, and follows memory over 5,000 mixed clips."""
+"""Times the first batch from 100,000 videos, and follows memory over many mixed clips."""
 
 import argparse
 import resource
@@ -11,7 +11,7 @@ from typing import Any
 from headrace import fn, pipeline_def
 from measure import free_gpu_bytes, gpu_waiter
 
-VIDEOS, CLASSES, CLIPS, BATCH = 100_000, 400, 5_000, 8
+VIDEOS, CLASSES, BATCH = 100_000, 400, 8
 MOST_SECONDS, MOST_GROWTH = 5, 1.1
 
 
@@ -41,7 +41,7 @@ def time_first_batch(video: Path, device: str) -> float:
         return time.perf_counter() - start
 
 
-def follow_memory(videos: list[Path], device: str) -> dict[str, list[float]]:
+def follow_memory(videos: list[Path], device: str, count: int) -> dict[str, list[float]]:
     """The most MiB that were in use on each device during each fifth of the clips."""
 
     def resident() -> int:
@@ -54,9 +54,9 @@ def follow_memory(videos: list[Path], device: str) -> dict[str, list[float]]:
         gauges["GPU"] = lambda: free_at_first - free_gpu_bytes()
     pipeline = clips(2, 2, device, filenames=videos, labels=[])
     peaks = {name: [0.0] * 5 for name in gauges}
-    for batch in range(CLIPS // BATCH):
+    for batch in range(count // BATCH):
         pipeline.run()
-        fifth = 5 * batch * BATCH // CLIPS
+        fifth = 5 * batch * BATCH // count
         for name, gauge in gauges.items():
             peaks[name][fifth] = max(peaks[name][fifth], gauge() / 2**20)
     return peaks
@@ -67,12 +67,14 @@ def main() -> int:
     parser.add_argument("video", type=Path, help="for the first batch")
     parser.add_argument("mixed", type=Path, nargs="+", help="videos of several sizes and codecs")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    parser.add_argument("--clips", type=int, default=5_000, help="over which to follow memory")
     options = parser.parse_args()
     seconds = time_first_batch(options.video, options.device)
     print(f"First batch of {VIDEOS:,} videos: {seconds:.2f} s (target {MOST_SECONDS})")
     has_grown = False
-    for name, peaks in follow_memory(options.mixed, options.device).items():
-        print(f"{name} MiB in each fifth of {CLIPS:,} clips:", ", ".join(f"{p:.0f}" for p in peaks))
+    for name, peaks in follow_memory(options.mixed, options.device, options.clips).items():
+        listed = ", ".join(f"{peak:.0f}" for peak in peaks)
+        print(f"{name} MiB in each fifth of {options.clips:,} clips: {listed}")
         has_grown |= peaks[-1] > MOST_GROWTH * peaks[1]
     return seconds > MOST_SECONDS or has_grown
 
