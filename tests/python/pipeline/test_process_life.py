@@ -129,6 +129,7 @@ import headrace, numpy
 def test_dropped_iterators_leave_nothing_behind(script):
     pytest.importorskip("torch")
     script("""
+import subprocess
 from headrace.plugin.pytorch import DALIClassificationIterator
 
 # Left to adapt this threshold, glibc keeps up to 45 MiB of the emulated GPU's freed blocks in
@@ -138,6 +139,11 @@ ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 << 10)
 
 def counts():
     gc.collect()
+    # The threads that read files belong to the process, and end after some idle seconds.
+    deadline = time.monotonic() + 20
+    while "headrace-io" in subprocess.getoutput(f"cat /proc/{os.getpid()}/task/*/comm"):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
     ctypes.CDLL(None).malloc_trim(0)  # the allocator keeps a varying amount of freed memory
     return np.array([status("Threads"), len(os.listdir("/proc/self/fd")), resident_mib()])
 
